@@ -1,0 +1,31 @@
+"""The one exception for failures that users can mend, and help with wording it."""
+
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+from numbers import Integral
+
+
+class GeneselError(ValueError):
+    """An expected failure. The message says what was found, where, and what to do."""
+
+
+def listing(items: Iterable[object], most: int = 5) -> str:
+    """The first few items, quoted, and a count of the rest."""
+    quoted = [repr(str(item)) for item in items]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def check_choice(kind: str, value: object, choices: Collection[str]) -> None:
+    """Refuse a name that is not among the choices, suggesting the nearest."""
+    if isinstance(value, str) and value in choices:
+        return
+    nearest = get_close_matches(str(value), choices, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    raise GeneselError(f"Unknown {kind} {value!r}.{hint} Choose from: {', '.join(choices)}.")
+
+
+def check_count(name: str, value: object, minimum: int = 1) -> None:
+    """Refuse a parameter that is not a whole number of at least `minimum`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
+        raise GeneselError(f"{name} must be a whole number of at least {minimum}, not {value!r}.")

@@ -1,0 +1,7 @@
+"""Held-out predictions for subsets of genes, as refitting the classifier would give them."""
+
+from .classifiers import CLASSIFIERS, make_classifier
+from .folds import fold_codes
+from .scorer import SubsetScorer
+
+__all__ = ["CLASSIFIERS", "SubsetScorer", "fold_codes", "make_classifier"]

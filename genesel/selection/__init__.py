@@ -1,0 +1,1 @@
+"""Gene selectors, one module each, on the scikit-learn contract."""

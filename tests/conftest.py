@@ -1,0 +1,34 @@
+import os
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).parents[2] / "shared" / "data"
+
+# Set before genesel loads, and inherited by kernels and commands: no test reaches the network.
+os.environ["GENESEL_OFFLINE"] = "1"
+os.environ.setdefault("MPLBACKEND", "Agg")
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+    os.environ.setdefault(variable, "1")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def private_cache(tmp_path_factory):
+    """Keeps tests away from the user's own caches and downloads."""
+    os.environ["GENESEL_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ.pop("GENESEL_DATA", None)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Real files that may not be redistributed."""
+    if not SHARED.is_dir():
+        pytest.skip("the real files in ../shared/data are absent")
+    return SHARED
+
+
+@pytest.fixture
+def downloads(shared, monkeypatch):
+    """Makes the downloadable datasets and tables available."""
+    monkeypatch.setenv("GENESEL_DATA", str(shared / "downloads"))
+    return shared / "downloads"
