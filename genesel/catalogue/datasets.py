@@ -1,0 +1,154 @@
+"""The catalogue's entries, and opening a dataset by name or by path."""
+
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ..dataset import Dataset
+from ..errors import GeneselError, check_choice
+from ..io import read
+from ..io.files import sha256
+from ..storage import shipped
+from . import studies
+from .downloads import DOWNLOADS, cached, fetch
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What is known of a dataset without loading it. `files` are its downloads."""
+
+    title: str
+    citation: str
+    platform: str
+    scale: str
+    samples: int
+    genes: int
+    classes: int
+    files: Sequence[str] = ()
+    notes: Sequence[str] = ()
+
+    @property
+    def bundled(self) -> bool:
+        return not self.files
+
+    @property
+    def available(self) -> bool:
+        """Whether it loads without the network."""
+        return all(cached(name) for name in self.files)
+
+
+DATASETS = {
+    name: Entry(**fields)
+    for name, fields in tomllib.loads(
+        (shipped("data") / "catalogue.toml").read_text(encoding="utf-8")
+    ).items()
+}
+
+
+def load(name: str) -> Dataset:
+    """A public dataset, with its values as the source has them.
+
+    Parameters
+    ----------
+    name : str
+        One of the names that `genesel datasets` lists. `nci60` and the names ending in `-bundled`
+        need no network. The others are downloaded once, into GENESEL_DATA or the user's cache.
+
+    Examples
+    --------
+    >>> load("golub-bundled").X.shape
+    (72, 1868)
+    """
+    check_choice("dataset", name, DATASETS)
+    entry = DATASETS[name]
+    if entry.bundled:
+        stem = name.removesuffix("-bundled").replace("golub3", "golub")
+        files = [shipped("data") / "datasets" / f"{stem}.{end}" for end in ("tsv.gz", "samples.csv")]
+    else:
+        files = [fetch(file_name) for file_name in entry.files]
+    data = studies.BUILDERS.get(name, studies.bundled)(*files)
+    samples = pd.Index([str(sample) for sample in data.X.index], name="sample")
+    return replace(
+        data,
+        X=data.X.set_axis(samples),
+        y=data.labels.set_axis(samples).astype(str).rename("label"),
+        groups=None if data.groups is None else data.groups.set_axis(samples).rename("patient"),
+        sample_info=None if data.sample_info is None else data.sample_info.set_axis(samples),
+        name=name,
+        scale=entry.scale,
+        citation=entry.citation,
+        platform=entry.platform,
+        notes=tuple(entry.notes),
+        sources={path.name: sha256(path) for path in files},
+    )
+
+
+def listing() -> pd.DataFrame:
+    """A row per dataset, indexed by name: its size, and whether it needs a download."""
+    rows = {
+        name: {
+            "title": entry.title,
+            "samples": entry.samples,
+            "genes": entry.genes,
+            "classes": entry.classes,
+            "status": _status(entry),
+            "citation": entry.citation,
+        }
+        for name, entry in DATASETS.items()
+    }
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("name")
+
+
+def _status(entry: Entry) -> str:
+    if entry.bundled:
+        return "bundled"
+    if entry.available:
+        return "downloaded"
+    return f"to download ({sum(DOWNLOADS[name].size for name in entry.files) / 1e6:.1f} MB)"
+
+
+def open_dataset(
+    name_or_path: Any,
+    samples: Any = None,
+    label: str | None = None,
+    group: str | None = None,
+    batch: str | None = None,
+    classes: Sequence[str] | str | None = None,
+    scale: str | None = None,
+    orientation: str | None = None,
+) -> Dataset:
+    """A dataset of the catalogue, or else what `genesel.read` makes of a file.
+
+    The options are those of `read`, and an empty string counts as None. A name wins over a file
+    of the same name, which `./name` reaches.
+    """
+    given = {
+        "samples": samples,
+        "label": label,
+        "group": group,
+        "batch": batch,
+        "classes": classes,
+        "scale": scale,
+        "orientation": orientation,
+    }
+    options = {
+        key: value
+        for key, value in given.items()
+        if value is not None and not (isinstance(value, str | list | tuple) and not value)
+    }
+    if not isinstance(name_or_path, str):
+        return read(name_or_path, **options)
+    if name_or_path in DATASETS:
+        data = load(name_or_path)
+        return read(data, **options) if options else data
+    path = Path(name_or_path).expanduser()
+    if not name_or_path or (not path.exists() and path.name == name_or_path and not path.suffix):
+        try:
+            check_choice("dataset", name_or_path, DATASETS)
+        except GeneselError as error:
+            raise GeneselError(f"{error} No file has that name either.") from None
+    return read(path, **options)
