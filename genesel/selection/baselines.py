@@ -1,0 +1,69 @@
+"""Two common rankings to compare against. Both take z-scored values and class codes."""
+
+from itertools import combinations
+
+import numpy as np
+from sklearn.linear_model import enet_path
+from sklearn.svm import SVC
+from sklearn.utils.class_weight import compute_sample_weight
+
+_SCREENED_GENES = 1000
+
+
+def svm_rfe_order(Z: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Every column, best first, by recursive elimination with a class-weighted linear SVM.
+
+    Half the genes go at each step down to 200, then a tenth, and the last 19 one at a time.
+    """
+    kept, dropped = np.arange(Z.shape[1]), []
+    while len(kept) > 1:
+        step = len(kept) // 2 if len(kept) > 200 else max(1, len(kept) // 10)
+        weights = _squared_svm_weights(Z if len(kept) == Z.shape[1] else Z[:, kept], codes)
+        ranked = kept[np.argsort(-weights, kind="stable")]
+        kept = ranked[:-step]
+        dropped.append(ranked[-step:])
+    return np.concatenate([kept, *reversed(dropped)])
+
+
+def _squared_svm_weights(Z: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    # A kernel from BLAS is far quicker than LIBSVM's own on thousands of genes.
+    svm = SVC(kernel="precomputed", class_weight="balanced").fit(Z @ Z.T, codes)
+    pairs = list(combinations(range(len(svm.classes_)), 2))
+    duals = np.zeros((len(pairs), len(codes)))
+    for row, (first, second) in zip(duals, pairs, strict=True):
+        for own, slot in ((first, second - 1), (second, first)):
+            mine = codes[svm.support_] == own
+            row[svm.support_[mine]] = svm.dual_coef_[slot, mine]
+    return ((duals @ Z) ** 2).sum(axis=0)
+
+
+def elastic_net_order(Z: np.ndarray, codes: np.ndarray, n_genes: int) -> np.ndarray:
+    """The first columns to enter an elastic net (half lasso) of the class indicators.
+
+    Classes weigh equally, and a gene enters for all of them at once. The path runs on the 1,000
+    genes most correlated with the classes.
+    """
+    weights = compute_sample_weight("balanced", codes)
+    targets = np.eye(codes.max() + 1)[codes]
+    targets -= np.average(targets, axis=0, weights=weights)
+    if targets.shape[1] == 2:
+        targets = targets[:, :1]
+    targets /= np.sqrt(np.average(targets**2, axis=0, weights=weights))
+    pull = np.linalg.norm((targets * weights[:, None]).T @ Z, axis=0) / len(codes)
+    screened = np.argsort(-pull, kind="stable")[: max(_SCREENED_GENES, n_genes)]
+    root = np.sqrt(weights)[:, None]
+    X = Z[:, screened]
+    X = np.asfortranarray((X - np.average(X, axis=0, weights=weights)) * root)
+    targets = (targets * root).squeeze()
+
+    entered: dict[int, None] = {}
+    coefficients = None
+    for alpha in 2 * max(pull.max(), 1e-12) * np.geomspace(0.97, 0.01, 60):
+        path = enet_path(X, targets, alphas=[alpha], coef_init=coefficients, tol=1e-3)[1]
+        coefficients = path[..., 0]
+        sizes = np.linalg.norm(np.atleast_2d(coefficients), axis=0)
+        entered |= dict.fromkeys(np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)])
+        if len(entered) >= n_genes:
+            break
+    entered |= dict.fromkeys(range(len(screened)))  # where too few ever enter
+    return screened[list(entered)[:n_genes]]
