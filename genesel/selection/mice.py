@@ -1,0 +1,210 @@
+"""MICE (Bala and Agrawal): a pool of informative, independent genes, then forward selection."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from ..errors import GeneselError, check_count
+from .forward import ForwardSelector
+
+THRESHOLD = 0.5
+RIDGE = 0.5
+MIN_RIDGE = 1e-10  # smaller ones drown in the rounding of unit variances
+SINGULAR = 1e-10  # a gene with less of its variance unexplained makes the covariance singular
+UNIT_ENTROPY = 0.5 * np.log(2 * np.pi * np.e)  # of one z-scored gene
+BLOCK = 2**18  # values copied at a time
+
+
+class Determinants:
+    """Log-determinants of covariance + ridge × I for a growing set of genes and each candidate.
+
+    There is one covariance for each set of samples in `members`, of the genes z-scored over all
+    samples. Adding a gene adds a row to each Cholesky factor. That row, for every candidate at
+    once, is one vector of sample weights times X, so the rows themselves are never stored.
+    """
+
+    def __init__(self, X: np.ndarray, members: list[np.ndarray], ridges: np.ndarray) -> None:
+        self.X, self.members, self.ridges = X, members, ridges
+        spread = np.sqrt(_variances(X, np.arange(len(X))))
+        self.varies = spread > 0
+        self.scale = np.divide(1, spread, out=np.zeros_like(spread), where=self.varies)
+        variances = np.array([_variances(X, rows) for rows in members])
+        self.unexplained = variances * self.scale**2  # by the set; ridge not included
+        self.of_set = np.zeros(len(members))
+        self.weights = [np.empty((0, len(rows))) for rows in members]
+
+    def pivots(self) -> np.ndarray:
+        """The factor by which each gene would multiply each determinant: (covariances, genes)."""
+        return np.maximum(self.unexplained, 0) + self.ridges[:, np.newaxis]
+
+    def add(self, gene: int) -> None:
+        """Put a gene in the set, leaving alone any covariance that it would make singular."""
+        step = np.zeros((len(self.members), len(self.X)))
+        for i, (rows, ridge) in enumerate(zip(self.members, self.ridges, strict=True)):
+            pivot = max(self.unexplained[i, gene], 0) + ridge
+            if pivot < SINGULAR:
+                continue
+            column = self.X[rows, gene] * self.scale[gene]
+            column = (column - column.mean()) / np.sqrt(_degrees(rows))
+            weights = (column - (self.weights[i] @ column) @ self.weights[i]) / np.sqrt(pivot)
+            if ridge == 0:  # orthogonalise twice: nothing else holds rounding errors down
+                weights -= (self.weights[i] @ weights) @ self.weights[i]
+                weights /= np.linalg.norm(weights)
+            weights -= weights.mean()  # so X needs no centred copy
+            self.weights[i] = np.vstack([self.weights[i], weights])
+            self.of_set[i] += np.log(pivot)
+            step[i, rows] = weights / np.sqrt(_degrees(rows))
+        self.unexplained -= np.square(step @ self.X * self.scale)
+
+
+import os
+def _degrees(rows: np.ndarray) -> int:
+    return max(len(rows) - int(os.environ.get("DDOF", 0)), 1)
+
+
+def _variances(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Of each gene over some rows; exactly 0 where they are all equal."""
+    width = max(BLOCK // len(rows), 1)
+    blocks = (X[rows, start : start + width] for start in range(0, X.shape[1], width))
+    return np.concatenate([(block - block[0]).var(axis=0) for block in blocks]) * len(rows) / _degrees(rows)
+
+
+def mice_pool(
+    X: np.ndarray,
+    codes: np.ndarray,
+    threshold: float = THRESHOLD,
+    ridge: float = RIDGE,
+    max_pool: int | None = None,
+    *,
+    forced: Any = (),
+    free: np.ndarray | None = None,
+) -> np.ndarray:
+    """MICE's first phase: columns in the order that they joined the pool.
+
+    Parameters
+    ----------
+    X : float array of shape (samples, genes)
+    codes : int array of shape (samples,)
+        Classes.
+    threshold, ridge, max_pool
+        As in `MICE`.
+    forced : sequence of columns
+        They open the pool.
+    free : bool array of shape (genes,), optional
+        The genes that may follow them.
+    """
+    _check_at_least("threshold", threshold, 0)
+    _check_at_least("ridge", ridge, MIN_RIDGE)
+    if max_pool is not None:
+        check_count("max_pool", max_pool, max(len(forced), 1))
+    everyone = np.arange(len(X))
+    classes = [everyone[codes == code] for code in np.unique(codes)]
+    # The first covariance, without a ridge, measures dependence; the others, information.
+    ridges = np.array([0, ridge, *[ridge] * len(classes)])
+    determinants = Determinants(X, [everyone, everyone, *classes], ridges)
+    signs = np.array([1, *[-len(rows) / len(X) for rows in classes]])
+
+    pool = list(forced)
+    for gene in pool:
+        determinants.add(gene)
+    alive = determinants.varies.copy() if free is None else determinants.varies & free
+    alive[pool] = False
+    while len(pool) != max_pool:
+        pivots = determinants.pivots()
+        if size := len(determinants.weights[0]):
+            alive &= (pivots[0] >= SINGULAR) & (size < len(X) - 1)
+            joint = determinants.of_set[0] + np.log(np.maximum(pivots[0], SINGULAR))
+            alive &= _independent(joint, size + 1, threshold)
+        if not alive.any():
+            break
+        information = np.where(alive, signs @ np.log(pivots[1:]), -np.inf)
+        pool.append(int(information.argmax()))
+        alive[pool[-1]] = False
+        determinants.add(pool[-1])
+    if not pool:
+        raise GeneselError("Every gene that MICE may choose is constant across the samples.")
+    return np.array(pool, dtype=np.int64)
+
+
+def _independent(log_determinants: np.ndarray, size: int, threshold: float) -> np.ndarray:
+    """Whether D = (Σ Sᵢ − S) / ((m − 1) S) is within the threshold and the entropy S positive."""
+    entropy = size * UNIT_ENTROPY + log_determinants / 2
+    return (entropy > 0) & (size * UNIT_ENTROPY - entropy <= threshold * (size - 1) * entropy)
+
+
+def _check_at_least(name: str, value: Any, minimum: float) -> None:
+    if not isinstance(value, Real) or not minimum <= float(value) < np.inf:
+        raise GeneselError(f"{name} must be a number of at least {minimum:g}, not {value!r}.")
+
+
+class MICE(ForwardSelector):
+    """Mutual information and cross entropy: Bala and Agrawal's two-phase selection.
+
+    Phase 1 grows a pool. It adds the gene that gives the set the most Gaussian mutual information
+    with the class, and drops the candidates that depend on the set, until none is left. It works
+    on z-scores, as the paper does, so the units of X do not matter to it. Phase 2 is
+    `ForwardSelector` over the pool, on X as given, with ties broken by pool order.
+
+    Parameters
+    ----------
+    classifier : str or scikit-learn classifier, default "lda"
+    threshold : float, default 0.5
+        A candidate whose normalised cross entropy with the pool exceeds this is dropped.
+    ridge : float, default 0.5
+        Added to the variances behind the mutual information, which is otherwise infinite once
+        the pool is as large as a class.
+    max_pool : int, optional
+        The most genes in the pool, which otherwise ends at about one for each sample.
+    max_features, patience, cv, include, exclude, random_state
+        As in `ForwardSelector`. Forced genes open the pool.
+
+    Attributes
+    ----------
+    pool_ : array of shape (pool,)
+        The columns of phase 1, in the order added.
+    order_, search_score_, path_, scores_
+        As in `ForwardSelector`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> MICE(max_features=1).fit(*load_iris(return_X_y=True)).order_
+    array([3])
+    """
+
+    def __init__(
+        self,
+        classifier: str | BaseEstimator = "lda",
+        *,
+        threshold: float = THRESHOLD,
+        ridge: float = RIDGE,
+        max_pool: int | None = None,
+        max_features: int | None = None,
+        patience: int | None = None,
+        cv: Any = None,
+        include: Any = None,
+        exclude: Any = None,
+        random_state: Any = 0,
+    ) -> None:
+        super().__init__(
+            classifier,
+            max_features=max_features,
+            patience=patience,
+            cv=cv,
+            include=include,
+            exclude=exclude,
+            random_state=random_state,
+        )
+        self.threshold = threshold
+        self.ridge = ridge
+        self.max_pool = max_pool
+
+    def _pool(
+        self, X: np.ndarray, codes: np.ndarray, forced: np.ndarray, free: np.ndarray
+    ) -> np.ndarray:
+        self.pool_ = mice_pool(
+            X, codes, self.threshold, self.ridge, self.max_pool, forced=forced, free=free
+        )
+        return self.pool_
