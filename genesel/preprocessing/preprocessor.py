@@ -1,0 +1,277 @@
+"""The transformer that fits a recipe to training samples."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.stats import f_oneway
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ..dataset import SCALES, align
+from ..errors import GeneselError, check_choice, check_count, listing
+from .recipe import Recipe, positive_logs, row_medians
+from .scale import SCALE_WORDS, clipping_level, infer_scale, some_rows
+
+# With fewer genes, the median gene may well be one that differs between the classes.
+FEWEST_TO_NORMALISE = {"counts": 20, "tpm": 200, "linear": 200, "log": 200}
+MOST_REFERENCES = 2_000
+DETECTED_READS = 10
+_PROFILE_ROWS = 200
+_BLOCK_VALUES = 250_000
+
+
+class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Normalise, log, filter and impute expression values, as suits their scale.
+
+    A sample's output depends only on itself and the fit. Genes are not z-scored.
+
+    Parameters
+    ----------
+    scale : {"counts", "tpm", "linear", "log"}, optional
+        What the values are. By default it is inferred from the training samples.
+    normalise : bool, optional
+        Whether to bring each sample to a common level. By default, where the matrix is a broad
+        profile of abundances: not for a few dozen genes, log ratios or z-scores.
+    reference_genes : int, default 0
+        Normalise by this many stable genes, which an assay can measure, not by the profile.
+    keep : sequence of gene names or column numbers, optional
+        Genes that are never filtered out.
+
+    Attributes
+    ----------
+    scale_ : str
+    support_ : boolean array of shape (genes,)
+        The genes in the output.
+    references_ : array
+        The columns that set each sample's level.
+    recipe_ : Recipe
+    means_ : array of shape (kept genes,)
+        Training means, which stand in for missing values.
+
+    Examples
+    --------
+    >>> Preprocessor(scale="tpm").fit_transform([[0, 3], [1, 7], [3, 15]])
+    array([[0., 2.],
+           [1., 3.],
+           [2., 4.]])
+    """
+
+    def __init__(
+        self,
+        scale: str | None = None,
+        *,
+        normalise: bool | None = None,
+        reference_genes: int = 0,
+        keep: Sequence[str | int] | None = None,
+    ) -> None:
+        self.scale = scale
+        self.normalise = normalise
+        self.reference_genes = reference_genes
+        self.keep = keep
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the steps from training samples.
+
+        Give the labels: they keep genes that only a small class expresses, and they show
+        whether the classes were sequenced to different depths, which is then undone.
+        """
+        if self.scale is not None:
+            check_choice("scale", self.scale, SCALES)
+        check_count("reference_genes", self.reference_genes, 0)
+        if self.reference_genes and self.normalise is False:
+            raise GeneselError("reference_genes are for normalising, but normalise is False.")
+        labels = align(y, X, "labels")
+        X = self._values(X, reset=True)
+        codes = np.zeros(len(X), int) if y is None else np.unique(labels, return_inverse=True)[1]
+        forced = self._forced()
+        self.scale_ = self.scale or infer_scale(X)
+        if self.scale_ in ("counts", "tpm") and np.fmin.reduce(X, axis=None) < 0:
+            raise GeneselError(
+                f"The scale is {self.scale_!r}, but some values are negative. "
+                "Use 'log' for logged values, or 'linear' for intensities."
+            )
+        self.references_, levels = self._choose_references(X, forced)
+        recipe = Recipe(self.scale_, levels)
+        shifts = [recipe.shifts(rows[:, self.references_]) for rows in _blocks(X)]
+        self.recipe_, detected = _complete(recipe, X, np.nan_to_num(np.concatenate(shifts)), codes)
+        self._filter(X, forced, detected, np.bincount(codes).min())
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Log-scale values of the kept genes, with none missing."""
+        check_is_fitted(self)
+        X = self._values(X, reset=False)
+        kept = np.flatnonzero(self.support_)
+        result = np.empty((len(X), len(kept)))
+        for rows, target in zip(_blocks(X), _blocks(result, X.shape[1]), strict=True):
+            target[:] = self.recipe_.apply(rows[:, kept], rows[:, self.references_])
+            np.copyto(target, self.means_, where=np.isnan(target))
+        return result
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the kept genes."""
+        return super().get_feature_names_out(input_features)[self.support_]
+
+    def describe(self) -> str:
+        """What was done, in words for a report."""
+        check_is_fitted(self)
+        recipe, count = self.recipe_, len(self.references_)
+        how = "given" if self.scale else "recognised"
+        steps = [f"The data were {how} as {SCALE_WORDS[self.scale_]}."]
+        if count:
+            kind = "stable reference" if self.reference_genes else "well-measured"
+            steps.append(
+                f"Each sample was brought to a common level by its median ratio to the training "
+                f"samples over {count:,} {kind} genes."
+            )
+        else:
+            steps.append("Samples were taken to be on a common level already.")
+        if recipe.thin_to is not None:
+            steps.append(
+                "The classes differ in sequencing depth, so reads were dropped at random from "
+                "deeper samples until they matched the shallowest class."
+            )
+        if recipe.floor:
+            steps.append(f"Values below {recipe.floor:.3g} were raised to it.")
+        if self.scale_ != "log":
+            added = f" after adding {recipe.offset:.3g}" if recipe.offset else ""
+            steps.append(f"Logarithms to base 2 were taken{added}.")
+        steps.append(
+            f"{self.support_.sum():,} of {self.n_features_in_:,} genes were kept"
+            + ("." if self.support_.all() else "; the rest were barely detected, constant, ")
+            + ("" if self.support_.all() else "mostly missing or set aside as references.")
+        )
+        if self.n_missing_:
+            steps.append(f"{self.n_missing_:,} missing values were replaced by their gene's mean.")
+        return " ".join(steps)
+
+    def _values(self, X: Any, reset: bool) -> np.ndarray:
+        return validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan")
+
+    def _forced(self) -> np.ndarray:
+        forced = np.zeros(self.n_features_in_, dtype=bool)
+        if self.keep is None or not len(self.keep):
+            return forced
+        genes = [self.keep] if isinstance(self.keep, str) else self.keep
+        column_of: dict[Any, int] = {i: i for i in range(self.n_features_in_)}
+        column_of |= {name: i for i, name in enumerate(getattr(self, "feature_names_in_", ()))}
+        if unknown := [gene for gene in genes if gene not in column_of]:
+            raise GeneselError(f"The data have no gene named {listing(unknown)}.")
+        forced[[column_of[gene] for gene in genes]] = True
+        return forced
+
+    def _choose_references(
+        self, X: np.ndarray, forced: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The columns that set a sample's level, and their usual log values."""
+        none = np.empty(0, dtype=np.int64), np.empty(0)
+        asked = self.normalise or self.reference_genes
+        if not asked and (self.normalise is False or X.shape[1] < FEWEST_TO_NORMALISE[self.scale_]):
+            return none
+        rows = some_rows(X, _PROFILE_ROWS)
+        columns = _well_measured(rows, self.scale_)
+        logs = positive_logs(rows[:, columns], self.scale_)
+        if len(columns) <= self.reference_genes:
+            if not asked:
+                return none
+            raise GeneselError(
+                f"Only {len(columns)} genes are measured well enough to normalise by, "
+                f"which is too few for reference_genes={self.reference_genes}."
+            )
+        levels = np.nanmean(logs, axis=0)
+        logs = logs - np.nan_to_num(row_medians(logs - levels))[:, None]
+        spread = np.nanstd(logs, axis=0)
+        if self.scale_ == "log" and not asked and levels.std() <= np.median(spread):
+            return none  # genes have no levels of their own: these are ratios or z-scores
+        if self.reference_genes:
+            unfit = forced[columns] | np.isnan(logs).any(axis=0)
+            stablest = np.lexsort((spread, unfit))[: self.reference_genes]
+            columns, logs = columns[stablest], logs[:, stablest]
+        return columns, row_medians(logs.T)
+
+    def _filter(self, X: np.ndarray, forced: np.ndarray, detected: float, smallest: int) -> None:
+        known, above, total = np.zeros((3, X.shape[1]))
+        low, high = np.full((2, X.shape[1]), np.nan)
+        for rows in _blocks(X):
+            logs = self.recipe_.apply(rows, rows[:, self.references_])
+            present = ~np.isnan(logs)
+            known += present.sum(axis=0)
+            above += (logs > detected).sum(axis=0)
+            total += logs.sum(axis=0, where=present)
+            low, high = np.fmin(low, np.fmin.reduce(rows)), np.fmax(high, np.fmax.reduce(rows))
+        usable = (known >= len(X) / 2) & (high > low)
+        if self.reference_genes:
+            usable[self.references_] = False
+        expressed = usable & (above >= max(2, min(0.1 * len(X), smallest / 2)))
+        self.support_ = (expressed if expressed.any() else usable) | forced
+        if not self.support_.any():
+            raise GeneselError(
+                f"No gene varies across the {len(X)} sample(s) and is measured in half of them."
+            )
+        self.means_ = (total / np.maximum(known, 1))[self.support_]
+        self.n_missing_ = int((len(X) - known[self.support_]).sum())
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def _blocks(X: np.ndarray, width: int | None = None) -> Iterator[np.ndarray]:
+    """Views of a few rows at a time, so that no temporary is the size of the matrix."""
+    step = max(8, _BLOCK_VALUES // (width or X.shape[1]))
+    return (X[start : start + step] for start in range(0, len(X), step))
+
+
+def _well_measured(rows: np.ndarray, scale: str) -> np.ndarray:
+    """Varying genes seen in nearly every sample, evenly spread over the brighter half."""
+    lowest = np.fmin.reduce(rows, axis=None)
+    seen = rows > (lowest if scale == "log" else max(0, clipping_level(rows)))
+    share = seen.mean(axis=0)
+    varies = np.fmax.reduce(rows) > np.fmin.reduce(rows)
+    columns = np.flatnonzero(varies & (share > 0) & (share >= min(0.9, np.quantile(share, 0.95))))
+    brightness = rows.sum(axis=0, where=seen)[columns] / share[columns]
+    columns = columns[np.argsort(-brightness, kind="stable")][: max(100, rows.shape[1] // 2)]
+    return columns[:: max(1, -(-len(columns) // MOST_REFERENCES))]
+
+
+def _complete(
+    recipe: Recipe, X: np.ndarray, shifts: np.ndarray, codes: np.ndarray
+) -> tuple[Recipe, float]:
+    """The recipe with its floor and offset, and the output value above which a gene is detected."""
+    if recipe.scale == "log":
+        return recipe, -np.inf
+    if recipe.scale == "tpm":
+        return replace(recipe, offset=1.0), 1.0
+    sizes = np.exp2(shifts)
+    if recipe.scale == "counts":
+        thin_to = _common_depth(shifts, codes)
+        read = 1 / (thin_to or float(np.median(sizes)))
+        return replace(recipe, offset=read, thin_to=thin_to), np.log2(DETECTED_READS * read)
+    most = max(10, _BLOCK_VALUES // X.shape[1])
+    rows = some_rows(X, most)
+    scaled = rows / some_rows(sizes, most)[:, None]
+    if np.mean(scaled < 0) > 0.01:
+        floor = -np.median(scaled[scaled < 0])  # negative intensities are pure noise
+    elif clipped := clipping_level(rows):
+        floor = clipped / np.quantile(sizes, 0.05)  # clipped values stay equal once scaled
+    else:
+        floor = np.quantile(scaled[scaled > 0], 0.001) if (scaled > 0).any() else 1.0
+    return replace(recipe, floor=float(floor)), np.log2(floor) + 1e-9
+
+
+def _common_depth(shifts: np.ndarray, codes: np.ndarray) -> float | None:
+    """The depth that nearly all samples reach, if the classes differ in depth.
+
+    Dividing by depth leaves shallow samples noisier and richer in zeros, which a classifier finds.
+    """
+    classes = [shifts[codes == code] for code in range(codes.max() + 1)]
+    means = [members.mean() for members in classes]
+    if np.ptp(means) < np.log2(1.25) or len(classes) == len(shifts):
+        return None
+    if f_oneway(*classes).pvalue > 0.05:
+        return None
+    return float(np.exp2(np.quantile(classes[np.argmin(means)], 0.1)))
