@@ -1,0 +1,1 @@
+"""Figures: tables in, Axes out. Import each function from its module."""

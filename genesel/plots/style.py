@@ -1,0 +1,95 @@
+"""One look for every figure, and users' text made safe for matplotlib."""
+
+import re
+import zlib
+from collections.abc import Iterable
+from typing import Any
+
+import matplotlib as mpl
+import matplotlib.pyplot as plt
+from matplotlib.axes import Axes
+
+INK = "#1f2933"
+MUTED = "#616e7c"
+GRID = "#e4e7eb"
+HELD_OUT = "#17456e"
+SEARCH_SCORE = "#d55e00"
+
+# From the colour-blind-safe sets of Okabe and Ito and of Paul Tol, most distinct first.
+PALETTE = (
+    "#0072b2", "#e69f00", "#009e73", "#882255", "#56b4e9", "#222222",
+    "#cc79a7", "#f0e442", "#332288", "#999999", "#666633", "#bbddcc",
+)  # fmt: skip
+MARKERS = ("o", "s", "^", "D", "v", "P", "X")
+_METHOD_COLORS = {
+    "panel": "#0072b2",
+    "mice": "#009e73",
+    "relieff-ga": "#882255",
+    "relieff-ga-network": "#cc79a7",
+    "mrmr": "#e69f00",
+    "relieff": "#56b4e9",
+    "f-test": "#666633",
+    "random": "#999999",
+}
+_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f\ufffe\uffff]")
+
+
+def use_style() -> None:
+    """Give later figures the look of genesel's reports."""
+    settings: dict[Any, Any] = {
+        "axes.axisbelow": True,
+        "axes.edgecolor": "#9aa5b1",
+        "axes.labelcolor": INK,
+        "axes.prop_cycle": plt.cycler(color=PALETTE),
+        "axes.spines.right": False,
+        "axes.spines.top": False,
+        "axes.titlelocation": "left",
+        "axes.titlesize": 11,
+        "axes.titleweight": "bold",
+        "figure.facecolor": "white",
+        "font.sans-serif": ["Arial", "Helvetica", "Liberation Sans", "DejaVu Sans"],
+        "font.size": 10,
+        "grid.color": GRID,
+        "legend.frameon": False,
+        "text.color": INK,
+        "xtick.color": "#9aa5b1",
+        "xtick.labelcolor": INK,
+        "ytick.color": "#9aa5b1",
+        "ytick.labelcolor": INK,
+    }
+    mpl.rcParams.update(settings)
+
+
+def axes(ax: Axes | None = None, size: tuple[float, float] = (6.8, 3.6)) -> Axes:
+    """`ax` itself, or the Axes of a new figure of `size` inches."""
+    return plt.subplots(figsize=size, layout="constrained")[1] if ax is None else ax
+
+
+def class_colors(classes: Iterable[Any]) -> dict[Any, str]:
+    """A colour for each class, whatever order the classes come in.
+
+    Past twelve classes colours repeat, and `class_markers` tells them apart.
+    """
+    return _assigned(classes, PALETTE)
+
+
+def class_markers(classes: Iterable[Any]) -> dict[Any, str]:
+    """A marker for each class, so that a figure also reads in grey."""
+    return _assigned(classes, MARKERS)
+
+
+def method_color(name: str) -> str:
+    """The colour that a method has in every figure."""
+    return _METHOD_COLORS.get(name) or PALETTE[zlib.crc32(name.encode()) % len(PALETTE)]
+
+
+def plain(text: object) -> str:
+    """Text that matplotlib draws as it is, never as a formula."""
+    safe = _UNPRINTABLE.sub(" ", str(text)).replace("$", r"\$")
+    # A legend drops labels that start with an underscore.
+    return f" {safe}" if safe.startswith("_") else safe
+
+
+def _assigned(classes: Iterable[Any], choices: tuple[str, ...]) -> dict[Any, str]:
+    ordered = sorted(set(classes), key=str)
+    return {name: choices[place % len(choices)] for place, name in enumerate(ordered)}

@@ -1,0 +1,172 @@
+"""Run folders: their `run.json`, and replacing one run by the next without losing anything.
+
+A folder is a finished run when it holds `run.json`, which lists the run's files. Work in
+progress stays in its `.unfinished` subfolder.
+"""
+
+import hashlib
+import json
+import shutil
+import sys
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from itertools import count
+from os.path import isfile
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from ..errors import GeneselError
+from ..storage import atomic_path
+
+FORMAT_VERSION = 1
+RECORD = "run.json"
+UNFINISHED = ".unfinished"
+_USUAL_FILES = ("summary.csv", "genes.csv", "predictions.csv", "panel.json", "report.ipynb")
+
+
+def read_record(folder: str | Path, name: str = RECORD) -> dict[str, Any]:
+    """The `run.json` of a finished run."""
+    path = Path(folder) / name
+    if not path.is_file():
+        raise GeneselError(f"{folder} is not a finished run: it has no {name}.")
+    try:
+        record = json.loads(path.read_bytes())
+        if record["format_version"] > FORMAT_VERSION:
+            raise GeneselError(
+                f"{path} has format {record['format_version']}, and this genesel reads up to "
+                f"{FORMAT_VERSION}. Upgrade genesel."
+            )
+        outside = [file for file in record["files"] if not _is_inside(file)]
+    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
+        raise GeneselError(f"{path} is damaged, or was not written by genesel.") from None
+    if outside:
+        raise GeneselError(f"{path} lists a file outside its folder, {outside[0]!r}.")
+    return record
+
+
+def write_record(folder: Path, record: dict[str, Any], shareable: Collection[str]) -> None:
+    """Write `run.json`, listing every file of `folder` with its hash."""
+    files = {
+        name: {"sha256": _sha256(folder / name), "per_sample": name not in shareable}
+        for name in _files(folder)
+    }
+    whole = {"format_version": FORMAT_VERSION, **record, "files": files}
+    with atomic_path(folder / RECORD) as scratch:
+        scratch.write_text(json.dumps(whole, indent=2) + "\n", encoding="utf-8")
+
+
+def shareable_files(record: dict[str, Any]) -> list[str]:
+    """The files of a run that were declared free of sample ids and sample-level values."""
+    return [name for name, entry in record["files"].items() if not entry["per_sample"]]
+
+
+def check_replaceable(out: Path, notebook: str, parameters: Mapping[str, Any]) -> None:
+    """Refuse an output folder where this run would displace its own input or other work."""
+    earlier = read_record(out) if (out / RECORD).exists() else {"notebook": notebook, "files": {}}
+    if earlier["notebook"] != notebook:
+        raise GeneselError(
+            f"{out} holds the results of {earlier['notebook']}, which those of {notebook} "
+            "would replace. Choose another output folder."
+        )
+    results = {(out / name).resolve() for name in (*_USUAL_FILES, *earlier["files"])}
+    for value in parameters.values():
+        if isinstance(value, str | Path) and isfile(value) and Path(value).resolve() in results:
+            raise GeneselError(
+                f"A result would take the place of the input {value}. Choose another output folder."
+            )
+
+
+@contextmanager
+def replacing(out: Path) -> Iterator[Path]:
+    """An empty folder whose files, `run.json` among them, enter `out` if the block succeeds.
+
+    Its sibling `checkpoints` outlives a failure. Another process that wants `out` waits.
+    """
+    if out.exists() and not out.is_dir():
+        raise GeneselError(f"The output folder {out} is a file. Choose another name.")
+    work = out / UNFINISHED
+    made = [folder for folder in (work, out, *out.parents) if not folder.exists()]
+    try:
+        with _locked(work / "lock", out):
+            staging = work / "staging"
+            _move_in(out)  # a finished run that was killed on its way in
+            shutil.rmtree(staging, ignore_errors=True)
+            staging.mkdir()
+            try:
+                yield staging
+                staging.rename(work / "ready")
+                _move_in(out)
+                shutil.rmtree(work / "checkpoints", ignore_errors=True)
+            finally:
+                shutil.rmtree(staging, ignore_errors=True)
+    finally:
+        for folder in (work / "checkpoints", work, *made):
+            with suppress(OSError):
+                folder.rmdir()  # only if empty
+
+
+@contextmanager
+def _locked(path: Path, out: Path) -> Iterator[None]:
+    lock = FileLock(path)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        print(f"Waiting for another run that is writing to {out}.", file=sys.stderr, flush=True)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            path.unlink()
+        lock.release()
+
+
+def _move_in(out: Path) -> None:
+    """Move the finished files into `out`. If this is cut short, calling it again completes it."""
+    work = out / UNFINISHED
+    ready = work / "ready"
+    if (ready / RECORD).is_file():
+        new = read_record(ready)["files"]
+        if (out / RECORD).exists():  # while files are swapped, this is no finished run
+            (out / RECORD).replace(work / RECORD)
+        if (work / RECORD).exists():
+            for name, entry in read_record(work)["files"].items():
+                arrived = name in new and not (ready / name).exists()
+                if (
+                    not arrived
+                    and (out / name).is_file()
+                    and _sha256(out / name) == entry["sha256"]
+                ):
+                    (out / name).unlink()
+                    with suppress(OSError):
+                        (out / name).parent.rmdir()
+        for name in [*_files(ready), RECORD]:
+            _keep_aside(out / name)
+            (out / name).parent.mkdir(parents=True, exist_ok=True)
+            (ready / name).replace(out / name)
+    (work / RECORD).unlink(missing_ok=True)
+    shutil.rmtree(ready, ignore_errors=True)
+
+
+def _keep_aside(path: Path) -> None:
+    """Rename a file that genesel did not write, or that was edited since."""
+    if path.exists():
+        names = (path.with_stem(f"{path.stem}.kept-{number}") for number in count(1))
+        kept = path.rename(next(name for name in names if not name.exists()))
+        print(f"{path} was not as genesel wrote it, so it is kept as {kept.name}.", file=sys.stderr)
+
+
+def _files(folder: Path) -> list[str]:
+    names = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    return sorted(name for name in names if name != RECORD)
+
+
+def _is_inside(name: str) -> bool:
+    return not Path(name).anchor and ".." not in Path(name).parts
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,76 @@
+"""A Jupyter kernel that cannot outlive the process that started it, nor leave workers behind."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import KernelManager
+
+# Its input closes when we end, even by `kill -9`. It then ends the kernel's process group. SIGTERM
+# spares joblib's resource tracker, which frees the workers' shared memory and then exits.
+_WATCHDOG = """
+import contextlib, os, shutil, signal, sys
+sys.stdin.read()
+with contextlib.suppress(OSError):
+    os.killpg(int(sys.argv[1]), signal.SIGTERM)
+shutil.rmtree(sys.argv[2], ignore_errors=True)
+"""
+_LONGEST_SOCKET_PATH = 90
+
+
+@contextmanager
+def running_kernel() -> Iterator[KernelManager]:
+    """A kernel on this very interpreter, whose temporary files go when it does."""
+    with tempfile.TemporaryDirectory(prefix="genesel-", ignore_cleanup_errors=True) as private:
+        manager = KernelManager(
+            kernel_name="python3",
+            kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
+            client_class="jupyter_client.asynchronous.AsyncKernelClient",
+            connection_file=str(Path(private) / "kernel.json"),
+        )
+        if os.name == "posix" and len(private) < _LONGEST_SOCKET_PATH:
+            manager.transport = "ipc"  # other users of the machine cannot listen in
+            manager.ip = str(Path(private) / "ipc")
+        manager.start_kernel(
+            extra_arguments=["--HistoryManager.enabled=False"],
+            env={
+                **os.environ,
+                "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+                "TMPDIR": private,
+            },
+            # What cells and workers write arrives as messages; these would repeat it.
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        try:
+            with _watched(manager, private):
+                yield manager
+        finally:
+            manager.cleanup_resources()
+
+
+@contextmanager
+def _watched(manager: KernelManager, private: str) -> Iterator[None]:
+    if os.name != "posix":
+        try:
+            yield
+        finally:
+            manager.shutdown_kernel(now=True)
+        return
+    kernel = manager.provisioner.process  # type: ignore[union-attr]
+    watchdog = subprocess.Popen(
+        [sys.executable, "-I", "-S", "-c", _WATCHDOG, str(kernel.pid), private],
+        stdin=subprocess.PIPE,
+        start_new_session=True,
+    )
+    try:
+        yield
+    finally:
+        watchdog.communicate()
+        kernel.kill()
+        kernel.wait()

@@ -1,0 +1,103 @@
+"""Runs a notebook through papermill into a run folder."""
+
+import builtins
+import logging
+import re
+import sys
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from ..errors import GeneselError
+from .folder import (
+    RECORD,
+    check_replaceable,
+    read_record,
+    replacing,
+    shareable_files,
+    write_record,
+)
+from .kernel import running_kernel
+from .parameters import checked, declared, find_notebook, portable
+
+_COLOR_CODES = re.compile(r"\x1b\[[0-9;]*m")
+
+
+def run_notebook(name: str | Path, parameters: Mapping[str, Any], out: str | Path) -> Path:
+    """Run a notebook, and put its report and result files into a folder.
+
+    An earlier run in that folder is replaced only once this one has succeeded. After a failure
+    or an interruption, the same call continues from the pieces that were finished.
+
+    Parameters
+    ----------
+    name : str or Path
+        The name of a shipped notebook, such as "select_panel", or the path of any notebook.
+    parameters : mapping
+        Values for names in the notebook's `parameters` cell.
+    out : str or Path
+        The run folder.
+
+    Returns
+    -------
+    Path
+        The report, `report.html` in `out`.
+    """
+    notebook, out = find_notebook(name), Path(out)
+    given, defaults = checked(notebook, parameters), declared(notebook)
+    check_replaceable(out, notebook.stem, given)
+    with replacing(out) as staging:
+        folders = {"out": staging, "checkpoints": staging.with_name("checkpoints")}
+        ours = {key: str(path.resolve()) for key, path in folders.items() if key in defaults}
+        injected = given | {key: ours[key] for key in ours if key == "out" or not given.get(key)}
+        executed = _execute(notebook, injected)
+
+        from .export import write_report
+
+        record = {"notebook": notebook.stem, "parameters": portable(given), "files": {}}
+        if (staging / RECORD).exists():
+            record = read_record(staging) | {"notebook": notebook.stem}
+        write_report(executed, portable(given), record, staging)
+        write_record(staging, record, shareable_files(record))
+    return out / "report.html"
+
+
+def _execute(notebook: Path, parameters: dict[str, Any]) -> Any:
+    # The slow imports happen while the kernel starts and works.
+    with running_kernel() as kernel, ThreadPoolExecutor(1) as background:
+        import nbformat
+        import papermill
+        from nbclient.exceptions import DeadKernelError
+
+        source = nbformat.read(notebook, as_version=4)
+        logging.getLogger("papermill").setLevel(logging.CRITICAL)
+        try:
+            return papermill.execute_notebook(
+                source,
+                None,
+                parameters,
+                kernel_name="python3",
+                language="python",
+                km=kernel,
+                progress_bar=False,
+                request_save_on_cell_execute=False,
+                stderr_file=sys.stderr,
+                on_notebook_start=lambda **_: background.submit(import_module, "nbconvert"),
+            )
+        except papermill.PapermillExecutionError as error:
+            raise _explained(error, notebook) from None
+        except DeadKernelError:
+            raise GeneselError(
+                f"The process running {notebook.name} was killed, most often for lack of memory. "
+                "Run it again to continue, with fewer jobs at once (--jobs 1)."
+            ) from None
+
+
+def _explained(error: Any, notebook: Path) -> GeneselError:
+    kind = getattr(builtins, error.ename, None)
+    if error.ename == GeneselError.__name__ or (kind and issubclass(kind, OSError | MemoryError)):
+        return GeneselError(error.evalue or "There is not enough memory.")
+    trace = _COLOR_CODES.sub("", "\n".join(error.traceback))
+    return GeneselError(f"{notebook.name} failed unexpectedly:\n{trace}")
