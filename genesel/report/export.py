@@ -1,9 +1,10 @@
 """An executed notebook as one self-contained HTML page."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 import nbformat
 from bs4 import BeautifulSoup, Tag
@@ -35,8 +36,16 @@ def write_report(
     (folder / "report.html").write_text(report_html(notebook, record), encoding="utf-8")
 
 
-def report_html(notebook: Any, record: Mapping[str, Any], **extras: Any) -> str:
-    """The page for a notebook. `extras` are further variables of the page's template."""
+def report_html(
+    notebook: Any,
+    record: Mapping[str, Any],
+    has_file: Callable[[str], bool] | None = None,
+    **extras: Any,
+) -> str:
+    """The page for a notebook.
+
+    A relative link that `has_file` denies becomes plain text. `extras` go to the template.
+    """
     exporter = HTMLExporter(
         template_name="base",
         template_file="cells.html.j2",
@@ -46,6 +55,10 @@ def report_html(notebook: Any, record: Mapping[str, Any], **extras: Any) -> str:
     )
     body = BeautifulSoup(exporter.from_notebook_node(notebook)[0], "html.parser")
     _merge_code(body)
+    for link in body.select("a[href]"):
+        address = urlsplit(str(link["href"]))
+        if has_file and address.path and not address.scheme and not has_file(unquote(address.path)):
+            link.unwrap()
     heading = body.find("h1")
     return render(
         "report.html.j2",

@@ -8,10 +8,9 @@ import hashlib
 import json
 import shutil
 import sys
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import count
-from os.path import isfile
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,7 @@ from filelock import FileLock, Timeout
 
 from ..errors import GeneselError
 from ..storage import atomic_path
+from .parameters import named_paths
 
 FORMAT_VERSION = 1
 RECORD = "run.json"
@@ -49,7 +49,7 @@ def read_record(folder: str | Path, name: str = RECORD) -> dict[str, Any]:
 def write_record(folder: Path, record: dict[str, Any], shareable: Collection[str]) -> None:
     """Write `run.json`, listing every file of `folder` with its hash."""
     files = {
-        name: {"sha256": _sha256(folder / name), "per_sample": name not in shareable}
+        name: {"sha256": sha256(folder / name), "per_sample": name not in shareable}
         for name in _files(folder)
     }
     whole = {"format_version": FORMAT_VERSION, **record, "files": files}
@@ -62,6 +62,11 @@ def shareable_files(record: dict[str, Any]) -> list[str]:
     return [name for name, entry in record["files"].items() if not entry["per_sample"]]
 
 
+def is_intact(folder: Path, name: str, record: dict[str, Any]) -> bool:
+    """Whether a file is still as the run wrote it."""
+    return (folder / name).is_file() and sha256(folder / name) == record["files"][name]["sha256"]
+
+
 def check_replaceable(out: Path, notebook: str, parameters: Mapping[str, Any]) -> None:
     """Refuse an output folder where this run would displace its own input or other work."""
     earlier = read_record(out) if (out / RECORD).exists() else {"notebook": notebook, "files": {}}
@@ -71,10 +76,10 @@ def check_replaceable(out: Path, notebook: str, parameters: Mapping[str, Any]) -
             "would replace. Choose another output folder."
         )
     results = {(out / name).resolve() for name in (*_USUAL_FILES, *earlier["files"])}
-    for value in parameters.values():
-        if isinstance(value, str | Path) and isfile(value) and Path(value).resolve() in results:
+    for path in named_paths(parameters):
+        if path.resolve() in results:
             raise GeneselError(
-                f"A result would take the place of the input {value}. Choose another output folder."
+                f"A result would take the place of the input {path}. Choose another output folder."
             )
 
 
@@ -102,9 +107,7 @@ def replacing(out: Path) -> Iterator[Path]:
             finally:
                 shutil.rmtree(staging, ignore_errors=True)
     finally:
-        for folder in (work / "checkpoints", work, *made):
-            with suppress(OSError):
-                folder.rmdir()  # only if empty
+        _remove_empty([work / "checkpoints", work, *made])
 
 
 @contextmanager
@@ -132,22 +135,24 @@ def _move_in(out: Path) -> None:
         if (out / RECORD).exists():  # while files are swapped, this is no finished run
             (out / RECORD).replace(work / RECORD)
         if (work / RECORD).exists():
-            for name, entry in read_record(work)["files"].items():
+            earlier = read_record(work)
+            for name in earlier["files"]:
                 arrived = name in new and not (ready / name).exists()
-                if (
-                    not arrived
-                    and (out / name).is_file()
-                    and _sha256(out / name) == entry["sha256"]
-                ):
+                if not arrived and is_intact(out, name, earlier):
                     (out / name).unlink()
-                    with suppress(OSError):
-                        (out / name).parent.rmdir()
+                    _remove_empty(out / folder for folder in Path(name).parents[:-1])
         for name in [*_files(ready), RECORD]:
             _keep_aside(out / name)
             (out / name).parent.mkdir(parents=True, exist_ok=True)
             (ready / name).replace(out / name)
     (work / RECORD).unlink(missing_ok=True)
     shutil.rmtree(ready, ignore_errors=True)
+
+
+def _remove_empty(folders: Iterable[Path]) -> None:
+    for folder in folders:
+        with suppress(OSError):
+            folder.rmdir()
 
 
 def _keep_aside(path: Path) -> None:
@@ -167,6 +172,7 @@ def _is_inside(name: str) -> bool:
     return not Path(name).anchor and ".." not in Path(name).parts
 
 
-def _sha256(path: Path) -> str:
+def sha256(path: Path) -> str:
+    """The SHA-256 of a file."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

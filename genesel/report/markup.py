@@ -37,8 +37,11 @@ def prose(template: str, values: Mapping[str, Any]) -> str:
     return re.sub(r"VALUE(\d+)EULAV", lambda token: escape(aside.texts[int(token[1])]), html)
 
 
-def table(frame: pd.DataFrame, formats: Formats, links: Links) -> str:
+def table(
+    frame: pd.DataFrame, caption: str, formats: Formats | None = None, links: Links | None = None
+) -> str:
     """The columns of `frame` as an HTML table, with numbers set to the right."""
+    formats, links = formats or {}, links or {}
     heads, columns = [], []
     for name, column in frame.items():
         texts = [_cell_text(value, formats.get(name)) for value in column]
@@ -54,15 +57,16 @@ def table(frame: pd.DataFrame, formats: Formats, links: Links) -> str:
         )
     rows = "\n".join(f"<tr>{''.join(cells)}</tr>" for cells in zip(*columns, strict=True))
     return (
+        f'<figure class="table"><figcaption>{escape(caption)}</figcaption>'
         f'<div class="scroll"><table><thead><tr>{"".join(heads)}</tr></thead>\n'
-        f"<tbody>{rows}</tbody></table></div>"
+        f"<tbody>{rows}</tbody></table></div></figure>"
     )
 
 
 def _column_kind(column: pd.Series, texts: list[str]) -> str:
     if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
         return "number"
-    longest = max(map(len, texts), default=0)
+    longest = max((len(line) for text in texts for line in text.splitlines()), default=0)
     return "short" if longest <= 22 else "text" if longest <= 60 else "long"
 
 
@@ -81,9 +85,9 @@ def _cell_text(value: Any, form: str | Callable[[Any], str] | None) -> str:
 
 
 def _cell(text: str, url: object) -> str:
-    if isinstance(url, str) and url.startswith(("https://", "http://")):
+    if isinstance(url, str) and url.startswith(("https://", "http://", "./")):
         return f'<a href="{escape(url)}" rel="noreferrer">{escape(text)}</a>'
     if len(text) <= LONG_TEXT:
-        return escape(text)
+        return escape(text).replace("\n", "<br>")
     cut = text.rfind(" ", 1, LONG_TEXT * 2 // 3) + 1 or LONG_TEXT
     return f"<details><summary>{escape(text[:cut])}</summary>{escape(text[cut:])}</details>"

@@ -1,11 +1,8 @@
 """What a notebook shows and saves."""
 
-import base64
-import io
 import platform
 import shutil
 import tempfile
-import warnings
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from html import escape
@@ -13,23 +10,19 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import matplotlib as mpl
-import matplotlib.pyplot as plt
 import pandas as pd
 from IPython.core.getipython import get_ipython
 from IPython.display import display
-from matplotlib.collections import Collection
 
 from .. import __version__
 from ..dataset import Dataset
 from ..io import write_csv
 from ..plots.style import use_style
-from . import markup
+from . import figures, markup
 from .folder import check_replaceable, replacing, write_record
 from .parameters import check_injected, portable, repeat_command
 
 MOST_ROWS = 200  # shown in a table; its CSV file has them all
-_MOST_SHAPES = 2_000  # drawn as vectors in one collection; more become a picture
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "matplotlib")
 _STYLE = Path(__file__).parent / "templates" / "outputs.css"
 
@@ -53,21 +46,21 @@ class Page:
         self.out = Path(out) if out else None
         self._draft = tempfile.TemporaryDirectory(prefix="genesel-") if out else None
         self._shareable: set[str] = set()
-        self._show("style", f"<style>{_STYLE.read_text(encoding='utf-8')}</style>", "", False)
+        self._show("style", f"<style>{_STYLE.read_text(encoding='utf-8')}</style>", False)
 
     def say(self, template: str, /, *, per_sample: bool = False, **values: Any) -> None:
         """Show Markdown. The template is trusted; the values that fill its `{fields}` are not."""
-        self._show("text", markup.prose(template, values), "", per_sample)
+        self._show("text", markup.prose(template, values), per_sample)
 
     def answer(self, template: str, /, *, per_sample: bool = False, **values: Any) -> None:
         """Like `say`, in the box that holds a report's main finding."""
         html = f'<blockquote class="answer">{markup.prose(template, values)}</blockquote>'
-        self._show("answer", html, "", per_sample)
+        self._show("answer", html, per_sample)
 
     def caution(self, template: str, /, *, per_sample: bool = False, **values: Any) -> None:
         """Like `say`, in a box for what the reader must not miss."""
         html = f'<blockquote class="caution">{markup.prose(template, values)}</blockquote>'
-        self._show("caution", html, "", per_sample)
+        self._show("caution", html, per_sample)
 
     def table(
         self,
@@ -102,11 +95,7 @@ class Page:
         shown = frame.head(most_rows)
         urls = {column: list(each)[:most_rows] for column, each in (links or {}).items()}
         cut = f" The first {most_rows:,} of {len(frame):,} rows." if len(frame) > most_rows else ""
-        html = (
-            f'<figure class="table"><figcaption>{escape(caption)}{cut}</figcaption>'
-            f"{markup.table(shown, formats or {}, urls)}</figure>"
-        )
-        self._show("table", html, caption, per_sample)
+        self._show("table", markup.table(shown, caption + cut, formats, urls), per_sample)
 
     def figure(
         self,
@@ -118,17 +107,10 @@ class Page:
         per_sample: bool = False,
     ) -> None:
         """Show the figure of an Axes (or a Figure), save it as `figures/<name>.svg`, close it."""
-        figure = drawing.figure
-        svg = _svg(figure)
-        plt.close(figure)
+        svg = figures.to_svg(drawing)
         if path := self.path(f"figures/{name}.svg", per_sample=per_sample):
             path.write_bytes(svg)
-        source = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
-        html = (
-            f'<figure class="plot"><img src="{source}" alt="{escape(alt or caption)}">'
-            f"<figcaption>{escape(caption)}</figcaption></figure>"
-        )
-        self._show("figure", html, caption, per_sample)
+        self._show("figure", figures.to_html(svg, caption, alt or caption), per_sample)
 
     def save(
         self, frame: pd.DataFrame, name: str, *, index: bool = False, per_sample: bool = True
@@ -166,7 +148,7 @@ class Page:
         versions |= {library: version(library) for library in _LIBRARIES}
         command = repeat_command(notebook, recorded)
         sources = [*citations, *([data.citation] if data and data.citation else [])]
-        self._show("methods", _closing(methods_text, sources, command, versions), "", False)
+        self._show("methods", _closing(methods_text, sources, command, versions), False)
         if self.out is None or self._draft is None:
             return
         record = {
@@ -184,27 +166,11 @@ class Page:
             shutil.copytree(self._draft.name, staging, dirs_exist_ok=True)
             write_record(staging, record, self._shareable)
 
-    def _show(self, kind: str, html: str, caption: str, per_sample: bool) -> None:
+    def _show(self, kind: str, html: str, per_sample: bool) -> None:
         # The last two classes stop JupyterLab from reading text between dollar signs as TeX.
         wrapped = f'<div class="genesel mathjax_ignore tex2jax_ignore">{html}</div>'
-        facts = {"kind": kind, "caption": caption, "per_sample": per_sample}
+        facts = {"kind": kind, "per_sample": per_sample}
         display({"text/html": wrapped}, raw=True, metadata={"genesel": facts})
-
-
-def _svg(figure: Any) -> bytes:
-    for shapes in figure.findobj(Collection):
-        values = shapes.get_array()
-        if max(len(shapes.get_offsets()), 0 if values is None else values.size) > _MOST_SHAPES:
-            shapes.set_rasterized(True)
-    buffer = io.BytesIO()
-    # Text stays text: it can be edited, and the reader's fonts supply any glyph that ours lack.
-    with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "genesel"}):
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing from")
-            figure.savefig(
-                buffer, format="svg", dpi=200, bbox_inches="tight", metadata={"Date": None}
-            )
-    return buffer.getvalue()
 
 
 def _described(data: Dataset) -> dict[str, Any]:

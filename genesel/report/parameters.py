@@ -2,9 +2,11 @@
 
 import ast
 import json
+import os
 import re
 import shlex
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from ..storage import shipped
 # Where and how a run is carried out. They change no result, and are not recorded.
 MACHINE_PARAMETERS = ("out", "checkpoints", "n_jobs", "scheduler")
 INJECTED_HEADER = "# Parameters\n"  # how papermill starts the cell that it adds
+_EXTENSIONS = re.compile(r"(\.[A-Za-z]\w*)?(\.(gz|bz2|xz|zip))?$")
 # The notebooks with a command of their own, and the parameters that it takes by position.
 _COMMANDS = {"select_panel": ("run", ["dataset"]), "validate": ("validate", ["panel", "dataset"])}
 
@@ -64,7 +67,7 @@ def from_text(notebook: Path, given: Mapping[str, Any]) -> dict[str, Any]:
 
 def check_injected(cells_run: Sequence[str]) -> None:
     """Refuse a misspelt parameter from inside a kernel, since papermill only warns of one."""
-    for before, cell in zip(cells_run, cells_run[1:], strict=False):
+    for before, cell in pairwise(cells_run):
         if cell.startswith(INJECTED_HEADER) and "out" in (defaults := _assignments(before)):
             for name in _assignments(cell):
                 check_choice("notebook parameter", name, defaults)
@@ -79,11 +82,18 @@ def portable(parameters: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def named_paths(parameters: Mapping[str, Any]) -> list[Path]:
+    """The files and folders that the parameters name as inputs."""
+    values = [_plain(parameters[name]) for name in parameters if name not in MACHINE_PARAMETERS]
+    flat = [item for value in values for item in (value if isinstance(value, list) else [value])]
+    return [Path(item) for item in flat if isinstance(item, str) and _exists(item)]
+
+
 def run_name(notebook: str | Path, parameters: Mapping[str, Any]) -> str:
     """A name for the folder of a run: "khan" for the main notebook, else such as "khan-mice"."""
     path = find_notebook(notebook)
     source = Path(str(parameters.get("dataset") or declared(path).get("dataset") or "")).name
-    dataset = re.sub(r"(\.[A-Za-z]\w*)?(\.(gz|bz2|xz|zip))?$", "", source, count=1).strip(".")
+    dataset = _EXTENSIONS.sub("", source, count=1).strip(".")
     if dataset and path.stem == "select_panel":
         return dataset
     return f"{dataset}-{path.stem}" if dataset else path.stem
@@ -110,8 +120,15 @@ def repeat_command(notebook: str, parameters: Mapping[str, Any]) -> str:
     else:
         words = ["notebook", notebook if path else f"{notebook}.ipynb"]
         for name, value in given.items():
-            words.append(f"{name}={value if isinstance(value, str) else json.dumps(value)}")
+            words.append(
+                f"{name}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+            )
     return shlex.join(["genesel", *words])
+
+
+def _exists(text: str) -> bool:
+    # Unlike Path.exists, this does not raise on text too long to be a path, nor find "".
+    return os.path.exists(text)  # noqa: PTH110
 
 
 def _is_set(value: Any) -> bool:
@@ -145,6 +162,8 @@ def _plain(value: Any) -> Any:
 
 
 def _typed(name: str, text: Any, default: Any) -> Any:
+    if text is None:
+        return default
     if isinstance(text, dict):
         return {key: _typed(name, item, None) for key, item in text.items()}
     if isinstance(default, list | tuple) or isinstance(text, list):
@@ -167,6 +186,6 @@ def _without_folder(value: Any) -> Any:
         return [_without_folder(item) for item in value]
     if isinstance(value, str) and value:
         path = Path(value)
-        if (path.is_absolute() or ".." in path.parts) and path.exists():
+        if (path.is_absolute() or ".." in path.parts) and _exists(value):
             return path.name
     return value

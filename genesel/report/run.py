@@ -25,7 +25,9 @@ from .parameters import checked, declared, find_notebook, portable
 _COLOR_CODES = re.compile(r"\x1b\[[0-9;]*m")
 
 
-def run_notebook(name: str | Path, parameters: Mapping[str, Any], out: str | Path) -> Path:
+def run_notebook(
+    name: str | Path, parameters: Mapping[str, Any], out: str | Path, *, key: str = ""
+) -> Path:
     """Run a notebook, and put its report and result files into a folder.
 
     An earlier run in that folder is replaced only once this one has succeeded. After a failure
@@ -39,6 +41,8 @@ def run_notebook(name: str | Path, parameters: Mapping[str, Any], out: str | Pat
         Values for names in the notebook's `parameters` cell.
     out : str or Path
         The run folder.
+    key : str, optional
+        Kept in `run.json`, for the caller to recognise the run by.
 
     Returns
     -------
@@ -49,9 +53,12 @@ def run_notebook(name: str | Path, parameters: Mapping[str, Any], out: str | Pat
     given, defaults = checked(notebook, parameters), declared(notebook)
     check_replaceable(out, notebook.stem, given)
     with replacing(out) as staging:
-        folders = {"out": staging, "checkpoints": staging.with_name("checkpoints")}
-        ours = {key: str(path.resolve()) for key, path in folders.items() if key in defaults}
-        injected = given | {key: ours[key] for key in ours if key == "out" or not given.get(key)}
+        ours = {
+            "out": str(staging.resolve()),
+            "checkpoints": given.get("checkpoints")
+            or str(staging.resolve().with_name("checkpoints")),
+        }
+        injected = given | {each: ours[each] for each in ours if each in defaults}
         executed = _execute(notebook, injected)
 
         from .export import write_report
@@ -60,7 +67,7 @@ def run_notebook(name: str | Path, parameters: Mapping[str, Any], out: str | Pat
         if (staging / RECORD).exists():
             record = read_record(staging) | {"notebook": notebook.stem}
         write_report(executed, portable(given), record, staging)
-        write_record(staging, record, shareable_files(record))
+        write_record(staging, record | ({"key": key} if key else {}), shareable_files(record))
     return out / "report.html"
 
 

@@ -1,0 +1,156 @@
+"""Many runs from one YAML file."""
+
+import hashlib
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import chdir, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from .. import __version__
+from ..errors import GeneselError, check_choice, listing
+from .folder import is_intact, read_record, sha256
+from .parameters import declared, find_notebook, from_text, named_paths, portable, run_name
+from .run import run_notebook
+
+
+@dataclass(frozen=True)
+class _Run:
+    notebook: Path
+    parameters: dict[str, Any]
+    folder: str
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Reads every value as text, and refuses a repeated key, which YAML would drop."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
+        mapping = super().construct_mapping(node, deep)
+        seen = set()
+        for key, value in node.value:
+            if key.value in seen:
+                raise yaml.MarkedYAMLError(None, None, f"{key.value!r} is repeated", key.start_mark)
+            seen.add(key.value)
+            if value.value in ("", "null", "~") and value.style is None:
+                mapping[key.value] = None
+        return mapping
+
+
+def run_batch(path: str | Path, out: str | Path | None = None, again: bool = False) -> list[Path]:
+    """Carry out the runs of a batch file, one after another, and give their reports.
+
+    The whole file is checked first. A run that fails does not stop the others. Unless `again` is
+    set, one that is already finished with the same inputs, parameters and code is kept.
+    """
+    path, here = Path(path), Path.cwd()
+    batch = _load(path.read_bytes(), str(path))
+    if not isinstance(batch, dict) or not isinstance(batch.get("runs"), list) or not batch["runs"]:
+        raise GeneselError(f"{path} needs a list called `runs`, such as `runs: [dataset: nci60]`.")
+    for key in batch:
+        check_choice("batch key", key, ("out", "defaults", "runs"))
+    root = Path(out) if out else path.parent / str(batch.get("out") or "reports")
+    reports, failed = [], []
+    with chdir(path.parent):  # paths in the file are relative to it
+        runs = _planned(batch["runs"], batch.get("defaults") or {})
+        for number, run in enumerate(runs, 1):
+            folder, key = here / root / run.folder, _key(run)
+            kept = not again and _is_finished(folder, key)
+            status = ": already finished" if kept else ""
+            print(f"[{number}/{len(runs)}] {run.folder}{status}", file=sys.stderr, flush=True)
+            try:
+                if not kept:
+                    run_notebook(run.notebook, run.parameters, folder, key=key)
+                reports.append(root / run.folder / "report.html")
+            except GeneselError as error:
+                print(error, file=sys.stderr)
+                failed.append(run.folder)
+    if failed:
+        raise GeneselError(
+            f"{len(failed)} of {len(runs)} runs failed, for the reasons above: {listing(failed)}. "
+            f"The other {len(reports)} are in {root}."
+        )
+    return reports
+
+
+def parse_settings(notebook: str, settings: Sequence[str]) -> dict[str, Any]:
+    """A notebook's parameters from words such as `dataset=khan` and `methods=[mice, mrmr]`."""
+    path = find_notebook(notebook)
+    given: dict[str, Any] = {}
+    for setting in settings:
+        name, equals, text = setting.partition("=")
+        if not equals:
+            raise GeneselError(f"Write each parameter as NAME=VALUE, not {setting!r}.")
+        is_text = isinstance(declared(path).get(name), str) or not text.startswith(("[", "{"))
+        given[name] = text if is_text else _load(text, name)
+    return from_text(path, given)
+
+
+def _load(text: str | bytes, source: str) -> Any:
+    try:
+        return yaml.load(text, _TextLoader)
+    except yaml.MarkedYAMLError as error:
+        where = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise GeneselError(f"{source}{where}: {error.problem}.") from None
+    except yaml.YAMLError as error:
+        raise GeneselError(f"{source} is not YAML text: {error}") from None
+
+
+def _planned(entries: list[Any], defaults: Any) -> list[_Run]:
+    for entry in (defaults, *entries):
+        if not isinstance(entry, dict):
+            raise GeneselError(f"Expected `name: value` lines in the batch file, not {entry!r}.")
+        if "out" in entry:
+            raise GeneselError("`out` belongs at the top of the file; a run may have a `folder`.")
+    runs: dict[str, _Run] = {}
+    known = {"notebook": None}
+    for entry in entries:
+        for run in _expanded(entry, defaults):
+            if runs.setdefault(run.folder.casefold(), run) is not run:
+                raise GeneselError(
+                    f"Two runs would write to {run.folder!r}. Give one of them its own `folder`."
+                )
+            known |= declared(run.notebook)
+    for name in defaults:
+        check_choice("parameter in `defaults`", name, known)
+    return list(runs.values())
+
+
+def _expanded(entry: Mapping[str, Any], defaults: Mapping[str, Any]) -> list[_Run]:
+    """An entry's runs: one for each of its datasets."""
+    given = dict(entry)
+    name = given.pop("notebook", None) or defaults.get("notebook") or "select_panel"
+    notebook, folder = find_notebook(str(name)), given.pop("folder", None)
+    if folder and (Path(str(folder)).anchor or ".." in Path(str(folder)).parts):
+        raise GeneselError(f"The folder {folder!r} must lie inside the batch's `out`.")
+    given = {key: defaults[key] for key in declared(notebook) if key in defaults} | given
+    several = isinstance(given.get("dataset"), list)
+    runs = []
+    for each in [given | {"dataset": one} for one in given["dataset"]] if several else [given]:
+        parameters = from_text(notebook, each)
+        usual = run_name(notebook, parameters)
+        place = f"{folder}/{usual}" if folder and several else str(folder or usual)
+        runs.append(_Run(notebook, parameters, place))
+    return runs
+
+
+def _key(run: _Run) -> str:
+    """A digest of all that decides a run's result."""
+    from ..evaluation import code_version
+
+    files = [run.notebook]
+    for path in named_paths(run.parameters):
+        files += sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
+    parts = [__version__, code_version(), portable(run.parameters), *map(sha256, files)]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def _is_finished(folder: Path, key: str) -> bool:
+    with suppress(GeneselError):
+        record = read_record(folder)
+        files = record["files"]
+        return record.get("key") == key and all(is_intact(folder, name, record) for name in files)
+    return False
