@@ -7,22 +7,23 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from ..errors import GeneselError, check_count
+from ..scoring.gaussian.models import variances
 from .forward import ForwardSelector
+from .ftest import gene_blocks
 
 THRESHOLD = 0.5
 RIDGE = 0.5
 MIN_RIDGE = 1e-10  # smaller ones drown in the rounding of unit variances
 SINGULAR = 1e-10  # a gene with less of its variance unexplained makes the covariance singular
 UNIT_ENTROPY = 0.5 * np.log(2 * np.pi * np.e)  # of one z-scored gene
-BLOCK = 2**18  # values copied at a time
 
 
 class Determinants:
     """Log-determinants of covariance + ridge × I for a growing set of genes and each candidate.
 
-    There is one covariance for each set of samples in `members`, of the genes z-scored over all
-    samples. Adding a gene adds a row to each Cholesky factor. That row, for every candidate at
-    once, is one vector of sample weights times X, so the rows themselves are never stored.
+    There is one covariance (with divisor n − 1) for each set of samples in `members`, of the genes
+    z-scored over all samples. Adding a gene adds a row to each Cholesky factor. That row, for all
+    candidates at once, is a vector of sample weights times X, so only the weights are stored.
     """
 
     def __init__(self, X: np.ndarray, members: list[np.ndarray], ridges: np.ndarray) -> None:
@@ -30,8 +31,8 @@ class Determinants:
         spread = np.sqrt(_variances(X, np.arange(len(X))))
         self.varies = spread > 0
         self.scale = np.divide(1, spread, out=np.zeros_like(spread), where=self.varies)
-        variances = np.array([_variances(X, rows) for rows in members])
-        self.unexplained = variances * self.scale**2  # by the set; ridge not included
+        # The variance that the set leaves, without the ridge.
+        self.unexplained = np.array([_variances(X, rows) for rows in members]) * self.scale**2
         self.of_set = np.zeros(len(members))
         self.weights = [np.empty((0, len(rows))) for rows in members]
 
@@ -59,16 +60,13 @@ class Determinants:
         self.unexplained -= np.square(step @ self.X * self.scale)
 
 
-import os
 def _degrees(rows: np.ndarray) -> int:
-    return max(len(rows) - int(os.environ.get("DDOF", 0)), 1)
+    return max(len(rows) - 1, 1)
 
 
 def _variances(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Of each gene over some rows; exactly 0 where they are all equal."""
-    width = max(BLOCK // len(rows), 1)
-    blocks = (X[rows, start : start + width] for start in range(0, X.shape[1], width))
-    return np.concatenate([(block - block[0]).var(axis=0) for block in blocks]) * len(rows) / _degrees(rows)
+    blocks = [variances(X[rows, block]) for block in gene_blocks(len(rows), X.shape[1])]
+    return np.concatenate(blocks) * (len(rows) / _degrees(rows))
 
 
 def mice_pool(
