@@ -1,0 +1,95 @@
+"""What each gene is and does."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..dataset import source_id
+from . import tables
+from .identifiers import Genes, gene_columns, resolve, rows_for, species_of
+from .resolver import Resolver
+from .species import HUMAN
+
+DETAILS = ("summary", "pathways", "go_process", "go_function", "go_component")
+MOST_DETAILED = 2_000
+
+
+def annotate(
+    ids: Genes,
+    species: str | int = HUMAN,
+    probe_map: Any = None,
+    id_type: str | None = None,
+    genes: Iterable[Any] | None = None,
+) -> pd.DataFrame:
+    """Say which gene each id is, and what it does.
+
+    Human ids are resolved from bundled tables. MyGene.info, when it answers, resolves the rest
+    and adds current names, summaries, pathways and GO terms. It is sent gene ids only.
+
+    Parameters
+    ----------
+    ids : list of ids, Dataset, or a table from `resolve`
+        Symbols, aliases, Entrez or Ensembl ids, accessions or Affymetrix probe sets.
+    species : str or int
+        A common name such as "mouse", or an NCBI taxon id.
+    probe_map : path, DataFrame or mapping, optional
+        The genes of your probes: two columns, or a GEO platform table.
+    id_type : {"symbol", "entrez", "ensembl", "accession", "probe", "none"}, optional
+        What the ids are. By default this is judged from all of them together.
+    genes : list of ids, optional
+        Return only these of `ids`. Details are fetched for the first 2,000 genes returned.
+
+    Returns
+    -------
+    DataFrame
+        A row per id, in order: the columns of `resolve`, then `summary`, `pathways`,
+        `go_process`, `go_function`, `go_component` and `source`.
+
+    Examples
+    --------
+    >>> annotate(["M27891_at", "tp53"])[["id", "symbol", "entrez"]]
+              id symbol entrez
+    0  M27891_at   CST3   1471
+    1       tp53   TP53   7157
+    """
+    identities = resolve(ids, species, probe_map, id_type)
+    table = identities.reset_index(drop=True) if genes is None else rows_for(identities, genes)
+    resolver = Resolver(species_of(identities))
+    if resolver.is_human:
+        _resolve_the_rest(table, resolver)
+    found = table["entrez"].dropna().unique().tolist()
+    _add_details(table, resolver, found[:MOST_DETAILED])
+    notes = [*identities.attrs.get("notes", ()), *resolver.mygene.notes]
+    if len(found) > MOST_DETAILED and not resolver.mygene.problem:
+        notes.append(f"Summaries were fetched for the first {MOST_DETAILED:,} genes only.")
+    table.attrs["notes"] = tuple(dict.fromkeys(notes))
+    return table
+
+
+def _resolve_the_rest(table: pd.DataFrame, resolver: Resolver) -> None:
+    rest = np.flatnonzero(table["status"] == "unresolved")
+    names = [source_id(gene).strip().upper() for gene in table["id"].iloc[rest]]
+    matches = resolver.ask(names, table["id_type"].iloc[rest].tolist())
+    if any(genes for genes, _ in matches):
+        for column, values in gene_columns(resolver, matches).items():
+            table.loc[rest, column] = list(values)
+
+
+def _add_details(table: pd.DataFrame, resolver: Resolver, entrez: list[str]) -> None:
+    for column in (*DETAILS, "source"):
+        table[column] = pd.Series(np.nan, index=table.index, dtype=object)
+    if resolver.is_human:
+        table.loc[table["status"] != "unresolved", "source"] = tables.SOURCE
+    table.loc[table["resolved_by"] == "MyGene.info", "source"] = "MyGene.info"
+    records = {
+        gene: answer.genes[0] | {"source": f"MyGene.info, {answer.day}"}
+        for gene, answer in resolver.mygene.details(entrez).items()
+        if len(answer.genes) == 1
+    }
+    if records:
+        asked = table["entrez"].copy()
+        for column in ("symbol", "entrez", "name", *DETAILS, "source"):
+            current = asked.map({gene: known[column] or None for gene, known in records.items()})
+            table[column] = table[column].where(current.isna(), current)

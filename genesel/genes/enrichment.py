@@ -1,0 +1,154 @@
+"""Which gene sets hold more of the chosen genes than chance would put there."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import gammaln
+
+from .gene_sets import load_gene_sets
+from .identifiers import Genes, resolve, rows_for, species_of
+from .keys import find_keys, gene_keys
+from .species import HUMAN
+
+SMALLEST_SET = 3  # in measured genes
+# Two terms are near-identical if they share this much of their chosen genes (Jaccard index), and
+# this much of the smaller term lies in the larger.
+SHARED_CHOSEN, SHARED_MEMBERS = 0.6, 0.5
+
+
+def enrich(
+    genes: Iterable[Any],
+    background: Genes,
+    gene_sets: str | Path = "go",
+    species: str | int = HUMAN,
+) -> pd.DataFrame:
+    """Test gene sets for over-representation among the chosen genes.
+
+    The test is the one-sided hypergeometric, corrected by Benjamini and Hochberg over every set
+    with at least three measured genes. Probes of one gene count once.
+
+    Parameters
+    ----------
+    genes : list of ids
+        The chosen genes, all among `background`.
+    background : list of ids, Dataset, or a table from `resolve`
+        The genes that could have been chosen.
+    gene_sets : "go", "hallmark" or the path of a GMT file
+
+    Returns
+    -------
+    DataFrame
+        A row for each set that holds a chosen gene, smallest `p_value` first: `term`, `name`,
+        `overlap`, `size` (measured genes), `expected`, `fold_enrichment`, `p_value`, `fdr`,
+        `genes`, and `similar`, the near-identical terms folded into it. `attrs` has the counts
+        `chosen`, `background` and `tested`, and the collection's `title`.
+    """
+    identities = resolve(background, species)
+    sets = load_gene_sets(gene_sets, species_of(identities))
+    columns = find_keys(identities, sets.column_of)
+    in_sets, resolved = columns >= 0, identities["entrez"].notna().to_numpy()
+    # Unidentified ids could be in no set, unless the file itself goes by such ids.
+    by_name = (in_sets & ~resolved).sum() > (in_sets & resolved).sum()
+    counted = identities.assign(
+        column=columns,
+        gene=[c if c >= 0 else key for c, key in zip(columns, gene_keys(identities), strict=True)],
+        counted=in_sets | resolved | by_name,
+    )
+    chosen = rows_for(counted, genes).query("counted").drop_duplicates("gene")
+    n_chosen, n_measured = len(chosen), counted.loc[counted["counted"], "gene"].nunique()
+    chosen = chosen[chosen["column"] >= 0]
+
+    members = sets.members[:, np.unique(columns[in_sets])]
+    tested = np.flatnonzero(np.diff(members.indptr) >= SMALLEST_SET)
+    members, hits = members[tested], sets.members[tested][:, chosen["column"].to_numpy()]
+    sizes, overlaps = np.diff(members.indptr), np.diff(hits.indptr)
+    p_values = upper_tail(overlaps, n_measured, sizes, n_chosen)
+    order = np.lexsort((sizes, p_values))
+    folded = _folded(order[overlaps[order] > 0], members, hits)
+    shown = np.array(list(folded), dtype=np.int64)
+    labels = chosen["symbol"].where(chosen["symbol"].notna(), chosen["id"]).to_numpy()
+    expected = sizes[shown] * n_chosen / max(n_measured, 1)
+    table = pd.DataFrame(
+        {
+            "term": [sets.terms[i] for i in tested[shown]],
+            "name": [sets.names[i] for i in tested[shown]],
+            "overlap": overlaps[shown],
+            "size": sizes[shown],
+            "expected": expected,
+            "fold_enrichment": overlaps[shown] / expected,
+            "p_value": p_values[shown],
+            "fdr": benjamini_hochberg(p_values)[shown],
+            "genes": [", ".join(labels[np.sort(_row(hits, i))]) for i in shown],
+            "similar": ["; ".join(sets.names[tested[j]] for j in rest) for rest in folded.values()],
+        }
+    )
+    table.attrs = {
+        "title": sets.title,
+        "chosen": n_chosen,
+        "background": n_measured,
+        "tested": len(tested),
+    }
+    return table
+
+
+def upper_tail(overlaps: np.ndarray, total: int, sizes: np.ndarray, drawn: int) -> np.ndarray:
+    """The hypergeometric chance of at least each overlap. Sets of one size share the work."""
+    log_factorial = gammaln(np.arange(total + 1) + 1)
+
+    def log_choose(n: Any, k: Any) -> np.ndarray:
+        return log_factorial[n] - log_factorial[k] - log_factorial[n - k]
+
+    p_values = np.ones(len(sizes))
+    for size in np.unique(sizes[overlaps > 0]):
+        most = min(size, drawn)
+        counts = np.arange(most, max(0, size + drawn - total) - 1, -1)
+        ways = log_choose(size, counts) + log_choose(total - size, drawn - counts)
+        tails = np.cumsum(np.exp(ways - log_choose(total, drawn)))
+        same = (sizes == size) & (overlaps > 0)
+        p_values[same] = tails[most - overlaps[same]]
+    return np.minimum(p_values, 1.0)
+
+
+def benjamini_hochberg(p_values: np.ndarray) -> np.ndarray:
+    """The false discovery rate at which each test would be called."""
+    order = np.argsort(p_values)[::-1]
+    rates = np.empty(len(p_values))
+    rates[order] = np.minimum.accumulate(
+        p_values[order] * len(order) / np.arange(len(order), 0, -1)
+    )
+    return rates
+
+
+def _row(table: sparse.csr_array, row: int) -> np.ndarray:
+    return table.indices[table.indptr[row] : table.indptr[row + 1]]
+
+
+def _folded(
+    order: np.ndarray, members: sparse.csr_array, hits: sparse.csr_array
+) -> dict[int, list[int]]:
+    """Each leading set, best first, with the later ones that are near-identical to it."""
+    sizes, overlaps = np.diff(members.indptr), np.diff(hits.indptr)[order]
+    holders = hits[order].T.tocsr()  # for each chosen gene, the places in `order` that hold it
+    free = np.ones(len(order), dtype=bool)
+    folded: dict[int, list[int]] = {}
+    for place, leader in enumerate(order.tolist()):
+        if not free[place]:
+            continue
+        free[place] = False
+        sharing = np.concatenate([_row(holders, gene) for gene in _row(hits, leader)])
+        shared = np.bincount(sharing, minlength=len(order))
+        alike = free & (shared >= SHARED_CHOSEN * (overlaps + overlaps[place] - shared))
+        inside = np.zeros(members.shape[1], dtype=bool)
+        inside[_row(members, leader)] = True
+        folded[leader] = []
+        for other in np.flatnonzero(alike):
+            term = order[other]
+            common = np.count_nonzero(inside[_row(members, term)])
+            if common >= SHARED_MEMBERS * min(sizes[term], sizes[leader]):
+                free[other] = False
+                folded[leader].append(term)
+    return folded

@@ -1,0 +1,243 @@
+"""Which gene each id stands for."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..dataset import Dataset, source_id
+from ..errors import GeneselError, check_choice, listing
+from . import human
+from .human import NO_MATCH, Match
+from .id_types import ID_TYPES, id_types
+from .probe_map import read_probe_map, split_genes
+from .resolver import Resolver
+from .species import HUMAN, species_name
+
+Genes = Dataset | pd.DataFrame | Iterable[Any]
+
+_UNNAMED = {
+    "number": "numbers that were not read as Entrez ids, as they may be probes, clones or "
+    "columns (set id_type to 'entrez' if they are Entrez ids, or give a probe map)",
+    "placeholder": "placeholder names, such as V1, that stand for no known gene",
+    "control": "control probes",
+}
+
+
+def resolve(
+    ids: Genes, species: str | int = HUMAN, probe_map: Any = None, id_type: str | None = None
+) -> pd.DataFrame:
+    """Find the gene behind each id. Human ids never go to MyGene.info; other species' do.
+
+    Parameters
+    ----------
+    ids : list of ids, or Dataset
+        Symbols, aliases, Entrez or Ensembl ids, accessions or Affymetrix probe sets, in any
+        mixture. A table that this function returned is passed through.
+    species : str or int
+        A common name such as "mouse", or an NCBI taxon id.
+    probe_map : path, DataFrame or mapping, optional
+        The genes of your probes: two columns, or a GEO platform table.
+    id_type : {"symbol", "entrez", "ensembl", "accession", "probe", "none"}, optional
+        What the ids are. By default this is judged from all of them together.
+
+    Returns
+    -------
+    DataFrame
+        A row per id, in order. `symbol`, `entrez` and `name` are missing unless `status` is
+        "resolved"; an "ambiguous" id has its genes in `candidates`. `resolved_by` says how.
+    """
+    if isinstance(ids, pd.DataFrame) and {"id", "entrez"} <= set(ids.columns):
+        return ids
+    species = species_name(species)
+    resolver = Resolver(species)
+    given, info, platform = _parts(ids)
+    names = [source_id(gene).strip().upper() for gene in given]
+    if id_type:
+        check_choice("id_type", id_type, ID_TYPES)
+        kinds = [id_type] * len(names)
+    else:
+        on_array = bool(platform) and "seq" not in platform.lower()
+        typed = not isinstance(ids, Dataset | pd.DataFrame)
+        kinds = id_types(names, resolver.is_human, typed, on_array or _is_given(probe_map))
+    matches = _matches(resolver, names, kinds, info, probe_map)
+    table = pd.DataFrame(
+        {
+            "id": given,
+            **gene_columns(resolver, matches),
+            "id_type": kinds,
+            "description": text_column(info.get("description", [""] * len(given))),
+            "species": species,
+        }
+    )
+    table.attrs["notes"] = (*resolver.probes.notes, *resolver.mygene.notes)
+    return table
+
+
+def _is_given(probe_map: Any) -> bool:
+    return probe_map is not None and not (isinstance(probe_map, str) and not probe_map)
+
+
+def _parts(ids: Genes) -> tuple[list[str], dict[str, list[str]], str]:
+    """The ids, what their source says of them, and its platform."""
+    if not isinstance(ids, Dataset):
+        return [str(gene) for gene in ([ids] if isinstance(ids, str | int) else ids)], {}, ""
+    known = {} if ids.gene_info is None else ids.gene_info
+    info = {
+        column: known[column].astype(object).where(known[column].notna(), "").map(str).tolist()
+        for column in ("entrez", "symbol", "description")
+        if column in known
+    }
+    return ids.X.columns.tolist(), info, ids.platform
+
+
+def _matches(
+    resolver: Resolver,
+    names: list[str],
+    kinds: list[str],
+    info: dict[str, list[str]],
+    probe_map: Any,
+) -> list[Match]:
+    """Each id's first answer, from the surest source to the least sure."""
+    matches = [NO_MATCH] * len(names)
+
+    def still_open() -> list[int]:
+        return [position for position, match in enumerate(matches) if not match[0]]
+
+    def from_column(cells: list[list[str]], kind: str, how: str) -> None:
+        positions = [position for position in still_open() if cells[position]]
+        found = resolver.match_cells([cells[position] for position in positions], kind)
+        for position, genes in zip(positions, found, strict=True):
+            matches[position] = (genes, how) if genes else NO_MATCH
+
+    def from_ids(positions: list[int]) -> None:
+        found = resolver.match([names[i] for i in positions], [kinds[i] for i in positions])
+        for position, match in zip(positions, found, strict=True):
+            matches[position] = match
+
+    if _is_given(probe_map):
+        columns = read_probe_map(probe_map)
+        if not any(name in genes for genes in columns.values() for name in names):
+            probes = [probe for genes in columns.values() for probe in genes]
+            raise GeneselError(
+                f"The probe map gives a gene for none of the ids ({listing(names, 3)}). "
+                f"Its probes are: {listing(probes[:3]) or 'none'}. Is it for another platform?"
+            )
+        for kind, genes in columns.items():
+            from_column([genes.get(name, []) for name in names], kind, "probe map")
+    if "entrez" in info:
+        from_column(list(map(split_genes, info["entrez"])), "entrez", "entrez column")
+    if "symbol" in info:
+        from_ids([position for position in still_open() if kinds[position] == "ensembl"])
+        from_column(list(map(split_genes, info["symbol"])), "symbol", "symbol column")
+    from_ids(still_open())
+    lists = [
+        split_genes(name) if "//" in name and kind == "symbol" else []
+        for name, kind in zip(names, kinds, strict=True)
+    ]
+    from_column(lists, "symbol", "symbol")
+    if "description" in info and resolver.is_human:
+        for position in still_open():
+            if kinds[position] != "control":
+                matches[position] = human.by_title(info["description"][position])
+    return matches
+
+
+def text_column(values: Iterable[str]) -> pd.Series:
+    """Text, with empty strings as missing values."""
+    return pd.Series([value or np.nan for value in values], dtype=object)
+
+
+def gene_columns(resolver: Resolver, matches: list[Match]) -> dict[str, Any]:
+    """The columns of `resolve` that follow from each id's match."""
+    entrez = ["" if "|" in genes else genes for genes, _ in matches]
+    described = resolver.symbols_and_names(entrez)
+
+    def candidates(genes: list[str]) -> str:
+        symbols = resolver.symbols_and_names(genes)
+        return ", ".join(symbol or gene for gene, (symbol, _) in zip(genes, symbols, strict=True))
+
+    return {
+        "symbol": text_column(symbol for symbol, _ in described),
+        "entrez": text_column(entrez),
+        "name": text_column(name for _, name in described),
+        "status": [
+            "ambiguous" if "|" in genes else "resolved" if genes else "unresolved"
+            for genes, _ in matches
+        ],
+        "resolved_by": text_column(how for _, how in matches),
+        "candidates": text_column(
+            candidates(genes.split("|")) if "|" in genes else "" for genes, _ in matches
+        ),
+    }
+
+
+def species_of(identities: pd.DataFrame) -> str:
+    return identities["species"].iloc[0] if len(identities) else HUMAN
+
+
+def rows_for(identities: pd.DataFrame, genes: Iterable[Any]) -> pd.DataFrame:
+    """The rows of some ids, in the order given."""
+    wanted = _parts(genes)[0]
+    table = identities.drop_duplicates("id")
+    positions = pd.Index(table["id"]).get_indexer(wanted)
+    if (positions < 0).any():
+        absent = [gene for gene, position in zip(wanted, positions, strict=True) if position < 0]
+        raise GeneselError(f"These genes are not among the measured ones: {listing(absent)}.")
+    return table.iloc[positions].reset_index(drop=True)
+
+
+def coverage(identities: pd.DataFrame) -> str:
+    """In words: how many ids name exactly one gene, and why others do not."""
+    total, status = len(identities), Counter(identities["status"])
+    counts = f"{status['resolved']:,} of {total:,} ids ({status['resolved'] / max(total, 1):.0%})"
+    words = [f"{counts} name exactly one gene."]
+    if status["ambiguous"]:
+        words.append(f"Ambiguous, matching several genes: {status['ambiguous']:,}.")
+    if by_title := (identities["resolved_by"] == "title").sum():
+        words.append(f"Matched only by their description, which is less sure: {by_title:,}.")
+    unresolved = Counter(identities.loc[identities["status"] == "unresolved", "id_type"])
+    for kind, reason in _UNNAMED.items():
+        # A description shows that numbers are clones, with no need to suggest otherwise.
+        if unresolved[kind] > 1 and not (kind == "number" and by_title):
+            words.append(f"{unresolved[kind]:,} are {reason}.")
+    if species_of(identities) == HUMAN and total >= 50:
+        ids = identities["id"]
+        if (
+            ids.str.fullmatch(r"[A-Z][a-z][a-z0-9-]+|ENS[A-Z]{3}G.*")
+            .where(identities["id_type"] != "placeholder", False)
+            .mean()
+            > 0.5
+        ):
+            words.append(
+                "The ids are spelt like those of a mouse or another animal, but were read as "
+                "human. If they are not human, set species."
+            )
+    return " ".join([*words, *identities.attrs.get("notes", ())])
+
+
+def translate(wanted: Genes, available: Genes, species: str | int = HUMAN) -> dict[str, list[str]]:
+    """For each wanted id, the available ids that stand for the same gene.
+
+    Either side is a list of ids, a Dataset, or a table with "id" and "entrez". Ambiguous ids
+    and matches by title are not sure enough, and give an empty list.
+
+    Examples
+    --------
+    >>> translate(["M27891_at", "ZYX"], ["ENSG00000101439", "TP53"])
+    {'M27891_at': ['ENSG00000101439'], 'ZYX': []}
+    """
+
+    def genes_of(ids: Genes) -> list[tuple[str, str]]:
+        table = resolve(ids, species)
+        sure = table["entrez"].notna() & (table.get("resolved_by") != "title")
+        rows = zip(table["id"], table["entrez"], sure, strict=True)
+        return [(name, str(gene).removesuffix(".0") if ok else "") for name, gene, ok in rows]
+
+    ids_of: dict[str, list[str]] = {}
+    for name, gene in genes_of(available):
+        if gene:
+            ids_of.setdefault(gene, []).append(name)
+    return {name: list(ids_of.get(gene, ())) for name, gene in genes_of(wanted)}

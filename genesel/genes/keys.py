@@ -1,0 +1,58 @@
+"""Matching the genes of a network or gene set file with measured ones.
+
+A gene's keys are its Entrez id and "name:" before each upper-case name. Names let a file match a
+matrix that uses the same ids when neither can be resolved, as with a mouse offline.
+"""
+
+import numpy as np
+import pandas as pd
+
+from ..dataset import source_id
+from .id_types import id_types
+from .resolver import Resolver
+from .species import HUMAN
+
+
+def keys_of_names(
+    names: list[str], species: str, id_type: str | None
+) -> tuple[dict[str, int], np.ndarray, list[str]]:
+    """Number the genes that a file names: the number for each key and each name, and notes."""
+    if id_type == "entrez":
+        return {name: gene for gene, name in enumerate(names)}, np.arange(len(names)), []
+    upper = [name.upper() for name in names]
+    kinds = id_types(upper, species == HUMAN, typed=True, numbers_are_probes=False)
+    resolver = Resolver(species)
+    matches = resolver.ask(upper, kinds) if id_type == "protein" else resolver.match(upper, kinds)
+    own_keys = [
+        genes if genes.isdecimal() else name if kind == "entrez" else f"name:{name}"
+        for name, kind, (genes, _) in zip(upper, kinds, matches, strict=True)
+    ]
+    numbers, keys = pd.factorize(np.array(own_keys, dtype=object))
+    number_of = {
+        f"name:{name}": number
+        for name, kind, number in zip(upper, kinds, numbers.tolist(), strict=True)
+        if kind != "entrez"
+    }
+    number_of |= {key: number for number, key in enumerate(keys)}
+    return number_of, numbers, resolver.mygene.notes if id_type == "protein" else []
+
+
+def gene_keys(identities: pd.DataFrame) -> list[str]:
+    """One key for each row: its Entrez id if it has one."""
+    columns = (identities[column].tolist() for column in ("id", "entrez", "id_type"))
+    return [
+        entrez
+        if isinstance(entrez, str)
+        else ("" if kind == "entrez" else "name:") + source_id(name).strip().upper()
+        for name, entrez, kind in zip(*columns, strict=True)
+    ]
+
+
+def find_keys(identities: pd.DataFrame, number_of: dict[str, int]) -> np.ndarray:
+    """The file's number for the gene of each row, or -1."""
+    numbers = np.array([number_of.get(key, -1) for key in gene_keys(identities)], dtype=np.int64)
+    for column in ("symbol", "id"):
+        rest = np.flatnonzero((numbers < 0) & identities[column].notna())
+        names = identities[column].iloc[rest].tolist()
+        numbers[rest] = [number_of.get(f"name:{source_id(name).upper()}", -1) for name in names]
+    return numbers

@@ -1,0 +1,212 @@
+"""Interactions from BioGRID, MITAB, STRING and edge list files."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from pathlib import Path
+
+from ..errors import GeneselError, check_count
+from .species import latin_name, taxon_id
+from .text import Row, fault, rows
+
+_MITAB_ENTREZ = re.compile(r"(?:entrez gene/locuslink|entrezgene/locuslink|entrez gene):(\d+)\b")
+_MITAB_SYMBOL = re.compile(r"entrez gene/locuslink:([^|(]+)")
+_MITAB_TAXON = re.compile(r"taxid:(-?\d+)")
+# PSI-MI's physical types: colocalisation, direct interaction, association, physical association
+# and proximity are those that BioGRID writes for its physical experiments.
+_MITAB_PHYSICAL = re.compile(r"MI:(0403|0407|0914|0915|2364)")
+_EDGE_HEADER = re.compile(
+    r"#?\s*(source|target|from|to|bait|prey|(gene|node|protein|interactor|symbol|entrez|id)"
+    r"[ _.-]?(symbol|id|name)?[ _.-]?[12ab]?)",
+    re.IGNORECASE,
+)
+_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?", re.IGNORECASE)
+
+
+@dataclass
+class Interactions:
+    """A file's usable rows. `ends` holds the two partners of each, one after the other."""
+
+    id_type: str | None = None
+    counts_records: bool = False
+    ends: list[str] = field(default_factory=list)
+    symbols: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def read_interactions(
+    path: Path, species: str, min_score: int, protein_info: str | Path | None
+) -> Interactions:
+    """Read a network file of any known format, which its header tells."""
+    table = rows(path, member=latin_name(species))
+    head = list(islice(table, 100))
+    for position, (number, cells) in enumerate(head):
+        header = [cell.lstrip("# ").lower() for cell in cells]
+        body = chain(head[position + 1 :], table)
+        if "entrez gene interactor a" in header:
+            return _biogrid(path, (number, header), body, species)
+        if "combined_score" in header:
+            return _string(path, (number, header), body, min_score, protein_info)
+        if re.fullmatch(r"id(\(s\))? interactor a", header[0]):
+            return _mitab(path, body, species)
+        if len(cells) >= 15 and cells[9].startswith("taxid:"):
+            return _mitab(path, chain(head[position:], table), species)
+    return _edge_list(path, chain(head, table))
+
+
+def _picked(path: Path, header: Row, body: Iterator[Row], wanted: list[str]) -> Iterator[Row]:
+    """Of each row, the cells of the wanted columns. Each is a pattern for the column's name."""
+    line, names = header
+    columns = []
+    for pattern in wanted:
+        matching = [i for i, name in enumerate(names) if re.fullmatch(pattern, name)]
+        if not matching:
+            raise fault(path, line, f"the header has no column {pattern.split('|')[0]!r}.")
+        columns.append(matching[0])
+    width = max(i for i, name in enumerate(names) if name) + 1
+    for number, cells in body:
+        if cells[0].startswith("#"):
+            continue
+        if len(cells) < width or any(cells[width:]):
+            raise fault(path, number, f"found {len(cells)} columns, but the header has {width}.")
+        yield number, [cells[column] for column in columns]
+
+
+def _biogrid(path: Path, header: Row, body: Iterator[Row], species: str) -> Interactions:
+    wanted = [
+        *(f"entrez gene interactor {side}" for side in "ab"),
+        *(f"official symbol interactor {side}" for side in "ab"),
+        *(f"organism id interactor {side}|organism interactor {side}" for side in "ab"),
+        "experimental system type",
+    ]
+
+    def records() -> Iterator[tuple[list[str], bool]]:
+        for number, cells in _picked(path, header, body, wanted):
+            for value in cells[:2]:
+                if not (value.isdecimal() or value == "-"):
+                    raise fault(path, number, f"{value!r} is not an Entrez id.")
+            if not (cells[4].isdecimal() and cells[5].isdecimal()):
+                raise fault(path, number, f"{cells[4]!r} and {cells[5]!r} must be taxon ids.")
+            if cells[6].lower() not in ("physical", "genetic"):
+                raise fault(path, number, f"{cells[6]!r} is neither 'physical' nor 'genetic'.")
+            yield cells[:6], cells[6].lower() == "physical"
+
+    return _physical_within(path, records(), species)
+
+
+def _mitab(path: Path, body: Iterator[Row], species: str) -> Interactions:
+    def first(pattern: re.Pattern[str], text: str) -> str:
+        return match[1] if (match := pattern.search(text)) else "-"
+
+    def records() -> Iterator[tuple[list[str], bool]]:
+        for number, cells in body:
+            if cells[0].startswith("#"):
+                continue
+            if len(cells) < 15:
+                raise fault(path, number, f"found {len(cells)} columns; MITAB has at least 15.")
+            for cell in cells[:2] + cells[9:11]:
+                if ":" not in cell and cell != "-":
+                    raise fault(path, number, f"{cell!r} is not of the form database:id.")
+            partners = [
+                *(first(_MITAB_ENTREZ, f"{cells[i]}|{cells[i + 2]}") for i in (0, 1)),
+                *(first(_MITAB_SYMBOL, cell) for cell in cells[2:4]),
+                *(first(_MITAB_TAXON, cell) for cell in cells[9:11]),
+            ]
+            yield partners, bool(_MITAB_PHYSICAL.search(cells[11]))
+
+    return _physical_within(path, records(), species)
+
+
+def _physical_within(
+    path: Path, records: Iterator[tuple[list[str], bool]], species: str
+) -> Interactions:
+    found = Interactions("entrez", counts_records=True)
+    taxon, total = taxon_id(species), 0
+    for (a, b, symbol_a, symbol_b, taxon_a, taxon_b), physical in records:
+        total += 1
+        if physical and taxon_a == taxon_b == taxon and "-" not in (a, b):
+            found.ends += a, b
+            found.symbols[a], found.symbols[b] = symbol_a, symbol_b
+    if not found.ends:
+        raise GeneselError(
+            f"None of the {total:,} rows of {path.name} is a physical interaction between two "
+            f"genes with Entrez ids in the species {species}. For another organism, set species "
+            "to its name or taxon id."
+        )
+    found.notes.append(
+        f"Of the file's {total:,} records, the {len(found.ends) // 2:,} physical ones within the "
+        "species were kept."
+    )
+    return found
+
+
+def _string(
+    path: Path, header: Row, body: Iterator[Row], min_score: int, protein_info: str | Path | None
+) -> Interactions:
+    check_count("min_score", min_score, minimum=0)
+    # The website exports gene symbols with scores from 0 to 1.
+    exported = "node1" in header[1]
+    found = Interactions()
+    wanted = ["protein1|node1", "protein2|node2", "combined_score"]
+    for number, (a, b, text) in _picked(path, header, body, wanted):
+        try:
+            score = round(float(text.replace(",", ".")) * 1000) if exported else int(text)
+        except (ValueError, OverflowError):
+            score = -1
+        if not (a and b and 0 <= score <= 1000):
+            raise fault(path, number, f"expected two proteins and a score: {a!r}, {b!r}, {text!r}.")
+        if score >= min_score:
+            found.ends += a, b
+    if not found.ends:
+        raise GeneselError(f"No link in {path.name} reaches the min_score of {min_score}.")
+    found.notes.append(f"Links with a combined score of at least {min_score} were kept.")
+    if exported:
+        return found
+    beside = sorted(path.parent.glob(f"{taxon}.protein.info*")) if (taxon := _taxon(found)) else []
+    if info := protein_info or next(iter(beside), None):
+        names = {cells[0]: cells[1] for _, cells in rows(Path(info)) if len(cells) > 1}
+    else:
+        names = {}
+        found.id_type = "protein"
+        found.notes.append("STRING's protein.info file, which names its proteins, was not found.")
+    found.ends = [names.get(end) or end.removeprefix(f"{taxon}.") for end in found.ends]
+    return found
+
+
+def _taxon(found: Interactions) -> str:
+    """STRING writes a protein as 9606.ENSP00000000233."""
+    prefix, dot, _ = found.ends[0].partition(".")
+    return prefix if dot and prefix.isdecimal() else ""
+
+
+def _edge_list(path: Path, table: Iterator[Row]) -> Interactions:
+    head = list(islice(table, 100))
+    start, width = 0, 2
+    for position, (_, cells) in enumerate(head[:10]):
+        if len(cells) > 1 and all(map(_EDGE_HEADER.fullmatch, cells[:2])):
+            # gene1 and gene2 may as well be the genes of a simulation.
+            later = {cell for _, row in head[position + 1 :] for cell in row}
+            if not any(re.fullmatch(r"gene[ _.-]?\d+", cell, re.IGNORECASE) for cell in later):
+                start, width = position + 1, len(cells)
+            break
+    found, unused = Interactions(), False
+    for number, cells in chain(head[start:], table):
+        if cells[0].startswith("#"):
+            continue
+        extra = [cell for cell in cells[width:] if cell]
+        if len(cells) < 2 or not all(cells[:2]) or not all(map(_NUMBER.fullmatch, extra)):
+            raise fault(
+                path,
+                number,
+                f"expected two gene ids, but found {' | '.join(cells)[:80]!r}. A network is a "
+                "BioGRID TAB2, TAB3 or MITAB file, STRING links, or two columns of genes.",
+            )
+        unused = unused or any(cells[2:])
+        found.ends += cells[:2]
+    if not found.ends:
+        raise GeneselError(f"{path.name} holds no interactions.")
+    found.notes.append("Every listed interaction counts, whatever the evidence threshold.")
+    if unused:
+        found.notes.append("Only the first two columns were read.")
+    return found

@@ -1,0 +1,116 @@
+"""A user's own table of probes and their genes, or a GEO platform table."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ..errors import GeneselError
+from .text import Row, fault, rows
+
+# For each kind of gene id, best first: each upper-case probe's genes.
+ProbeMap = dict[str, dict[str, list[str]]]
+
+# Column names, in lower case and with only their letters and digits.
+_PROBE_COLUMN = re.compile(r"id(ref)?|(affy|ilmn|probe|clone|reporter|transcriptcluster)\w*")
+_GENE_COLUMNS = {
+    "entrez": re.compile(r"(entrez(gene)?|ncbigene(formerlyentrezgene)?|locuslink)(ids?)?"),
+    "symbol": re.compile(r"(gene|hgnc|mgi|official)?symbols?|hgnc|ilmngene|externalgenename"),
+    "assignment": re.compile("geneassignment"),
+    "ensembl": re.compile(r"ensembl(gene)?(id)?|genestableid"),
+    "any": re.compile(r"gene(id|name)?"),  # GEO's GENE holds Entrez ids; a user's, often symbols
+    "accession": re.compile(r"gbacc|gblist|(genbank)?accession|refseq(id|transcriptid)?"),
+}
+_BETWEEN_GENES = re.compile(r"\s*(?:/{2,}|[|,;])\s*")
+_BLANKS = {"", "-", "---", "NA", "N/A", "#N/A", "NAN", "NULL", "NONE", "<NA>"}
+
+
+def split_genes(cell: object) -> list[str]:
+    """The upper-case gene ids in a cell such as `DDR1 /// MIR4640`."""
+    text = str(cell).strip().upper()
+    parts = [text] if text.isalnum() else _BETWEEN_GENES.split(text)
+    return [part for part in parts if part not in _BLANKS]
+
+
+def read_probe_map(source: str | Path | pd.DataFrame | pd.Series | Mapping[Any, Any]) -> ProbeMap:
+    """The genes of each probe, from a file, a DataFrame or a mapping of probe to gene."""
+    if isinstance(source, Mapping | pd.Series):
+        return _collected(([str(probe), gene] for probe, gene in source.items()), 0, {"any": 1})
+    if isinstance(source, pd.DataFrame):
+        table = source if isinstance(source.index, pd.RangeIndex) else source.reset_index()
+        path = Path("The probe map")
+        cells = chain([table.columns], table.itertuples(index=False))
+        return _from_rows(path, enumerate(([str(c) for c in row] for row in cells), 1))
+    return _from_rows(Path(source), _table_rows(Path(source)))
+
+
+def _table_rows(path: Path) -> Iterator[Row]:
+    """The rows of a plain table, or those between the markers of a SOFT file's platform table."""
+    for number, cells in rows(path):
+        if cells[0].lower() == "!platform_table_end":
+            return
+        if not cells[0].startswith(("#", "!", "^")) or (any(cells[1:]) and _gene_columns(cells)):
+            yield number, cells
+
+
+def _plain(name: str) -> str:
+    return re.sub("[^a-z0-9]", "", name.lower())
+
+
+def _gene_columns(header: list[str]) -> dict[str, int]:
+    names = list(map(_plain, header))
+    return {
+        kind: columns[0]
+        for kind, pattern in _GENE_COLUMNS.items()
+        if (columns := [i for i, name in enumerate(names) if pattern.fullmatch(name)])
+    }
+
+
+def _from_rows(path: Path, table: Iterator[Row]) -> ProbeMap:
+    head = list(islice(table, 50))
+    if not head:
+        raise GeneselError(f"{path.name} holds no probes.")
+    for position, (_, header) in enumerate(head):
+        genes = _gene_columns(header)
+        others = [i for i in range(len(header)) if i not in genes.values()]
+        if genes and others and sum(map(bool, header)) > 1:
+            named = [i for i in others if _PROBE_COLUMN.fullmatch(_plain(header[i]))]
+            body = _checked(path, chain(head[position + 1 :], table), len(header))
+            return _collected(body, (named or others)[0], genes)
+    if max(len(cells) for _, cells in head) != 2:
+        raise fault(
+            path,
+            head[0][0],
+            "no column is named for genes. Give two columns, probe and gene, or a header with "
+            "one of 'Gene Symbol', 'ENTREZ_GENE_ID', 'Ensembl' or 'GB_ACC'.",
+        )
+    return _collected(_checked(path, chain(head, table), 2), 0, {"any": 1})
+
+
+def _checked(path: Path, table: Iterator[Row], width: int) -> Iterator[list[str]]:
+    for number, cells in table:
+        if any(cells[width:]):
+            raise fault(
+                path,
+                number,
+                f"found {len(cells)} columns where the table has {width}, so it is unclear which "
+                "holds the gene. Name every column, and put /// between a probe's genes.",
+            )
+        yield cells + [""] * (width - len(cells))
+
+
+def _collected(table: Iterable[list[Any]], probe: int, columns: dict[str, int]) -> ProbeMap:
+    found: ProbeMap = {kind: {} for kind in columns}
+    for cells in table:
+        for kind, column in columns.items():
+            cell = cells[column]
+            if kind == "assignment":  # NM_001 // SYMBOL // title // band // Entrez /// ...
+                fields = [part.split(" // ") for part in cell.split(" /// ")]
+                cell = "|".join(part[1] for part in fields if len(part) > 1)
+            if genes := split_genes(cell):
+                name = cells[probe].strip().upper().removesuffix(".0")
+                found[kind].setdefault(name, []).extend(genes)
+    return found
