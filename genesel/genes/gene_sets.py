@@ -99,3 +99,16 @@ def _name(term: str, description: str) -> str:
     if _CODE.fullmatch(term) and not re.fullmatch(r"(?i)https?:.*|n/?a|null|-?", description):
         return description
     return term.removeprefix("HALLMARK_").replace("_", " ")
+
+
+def narrowest_processes(entrez: list[str], most: int = 4) -> dict[str, str]:
+    """The most specific bundled GO processes of some human genes, for want of a summary."""
+    sets = _go()
+    known = [gene for gene in entrez if gene in sets.column_of]
+    sizes = np.diff(sets.members.indptr)
+    holders = sets.members[:, [sets.column_of[gene] for gene in known]].tocsc()
+    found = {}
+    for gene, terms in zip(known, np.split(holders.indices, holders.indptr[1:-1]), strict=False):
+        narrowest = terms[np.argsort(sizes[terms], kind="stable")[:most]]
+        found[gene] = "; ".join(sets.names[term] for term in narrowest)
+    return found

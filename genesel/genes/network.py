@@ -1,6 +1,6 @@
 """Protein interaction networks, and laying one over a dataset's genes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -37,7 +37,7 @@ class Network:
     n_nodes: int
     edges: np.ndarray
     evidence: np.ndarray | None
-    notes: tuple[str, ...] = field(default=())
+    notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return f"Network {self.name}: {self.n_nodes:,} genes, {self.edges.shape[1]:,} interactions"
@@ -66,6 +66,25 @@ class Network:
         evidence = None if self.evidence is None else self.evidence[kept]
         edges = self.edges.compress(kept, axis=1)
         return ColumnNetwork(nodes, edges, evidence, self.n_nodes, usable, " ".join(words))
+
+    def among(self, genes: Genes, min_evidence: int = 2) -> tuple[pd.DataFrame, pd.Series]:
+        """The interactions among some genes, and each gene's name in them (missing if absent).
+
+        The table has `gene_a`, `gene_b` and, if the source counts them, `records`. Pairs of
+        genes that come early in `genes` come first.
+        """
+        identities = resolve(genes, self.species)
+        network = self.for_genes(identities)
+        names = identities["symbol"].where(identities["symbol"].notna(), identities["id"])
+        nodes, first_rows, places = np.unique(network.nodes, return_index=True, return_inverse=True)
+        kept = network.supported(min_evidence)
+        early, late = np.sort(first_rows[np.searchsorted(nodes, network.edges[:, kept])], axis=0)
+        labels = names.to_numpy()
+        table = pd.DataFrame({"gene_a": labels[early], "gene_b": labels[late]})
+        if network.evidence is not None:
+            table["records"] = network.evidence[kept]
+        found = pd.Series(labels[first_rows[places]]).where(network.nodes >= 0)
+        return table.iloc[np.lexsort((early, late))].reset_index(drop=True), found
 
 
 def load_network(

@@ -48,11 +48,11 @@ class ColumnNetwork:
         return replace(self, nodes=self.nodes[np.asarray(columns)])
 
     def supported(self, min_evidence: int) -> np.ndarray:
-        """The edges that have at least so many records."""
+        """Which edges have at least so many records."""
         check_count("min_evidence", min_evidence)
         if self.evidence is None:
-            return self.edges
-        return self.edges.compress(self.evidence >= min_evidence, axis=1)
+            return np.ones(self.edges.shape[1], dtype=bool)
+        return self.evidence >= min_evidence
 
     def widen(
         self,
@@ -70,7 +70,7 @@ class ColumnNetwork:
         if not self.usable:
             raise GeneselError(self.description)
         pool = np.asarray(pool, dtype=np.int64)
-        first, second = self.supported(min_evidence)
+        first, second = self.edges.compress(self.supported(min_evidence), axis=1)
         # One spare slot, which no edge touches, stands for the node -1.
         is_seed, is_neighbour = np.zeros((2, self.n_nodes + 1), dtype=bool)
         is_seed[self.nodes[pool]] = True

@@ -1,0 +1,110 @@
+"""Enriched gene sets, and the interactions among chosen genes."""
+
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patheffects import withStroke
+
+from .style import INK, MUTED, PALETTE, axes, plain
+
+_SPACING = 0.72  # inches between interacting genes
+_WIDTH = 6.8
+
+
+def plot_enrichment(table: pd.DataFrame, level: float = 0.05, ax: Axes | None = None) -> Axes:
+    """A bar for each row of `enrich`'s table: the longer, the less likely to be chance."""
+    ax = axes(ax, size=(_WIDTH, 0.9 + 0.36 * len(table)))
+    lengths = -np.log10(table["fdr"].clip(lower=1e-300).to_numpy())
+    colors = [PALETTE[0] if fdr < level else "#cbd2d9" for fdr in table["fdr"]]
+    bars = ax.barh(range(len(table)), lengths, color=colors, height=0.62)
+    counts = [f"{k} of {n}" for k, n in zip(table["overlap"], table["size"], strict=True)]
+    ax.bar_label(bars, counts, padding=4, color=MUTED, fontsize=9)
+    names = [textwrap.fill(name, 44, max_lines=2, placeholder=" …") for name in table["name"]]
+    ax.set_yticks(range(len(table)), [plain(name) for name in names], fontsize=9)
+    ax.axvline(-np.log10(level), color=INK, linestyle=":", linewidth=1)
+    ax.set_xlim(0, 1.2 * max(lengths.max(initial=0), -np.log10(level)))
+    ax.set_ylim(len(table) - 0.4, -0.6)
+    ax.set_xlabel("−log10 false discovery rate")
+    ax.tick_params(axis="y", length=0)
+    return ax
+
+
+def plot_interactions(
+    edges: pd.DataFrame,
+    groups: Mapping[str, str] | None = None,
+    colors: Mapping[str, str] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the pairs `gene_a`, `gene_b` of a table; more `records` make a thicker line.
+
+    `groups` gives each gene's entry in the legend, and `colors` each entry's colour.
+    """
+    graph = nx.Graph(zip(edges["gene_a"], edges["gene_b"], strict=True))
+    places = _layout(graph)
+    extent = np.max(list(places.values()), axis=0)
+    ax = axes(ax, size=(_WIDTH, min(9.0, extent[1] + (1.2 if groups else 0.8))))
+    records = edges["records"] if "records" in edges else np.ones(len(edges))
+    for a, b, count in zip(edges["gene_a"], edges["gene_b"], records, strict=True):
+        width = min(0.8 + 0.6 * np.log2(count), 4)
+        ax.plot(*np.transpose([places[a], places[b]]), color="#b8c1ca", linewidth=width, zorder=1)
+    groups, colors = groups or {}, colors or {}
+    fills = [colors.get(groups.get(gene, ""), MUTED) for gene in places]
+    ax.scatter(*np.transpose(list(places.values())), s=110, c=fills, edgecolors="white", zorder=2)
+    for gene, place in places.items():
+        ax.annotate(
+            plain(gene if len(gene) <= 20 else f"{gene[:19]}…"),
+            place,
+            xytext=(0, 7),
+            textcoords="offset points",
+            ha="center",
+            fontsize=8.5,
+            path_effects=[withStroke(linewidth=2.5, foreground="white")],
+        )
+    if used := sorted({groups[gene] for gene in places if gene in groups}):
+        dots: list[Any] = [Line2D([], [], marker="o", ls="", color=colors[name]) for name in used]
+        labels = [plain(name) for name in used]
+        ax.legend(dots, labels, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=4, fontsize=9)
+    spare = max(_WIDTH - extent[0], 0.8) / 2
+    ax.set(xlim=(-spare, extent[0] + spare), ylim=(extent[1] + 0.25, -0.4))
+    ax.set_axis_off()
+    return ax
+
+
+def _layout(graph: nx.Graph) -> dict[str, np.ndarray]:
+    """Places in inches: each connected group laid out alone, then all packed into rows."""
+    places: dict[str, np.ndarray] = {}
+    left = top = row_height = 0.0
+    for group in sorted(map(sorted, nx.connected_components(graph)), key=len, reverse=True):
+        part = nx.Graph()
+        part.add_nodes_from(group)  # in a fixed order, so that the drawing is too
+        part.add_edges_from(graph.edges(group))
+        points = np.array(list(nx.kamada_kawai_layout(part).values()))
+        points -= points.mean(axis=0)
+        points = points @ np.linalg.svd(points, full_matrices=False)[2].T  # the long way across
+        at = dict(zip(group, points, strict=True))
+        points *= _SPACING / np.mean([np.linalg.norm(at[a] - at[b]) for a, b in part.edges])
+        points = _spread(points)
+        points -= points.min(axis=0)
+        width, height = points.max(axis=0)
+        if left and left + width > _WIDTH - 0.8:
+            left, top, row_height = 0.0, top + row_height + 0.6, 0.0
+        places |= dict(zip(group, points + np.array([left, top]), strict=True))
+        left, row_height = left + width + _SPACING, max(row_height, height)
+    return places
+
+
+def _spread(points: np.ndarray) -> np.ndarray:
+    """Push apart genes that are too close for their labels, which are wider than tall."""
+    room = np.array([0.66, 0.42])
+    points = points / room
+    for _ in range(100):
+        gaps = points[:, None] - points
+        distances = np.linalg.norm(gaps, axis=2, keepdims=True)
+        points = points + 0.4 * (gaps * np.maximum(1 - distances, 0) / (distances + 1e-9)).sum(1)
+    return points * room
