@@ -36,6 +36,10 @@ class Engine(ABC):
     def predict(self, masks: np.ndarray) -> np.ndarray:
         """A row for each row of a C-ordered boolean array. No mask is empty."""
 
+    def predict_generation(self, masks: np.ndarray) -> np.ndarray:
+        """As `predict`, for masks that resemble those of the last few calls."""
+        return self.predict(masks)
+
     def predict_additions(self, base: np.ndarray, candidates: np.ndarray) -> np.ndarray:
         """A row for each candidate column joined to the base columns, which may be none."""
         masks = np.zeros((len(candidates), self.problem.X.shape[1]), dtype=bool)

@@ -1,0 +1,224 @@
+"""A genetic algorithm over subsets of genes (Hijazi and Chan)."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+
+from .._kernels.genetic import cross, mutate, tally
+from ..dataset import align
+from ..errors import GeneselError, check_count
+from ..scoring import SubsetScorer, fold_codes
+from ..scoring.scorer import seed_from
+from .base import Selector, controlled_genes, training_data
+from .ftest import f_scores
+
+
+@dataclass(frozen=True)
+class Breeder:
+    """Makes individuals: rows of `n_free` searched bits, at most `room` on, then forced ones."""
+
+    rng: np.random.Generator
+    n_free: int
+    n_forced: int
+    room: int
+    tournament_size: int
+    crossover_rate: float
+    mutation_rate: float
+
+    @property
+    def density(self) -> float:
+        """The share of bits that are on when nothing selects."""
+        return min(0.5, self.room / self.n_free) if self.room else 0.0
+
+    def founders(self, count: int) -> np.ndarray:
+        population = np.ones((count, self.n_free + self.n_forced), dtype=bool)
+        population[:, : self.n_free] = self.rng.random((count, self.n_free)) < self.density
+        # A search must have something to score, however small the pool or the population.
+        empty = np.flatnonzero(~population.any(axis=1))
+        population[empty, self.rng.integers(population.shape[1], size=len(empty))] = True
+        self._trim(population)
+        return population
+
+    def children(self, population: np.ndarray, fitness: np.ndarray, count: int) -> np.ndarray:
+        rivals = self.rng.integers(len(population), size=(count, self.tournament_size))
+        children = population[rivals[np.arange(count), fitness[rivals].argmax(axis=1)]]
+        cuts = self.rng.integers(self.n_free + 1, size=(count // 2, 2))
+        cuts[self.rng.random(len(cuts)) >= self.crossover_rate] = 0
+        cross(children, cuts)
+        if self.density == 0.5:
+            self._flip(children, self.mutation_rate)
+        else:
+            # Under a cap, gains are as rare as losses; else mutation would swamp a small subset.
+            held = np.nonzero(children[:, : self.n_free])
+            self._flip(children, self.mutation_rate * self.density / (1 - self.density))
+            children[held] = self.rng.random(len(held[0])) >= self.mutation_rate
+        self._trim(children)
+        return children
+
+    def _flip(self, children: np.ndarray, rate: float) -> None:
+        """Flip each free bit with probability `rate`, drawing the gaps rather than every bit."""
+        done, bits = 0, len(children) * self.n_free
+        while rate > 0 and done < bits:
+            waits = self.rng.standard_exponential(int(1.02 * rate * (bits - done)) + 64)
+            scale = -1 / np.log1p(-rate) if rate < 1 else 0.0
+            done = mutate(children, self.n_free, waits, scale, done)
+
+    def _trim(self, population: np.ndarray) -> None:
+        """Drop random genes from individuals over the cap."""
+        if self.room < self.n_free:
+            rows, genes = np.nonzero(population[:, : self.n_free])
+            shuffled = np.argsort(rows + self.rng.random(len(rows)) / 2)
+            surplus = shuffled[np.arange(len(rows)) - np.searchsorted(rows, rows) >= self.room]
+            population[rows[surplus], genes[surplus]] = False
+
+
+class GeneticSelector(Selector):
+    """Evolves subsets of genes towards the best cross-validated accuracy.
+
+    The defaults are the paper's. Its fitness has no size term, so without `max_features` the
+    answer holds about half of the genes: filter them first, as with `ReliefF`.
+
+    Parameters
+    ----------
+    classifier : str or scikit-learn classifier, default "1nn"
+    population_size : int, default 100
+    generations : int, default 100
+        Rounds of breeding after the random generation 0.
+    tournament_size : int, default 2
+        Each parent is the fittest of this many individuals, drawn at random.
+    elite_share : float, default 0.1
+        The fittest share of each generation, which lives on unchanged.
+    crossover_rate : float, default 0.6
+        The probability that two parents swap the genes between two random points.
+    mutation_rate : float, default 0.05
+        The probability that each bit of a child flips.
+    stop_at : float or None, default None
+        Stop once the search score reaches this; 1.0 stops at a perfect score.
+    max_features : int or None, default None
+        No individual ever holds more genes than this, forced ones included.
+    include, exclude : list of gene names or column numbers, optional
+        Genes in every individual, and genes in none.
+    cv : None, int, array or splitter, default None
+        The folds of the fitness; None leaves out one sample, or one patient.
+    random_state : int, default 0
+
+    Attributes
+    ----------
+    order_ : array of int
+        The columns of the fittest individual (the smallest, on a tie): forced genes, then the
+        rest by falling frequency.
+    search_score_ : float
+        Its accuracy. The search maximised this, so it is optimistic.
+    history_ : DataFrame
+        A row per "generation": "best" and "mean" fitness, and the best individual's "n_genes".
+    frequencies_ : array of shape (genes,)
+        The share of individuals, over all generations, that held each gene.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(30, 20))
+    >>> X[15:, 7] += 9
+    >>> GeneticSelector(max_features=1).fit(X, [0] * 15 + [1] * 15).order_
+    array([7])
+    """
+
+    def __init__(
+        self,
+        classifier: str | BaseEstimator = "1nn",
+        *,
+        population_size: int = 100,
+        generations: int = 100,
+        tournament_size: int = 2,
+        elite_share: float = 0.1,
+        crossover_rate: float = 0.6,
+        mutation_rate: float = 0.05,
+        stop_at: float | None = None,
+        max_features: int | None = None,
+        include: Any = None,
+        exclude: Any = None,
+        cv: Any = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.classifier = classifier
+        self.population_size = population_size
+        self.generations = generations
+        self.tournament_size = tournament_size
+        self.elite_share = elite_share
+        self.crossover_rate = crossover_rate
+        self.mutation_rate = mutation_rate
+        self.stop_at = stop_at
+        self.max_features = max_features
+        self.include = include
+        self.exclude = exclude
+        self.cv = cv
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Run the search. Samples that share a value of `groups` are held out together."""
+        self._check_parameters()
+        groups, cv = align(groups, X, "groups"), align(self.cv, X, "folds")
+        X, codes, _ = training_data(self, X, y)
+        forced, is_free = controlled_genes(self, self.max_features)
+        seed = seed_from(self.random_state)
+        # Chance acts on positions, so give the genes an order that X's columns do not set.
+        ranked = np.argsort(-f_scores(X, codes), kind="stable")
+        free = ranked[is_free[ranked]]
+        columns = np.concatenate([free, forced])
+        folds = fold_codes(cv, codes, groups, seed)
+        scorer = SubsetScorer(self.classifier, X[:, columns], codes, folds, seed)
+        breeder = Breeder(
+            np.random.default_rng(seed),
+            len(free),
+            len(forced),
+            min(len(columns), self.max_features or len(columns)) - len(forced),
+            self.tournament_size,
+            self.crossover_rate,
+            self.mutation_rate,
+        )
+        best, shares = self._evolve(scorer, breeder)
+        self.frequencies_ = np.zeros(X.shape[1])
+        self.frequencies_[columns] = shares
+        chosen = free[best[: len(free)]]
+        by_frequency = np.argsort(-self.frequencies_[chosen], kind="stable")
+        self.order_ = np.concatenate([forced, chosen[by_frequency]])
+        return self
+
+    def _evolve(self, scorer: SubsetScorer, breeder: Breeder) -> tuple[np.ndarray, np.ndarray]:
+        """The best individual of the run, and the share of all individuals holding each gene."""
+        n_elites = min(round(self.elite_share * self.population_size), self.population_size - 1)
+        population = breeder.founders(self.population_size)
+        fitness = scorer.score_generation(population)
+        counts = np.zeros(population.shape[1], dtype=np.int64)
+        history, record = [], (-1.0, 0)
+        for generation in range(self.generations + 1):
+            if generation:
+                elites = np.argsort(-fitness, kind="stable")[:n_elites]
+                children = breeder.children(population, fitness, len(population) - n_elites)
+                population = np.concatenate([population[elites], children])
+                fitness = np.concatenate([fitness[elites], scorer.score_generation(children)])
+            sizes = tally(population, counts)
+            leader = np.lexsort((sizes, -fitness))[0]
+            history.append((generation, fitness[leader], fitness.mean(), sizes[leader]))
+            if sizes[leader] and (fitness[leader], -sizes[leader]) > record:
+                best, record = population[leader], (fitness[leader], -sizes[leader])
+            if self.stop_at is not None and record[0] >= self.stop_at:
+                break
+        self.search_score_ = float(record[0])
+        self.history_ = pd.DataFrame(history, columns=["generation", "best", "mean", "n_genes"])
+        return best, counts / (len(history) * len(population))
+
+    def _check_parameters(self) -> None:
+        check_count("population_size", self.population_size, 2)
+        check_count("generations", self.generations, 0)
+        check_count("tournament_size", self.tournament_size)
+        if self.max_features is not None:
+            check_count("max_features", self.max_features)
+        shares = ["elite_share", "crossover_rate", "mutation_rate"]
+        for name in shares if self.stop_at is None else [*shares, "stop_at"]:
+            value = getattr(self, name)
+            if not (isinstance(value, Real) and 0 <= float(value) <= 1):
+                raise GeneselError(f"{name} must be a number from 0 to 1, not {value!r}.")
