@@ -1,14 +1,158 @@
 """Decision trees and their ensembles."""
 
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from .engine import Classifier
+from .._kernels.trees import NODE, RANKED, SPLIT, Cache, Genes, Trees, vote
+from .engine import Classifier, Engine, Problem
+
+N_TREES = 100  # votes on each sample in an ensemble
+N_SHUFFLES = 32
+CACHE_BYTES = 2**26
+BATCH = 128  # subsets that go through a tree together
+
+
+class TreeEngine(Engine):
+    """Fully grown Gini trees, as scikit-learn grows them.
+
+    Every node meets the genes in a seeded random order of its own. Of equally good splits, the
+    gene met first wins, at its lowest threshold. Tied votes go to the first class.
+
+    Parameters
+    ----------
+    bootstrap : bool
+        Average `N_TREES` trees on bootstraps of the training samples, in place of one on them all.
+    root_of_genes : bool
+        Let a node try only the first √m of a subset's m genes.
+    """
+
+    def __init__(self, problem: Problem, bootstrap: bool, root_of_genes: bool) -> None:
+        super().__init__(problem)
+        rng = np.random.default_rng(problem.seed)
+        self.root_of_genes = root_of_genes
+        self.n_votes = N_TREES if bootstrap else 1
+        self.trees = (_bootstrap_trees if bootstrap else _single_trees)(problem.folds, rng)
+        self.genes = _sorted_genes(problem.X, rng)
+        self._idle_caches: list[Cache] = []
+
+    def predict(self, masks: np.ndarray) -> np.ndarray:
+        # A cache is taken out while in use, so that two threads never write to the same one.
+        try:
+            cache = self._idle_caches.pop()
+        except IndexError:
+            cache = _empty_cache(*self.trees.weights.shape)
+        predicted = np.concatenate(
+            [self._votes(batch, cache).argmax(axis=2) for batch in _batches(masks)]
+        )
+        self._idle_caches.append(cache)
+        return predicted
+
+    def predict_additions(self, base: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+        in_full = super().predict_additions
+        return np.concatenate([in_full(base, batch) for batch in _batches(candidates)])
+
+    def _votes(self, masks: np.ndarray, cache: Cache) -> np.ndarray:
+        y = self.problem.y.astype(np.uint32)
+        votes = np.zeros((len(masks), len(y), self.problem.n_classes))
+        vote(
+            self.genes,
+            self.trees,
+            cache,
+            y,
+            masks.copy(),
+            self.root_of_genes,
+            self.n_votes / 2,
+            votes,
+        )
+        return votes
+
+
+def _batches(rows: np.ndarray) -> list[np.ndarray]:
+    return np.split(rows, range(BATCH, len(rows), BATCH))
+
+
+def _sorted_genes(X: np.ndarray, rng: np.random.Generator) -> Genes:
+    values = X.T.copy()
+    ascending = np.empty(values.shape, dtype=np.uint32)
+    for block, entries in zip(_batches(values), _batches(ascending), strict=True):
+        entries[:] = 2 * block.argsort(axis=1)
+        entries[:, :-1] += np.diff(np.sort(block, axis=1)) > 0
+    columns = np.arange(len(values), dtype=np.uint32)
+    shuffles = rng.permuted(np.tile(columns, (N_SHUFFLES, 1)), axis=1)
+    places = np.empty(shuffles.shape, dtype=np.int32)
+    np.put_along_axis(places, shuffles, columns, axis=1)
+    return Genes(values, ascending, np.tile(shuffles, 2), places)
+
+
+def _single_trees(folds: np.ndarray, rng: np.random.Generator) -> Trees:
+    """A tree for each fold. They share a seed, as clones of one estimator do."""
+    held = folds == np.arange(folds.max() + 1)[:, np.newaxis]
+    return _trees(~held, held, np.repeat(rng.integers(2**63), len(held)))
+
+
+def _bootstrap_trees(folds: np.ndarray, rng: np.random.Generator) -> Trees:
+    weights, held = zip(*_bootstraps(folds, rng), strict=True)
+    return _trees(np.array(weights), np.array(held), rng.integers(2**63, size=len(held)))
+
+
+def _bootstraps(
+    folds: np.ndarray, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Sample weights, and a mask of the samples voted on, until every fold has `N_TREES`.
+
+    n − f draws from all samples that happen to miss a fold of f are a bootstrap of that fold's
+    training samples. So folds of one size share trees, wherever that takes fewer.
+    """
+    n, sizes = len(folds), np.bincount(folds)
+    for size in np.unique(sizes):
+        wanted = np.where(sizes == size, N_TREES, 0)
+        shared = np.count_nonzero(wanted) * (1 - size / n) ** (n - size) > 1
+        while wanted.any():
+            source = np.arange(n) if shared else np.flatnonzero(folds != wanted.argmax())
+            drawn = source[rng.integers(len(source), size=n - size)]
+            served = wanted > 0
+            served[folds[drawn]] = False
+            if not shared:
+                served[wanted.argmax() + 1 :] = False
+            if served.any():
+                wanted -= served
+                yield np.bincount(drawn, minlength=n).astype(np.uint8), served[folds]
+
+
+def _trees(weights: np.ndarray, held: np.ndarray, seeds: np.ndarray) -> Trees:
+    starts = np.concatenate([[0], held.sum(axis=1).cumsum()])
+    held_out = np.nonzero(held)[1].astype(np.uint32)
+    return Trees(weights.astype(np.uint8), seeds.astype(np.uint64), starts, held_out)
+
+
+def _empty_cache(n_trees: int, n_samples: int) -> Cache:
+    """Room for `CACHE_BYTES` of nodes, or for two whole trees if that is more."""
+    node_bytes = NODE.itemsize + (RANKED + 1) * SPLIT.itemsize + 2 * np.int32().itemsize
+    capacity = max(CACHE_BYTES // node_bytes, 2 * n_samples)
+    return Cache(
+        nodes=np.empty(capacity, dtype=NODE),
+        splits=np.empty((capacity, RANKED + 1), dtype=SPLIT),
+        table=np.zeros(2 * capacity, dtype=np.int32),
+        roots=np.zeros(n_trees, dtype=np.int32),
+        counters=np.zeros(2, dtype=np.int64),
+    )
+
 
 CLASSIFIERS = {
-    "tree": Classifier(lambda seed: DecisionTreeClassifier(random_state=seed)),
-    "bagging": Classifier(
-        lambda seed: RandomForestClassifier(max_features=None, random_state=seed)
+    "tree": Classifier(
+        lambda seed: DecisionTreeClassifier(random_state=seed),
+        partial(TreeEngine, bootstrap=False, root_of_genes=False),
     ),
-    "forest": Classifier(lambda seed: RandomForestClassifier(random_state=seed)),
+    "bagging": Classifier(
+        lambda seed: RandomForestClassifier(N_TREES, max_features=None, random_state=seed),
+        partial(TreeEngine, bootstrap=True, root_of_genes=False),
+    ),
+    "forest": Classifier(
+        lambda seed: RandomForestClassifier(N_TREES, random_state=seed),
+        partial(TreeEngine, bootstrap=True, root_of_genes=True),
+    ),
 }
