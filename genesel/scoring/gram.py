@@ -68,13 +68,17 @@ class GramEngine(Engine):
         gram.subset_sums(self.panels, subsets, self.products, out)
         return out
 
+    def scratch_sums(self, subsets: np.ndarray) -> np.ndarray:
+        """As `sums` for at most one batch, in memory that the next call reuses."""
+        out = self._scratch[: len(subsets)]
+        gram.subset_sums(self.panels, subsets, self.products, out)
+        return out
+
     def predict(self, masks: np.ndarray) -> np.ndarray:
         subsets, predicted = packed(masks), self._room(len(masks))
-        sizes = _sizes(subsets)
-        for rows in self._batches(len(masks)):
-            out = self._scratch[: len(sizes[rows])]
-            gram.subset_sums(self.panels, subsets[rows], self.products, out)
-            predicted[rows] = self.classify(out, sizes[rows])
+        sizes = gene_counts(subsets)
+        for rows in self.batches(len(masks)):
+            predicted[rows] = self.classify(self.scratch_sums(subsets[rows]), sizes[rows])
         return predicted
 
     def predict_additions(self, base: np.ndarray, candidates: np.ndarray) -> np.ndarray:
@@ -85,7 +89,7 @@ class GramEngine(Engine):
         predicted = self._room(len(candidates))
         sizes = mask.sum() + ~repeated
         candidates = np.array(candidates)  # writable and contiguous: one compiled signature
-        for rows in self._batches(len(candidates)):
+        for rows in self.batches(len(candidates)):
             out = self._scratch[: len(sizes[rows])]
             gram.extended_sums(self.panels, start, candidates[rows], self.products, out)
             out[repeated[rows]] = start
@@ -95,9 +99,9 @@ class GramEngine(Engine):
     def predict_generation(self, masks: np.ndarray) -> np.ndarray:
         too_large = ANCESTORS * self.matrix_bytes > ANCESTOR_BYTES
         if too_large or masks.shape[1] < FEWEST_GENES_TO_INHERIT:
-            return self.predict(masks)
+            return GramEngine.predict(self, masks)
         subsets, predicted = packed(masks), self._room(len(masks))
-        sizes = _sizes(subsets)
+        sizes = gene_counts(subsets)
         whole, known, sums = self._ancestors
         done = 0
         while done < len(masks):
@@ -123,12 +127,12 @@ class GramEngine(Engine):
     def _scratch(self) -> np.ndarray:
         return aligned_zeros(self.batch, self.side, self.side)
 
-    def _batches(self, count: int) -> list[slice]:
+    def batches(self, count: int) -> list[slice]:
         return [slice(start, start + self.batch) for start in range(0, count, self.batch)]
 
     def _room(self, count: int) -> np.ndarray:
         return np.empty((count, len(self.problem.y)), dtype=np.int64)
 
 
-def _sizes(subsets: np.ndarray) -> np.ndarray:
+def gene_counts(subsets: np.ndarray) -> np.ndarray:
     return np.bitwise_count(subsets.view(np.uint64)).sum(axis=1, dtype=np.int64)
