@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from ..dataset import align
-from ..errors import check_count
-from ..scoring import SubsetScorer, fold_codes
+from ..errors import GeneselError, check_count
+from ..scoring import SubsetScorer, fold_codes, make_classifier
 from ..scoring.scorer import seed_from
 from .base import Selector, controlled_genes, training_data
 
@@ -40,6 +40,7 @@ class ForwardSelector(Selector):
 
     The search stops at a perfect score or when no gene is left, and the answer is the shortest
     prefix of its path with the best score. Of genes that tie, the earlier column is added.
+    Constant genes are passed over.
 
     Parameters
     ----------
@@ -96,12 +97,16 @@ class ForwardSelector(Selector):
         for name in ("max_features", "patience"):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name))
+        make_classifier(self.classifier)  # refuses an unknown name before any work
         values, codes, _ = training_data(self, X, y)
         forced, free = controlled_genes(self, self.max_features)
         seed = seed_from(self.random_state)
         folds = fold_codes(align(self.cv, X, "folds"), codes, align(groups, X, "groups"), seed)
 
-        pool = self._pool(values, codes, forced, free)
+        # A constant gene changes no score, so it would win each step that every other gene loses.
+        pool = self._pool(values, codes, forced, free & (np.ptp(values, axis=0) > 0))
+        if not len(pool):
+            raise GeneselError("Every gene that may be chosen is constant across the samples.")
         if not np.array_equal(pool, np.arange(values.shape[1])):
             values = values.take(pool, axis=1)
         scorer = SubsetScorer(self.classifier, values, codes, folds, seed)

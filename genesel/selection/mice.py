@@ -121,8 +121,6 @@ def mice_pool(
         pool.append(int(information.argmax()))
         alive[pool[-1]] = False
         determinants.add(pool[-1])
-    if not pool:
-        raise GeneselError("Every gene that MICE may choose is constant across the samples.")
     return np.array(pool, dtype=np.int64)
 
 

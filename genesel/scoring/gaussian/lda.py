@@ -10,7 +10,7 @@ from .base import Fold, GaussianEngine, packed
 from .models import LDA, LDA_TOLERANCE, thin_svd
 
 LIMIT = LDA_TOLERANCE**-2
-FACTOR_MEMORY = 2**25  # numbers kept between forward steps; past it, factors are made afresh
+MEMORY = 2**25  # numbers kept between forward steps; past it, factors are made afresh
 
 
 class Factor(NamedTuple):
@@ -101,7 +101,7 @@ class LDAEngine(GaussianEngine):
             else:
                 factor = _factorise(*self._standardised(values, fold))
         size = factor.basis.size + factor.inverse.size
-        if size * len(self._kept) < FACTOR_MEMORY or fold is self.whole:
+        if size * len(self._kept) < MEMORY or fold is self.whole:
             self._kept[key] = genes, factor
         return factor
 

@@ -30,7 +30,7 @@ class QDAEngine(GaussianEngine):
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
-        self.densities = []
+        self.densities: list[Density] = []
         for label, count in enumerate(self.whole.counts):
             in_class = problem.y == label
             shared = np.ones(len(in_class), dtype=bool)
