@@ -218,7 +218,11 @@ def _datasets(names: Sequence[str] = ()) -> None:
     for name in names:
         print(load(name))
     if not names:
-        print(listing().to_string())
+        table = listing().reset_index()
+        row = "{:<18} {:>7} {:>6} {:>7}  {:<22} {}"
+        columns = ["name", "samples", "genes", "classes", "status", "title"]
+        for cells in [columns, *table[columns].to_numpy()]:
+            print(row.format(*cells))
 
 
 def _init(folder: str) -> None:

@@ -28,6 +28,8 @@ _METHOD_COLORS = {
     "relieff-ga-network": "#cc79a7",
     "mrmr": "#e69f00",
     "relieff": "#56b4e9",
+    "elastic-net": "#332288",
+    "svm-rfe": "#222222",
     "f-test": "#666633",
     "random": "#999999",
 }

@@ -23,14 +23,15 @@ from .parameters import named_paths
 FORMAT_VERSION = 1
 RECORD = "run.json"
 UNFINISHED = ".unfinished"
+_LOCK_ATTEMPTS = 50
 _USUAL_FILES = ("summary.csv", "genes.csv", "predictions.csv", "panel.json", "report.ipynb")
 
 
-def read_record(folder: str | Path, name: str = RECORD) -> dict[str, Any]:
+def read_record(folder: str | Path) -> dict[str, Any]:
     """The `run.json` of a finished run."""
-    path = Path(folder) / name
+    path = Path(folder) / RECORD
     if not path.is_file():
-        raise GeneselError(f"{folder} is not a finished run: it has no {name}.")
+        raise GeneselError(f"{folder} is not a finished run: it has no {RECORD}.")
     try:
         record = json.loads(path.read_bytes())
         if record["format_version"] > FORMAT_VERSION:
@@ -38,11 +39,16 @@ def read_record(folder: str | Path, name: str = RECORD) -> dict[str, Any]:
                 f"{path} has format {record['format_version']}, and this genesel reads up to "
                 f"{FORMAT_VERSION}. Upgrade genesel."
             )
-        outside = [file for file in record["files"] if not _is_inside(file)]
-    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
-        raise GeneselError(f"{path} is damaged, or was not written by genesel.") from None
-    if outside:
-        raise GeneselError(f"{path} lists a file outside its folder, {outside[0]!r}.")
+        for name in record["files"]:
+            if not _is_inside(name):
+                raise GeneselError(f"{path} lists a file outside its folder, {name!r}.")
+        whole = "notebook" in record and all(
+            {"sha256", "per_sample"} <= set(entry) for entry in record["files"].values()
+        )
+    except (json.JSONDecodeError, UnicodeDecodeError, AttributeError, KeyError, TypeError):
+        whole = False
+    if not whole:
+        raise GeneselError(f"{path} is damaged, or was not written by genesel.")
     return record
 
 
@@ -113,11 +119,15 @@ def replacing(out: Path) -> Iterator[Path]:
 @contextmanager
 def _locked(path: Path, out: Path) -> Iterator[None]:
     lock = FileLock(path)
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        print(f"Waiting for another run that is writing to {out}.", file=sys.stderr, flush=True)
-        lock.acquire()
+    for attempt in count():
+        try:
+            lock.acquire(timeout=1 if attempt == 0 else -1)
+            break
+        except Timeout:
+            print(f"Waiting for another run that is writing to {out}.", file=sys.stderr, flush=True)
+        except (FileNotFoundError, FileExistsError):  # a run that ended just removed the folder
+            if attempt > _LOCK_ATTEMPTS:
+                raise
     try:
         yield
     finally:
@@ -138,9 +148,12 @@ def _move_in(out: Path) -> None:
             earlier = read_record(work)
             for name in earlier["files"]:
                 arrived = name in new and not (ready / name).exists()
-                if not arrived and is_intact(out, name, earlier):
+                if arrived:
+                    continue
+                if is_intact(out, name, earlier):
                     (out / name).unlink()
                     _remove_empty(out / folder for folder in Path(name).parents[:-1])
+                _keep_aside(out / name)
         for name in [*_files(ready), RECORD]:
             _keep_aside(out / name)
             (out / name).parent.mkdir(parents=True, exist_ok=True)

@@ -120,9 +120,8 @@ def repeat_command(notebook: str, parameters: Mapping[str, Any]) -> str:
     else:
         words = ["notebook", notebook if path else f"{notebook}.ipynb"]
         for name, value in given.items():
-            words.append(
-                f"{name}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
-            )
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            words.append(f"{name}={text}")
     return shlex.join(["genesel", *words])
 
 

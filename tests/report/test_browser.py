@@ -1,0 +1,70 @@
+"""Reports and a published site, as Chromium shows them."""
+
+import shutil
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+import pytest
+
+from genesel.report.publish import publish
+from tests.report.notebooks import CLASS, GENE, SAMPLE
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
+    found = [*filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))]
+    if not found:
+        pytest.skip("there is no chromium on PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=found[0])
+
+
+def check_page(browser, path):
+    """Check what every page must do, and give its visible text and its links to local files."""
+    page = browser.new_page(viewport={"width": 400, "height": 700})
+    requests, complaints = [], []
+    page.on("request", lambda request: requests.append(request.url))
+    for event in ("console", "pageerror", "dialog"):
+        page.on(event, lambda complaint: complaints.append(str(complaint)))
+    page.goto(path.as_uri())
+    assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
+    assert complaints == []
+    assert page.locator("script, [onerror], details.code[open]").count() == 0
+    policy = page.locator("meta[http-equiv=Content-Security-Policy]").get_attribute("content")
+    assert policy.startswith("default-src 'none';")
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth && image.alt)")
+    text = page.inner_text("body")
+
+    page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 400
+    sections = page.locator("nav li a").all()
+    assert [link.inner_text() for link in sections] == page.locator("h2").all_inner_texts()
+    for link, heading in zip(sections, page.locator("h2").all(), strict=True):
+        link.click()
+        assert heading.evaluate("heading => heading.matches(':target')")
+    addresses = map(urlsplit, page.evaluate("[...document.links].map(link => link.href)"))
+    files = {Path(url2pathname(url.path)) for url in addresses if url.scheme == "file"}
+    assert [file for file in files if not file.is_file()] == []
+    page.close()
+    return text, files
+
+
+def test_a_report(browser, hostile_run):
+    text, _ = check_page(browser, hostile_run / "report.html")
+    assert f"The gene is {GENE}, in {CLASS}." in text
+    assert f"{SAMPLE} is odd." in text
+
+
+def test_a_published_site(browser, hostile_run, tmp_path):
+    index = publish([hostile_run], tmp_path, title=GENE).index
+    text, files = check_page(browser, index)
+    assert GENE in text
+    assert CLASS in text
+    report = tmp_path / hostile_run.name / "report.html"
+    assert report in files
+    text, files = check_page(browser, report)
+    assert f"The gene is {GENE}, in {CLASS}." in text
+    assert "left out of this page" in text
+    assert {index, report.parent / "tables/genes.csv"} <= files

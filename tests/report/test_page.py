@@ -1,0 +1,115 @@
+import json
+import xml.etree.ElementTree as ET
+
+import matplotlib as mpl
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from bs4 import BeautifulSoup
+
+from genesel.io import read_csv
+from genesel.plots.style import PALETTE, axes, class_colors, class_markers, method_color, plain
+from genesel.report import Page, figures, markup
+from tests.report.notebooks import CLASS, GENE, SAMPLE, contents
+
+HOSTILE = [GENE, CLASS, SAMPLE, "{a} VALUE0EULAV", "&amp; `code`", "# title", "_a_", "\\$5 and $6"]
+
+
+@pytest.fixture(autouse=True)
+def restore_style():
+    with mpl.rc_context():
+        yield
+
+
+def soup(html):
+    return BeautifulSoup(html, "html.parser")
+
+
+@pytest.mark.parametrize("text", HOSTILE)
+def test_values_stay_text_while_the_template_is_markdown(text):
+    shown = soup(markup.prose("**{name}** has {score:.1%}", {"name": text, "score": 0.25}))
+    assert [tag.name for tag in shown.find_all()] == ["p", "strong"]
+    assert shown.p.get_text() == f"{text} has 25.0%"
+
+
+@pytest.mark.parametrize("text", HOSTILE)
+def test_every_part_of_a_table_stays_text(text):
+    shown = soup(markup.table(pd.DataFrame({text: [text]}), text))
+    for part in (shown.figcaption, shown.th, shown.td):
+        assert part.get_text() == text
+        assert not part.find_all()
+
+
+@pytest.mark.parametrize("text", HOSTILE)
+def test_figures_draw_names_as_they_are(text):
+    ax = axes()
+    ax.plot([0, 1], label=plain(text + "\x00"))
+    ax.legend()
+    drawn = ET.fromstring(figures.to_svg(ax))
+    assert text in [part.strip() for part in drawn.itertext()]
+    assert not plt.fignum_exists(ax.figure.number)
+
+
+def test_only_web_addresses_become_links():
+    urls = ['https://example.org/?a="b"', "javascript:alert(1)", np.nan]
+    shown = soup(markup.table(pd.DataFrame({"gene": list("abc")}), "", links={"gene": urls}))
+    assert [link["href"] for link in shown.select("a")] == urls[:1]
+
+
+def test_cells_are_rounded_and_long_text_is_folded_whole():
+    long = "word " * 60
+    row = {"a": 0.123456, "b": 12345.6, "c": np.nan, "d": True, "e": 1471, "f": 0.5, "g": long}
+    cells = soup(markup.table(pd.DataFrame([row]), "", {"f": "{:.0%}"})).select("td")
+    assert [cell.get_text() for cell in cells] == [
+        "0.123",
+        "12,346",
+        "–",
+        "yes",
+        "1471",
+        "50%",
+        long,
+    ]
+    assert cells[-1].details
+
+
+def test_a_large_heatmap_is_a_picture_inside_the_svg():
+    ax = axes()
+    ax.pcolormesh(np.random.default_rng(0).random((100, 100)))
+    assert figures.to_svg(ax).count(b"<path") < 100
+
+
+def test_files_arrive_only_on_finish_and_tables_are_saved_whole(tmp_path):
+    frame = pd.DataFrame({"score": np.linspace(0, 1, 300)}, pd.RangeIndex(300, name="rank"))
+    page = Page(tmp_path / "run")
+    page.table(frame, "Scores", "scores")
+    page.save(frame, "calls.csv")
+    assert not (tmp_path / "run").exists()
+    page.finish("mine", {"seed": np.int64(3), "n_jobs": 2})
+    pd.testing.assert_frame_equal(read_csv(tmp_path / "run/tables/scores.csv"), frame.reset_index())
+    record = json.loads((tmp_path / "run/run.json").read_text())
+    assert (record["format_version"], record["seed"], record["parameters"]) == (1, 3, {"seed": 3})
+    marks = {name: entry["per_sample"] for name, entry in record["files"].items()}
+    assert marks == {"calls.csv": True, "tables/scores.csv": False}
+
+
+def test_without_a_folder_nothing_is_written(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = Page("")
+    page.figure(axes(), "Empty", "empty")
+    page.finish("mine", {})
+    assert contents(tmp_path) == {}
+
+
+def test_classes_keep_their_colour_and_stay_distinct():
+    assert class_colors(["b", "a", "b"]) == class_colors(["a", "b"])
+    assert len(set(class_colors(range(12)).values())) == 12
+    colors, markers = class_colors(range(40)), class_markers(range(40))
+    assert len({(colors[name], markers[name]) for name in range(40)}) == 40
+
+
+def test_each_method_has_its_own_colour():
+    from genesel.methods import METHODS
+
+    assert len({method_color(name) for name in METHODS}) == len(METHODS)
+    assert method_color("a user's own") in PALETTE

@@ -1,0 +1,115 @@
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import genesel
+from genesel.cli import main
+from genesel.io import read_csv
+from genesel.report.parameters import declared, find_notebook, repeat_command, shipped_notebooks
+
+
+@pytest.fixture
+def runs(monkeypatch):
+    """What the command asks `run_notebook` to do."""
+    asked = []
+    monkeypatch.setattr("genesel.report.run.run_notebook", lambda *call: asked.append(call))
+    return asked
+
+
+def test_help_loads_no_heavy_library():
+    check = (
+        "import sys; from genesel.cli import main; main([]);"
+        "sys.exit(sorted({'numpy', 'IPython', 'matplotlib'} & set(sys.modules)) or 0)"
+    )
+    done = subprocess.run([sys.executable, "-c", check], capture_output=True, text=True, check=True)
+    assert "reproduce" in done.stdout
+
+
+def test_version(capsys):
+    with pytest.raises(SystemExit):
+        main(["--version"])
+    assert capsys.readouterr().out == f"genesel {genesel.__version__}\n"
+
+
+def test_run_passes_only_what_was_given(runs):
+    main(["run"])
+    main(["run", "in/GSE1.2.tsv.gz", "--label", "007", "--methods", "mice", "mrmr", "--jobs", "2"])
+    given = {
+        "dataset": "in/GSE1.2.tsv.gz",
+        "label": "007",
+        "methods": ["mice", "mrmr"],
+        "n_jobs": 2,
+    }
+    assert runs == [
+        ("select_panel", {}, Path("reports/golub-bundled")),
+        ("select_panel", given, Path("reports/GSE1.2")),
+    ]
+
+
+@pytest.mark.parametrize("notebook", shipped_notebooks())
+@pytest.mark.parametrize("text", ["it's $HOME; [a] é", "-ve"])
+def test_the_repeat_command_gives_back_every_parameter(runs, notebook, text):
+    def changed(default):
+        if isinstance(default, list):
+            return default[:1] * 2 if default and not isinstance(default[0], str) else [text, "no"]
+        if isinstance(default, bool):
+            return not default
+        return text if isinstance(default, str) else 17
+
+    defaults = declared(find_notebook(notebook))
+    parameters = {name: changed(value) for name, value in defaults.items() if name != "out"}
+    for name in {"dataset", "panel"} & set(parameters):
+        parameters[name] = "my file.tsv"
+    words = shlex.split(repeat_command(notebook, parameters))
+    assert words[1] == {"select_panel": "run", "validate": "validate"}.get(notebook, "notebook")
+    assert main(words[1:]) == 0
+    assert runs[0][:2] == (notebook, parameters)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["datasets", "golup"], "Did you mean 'golub'"),
+        (["notebook", "tour", "seed"], "NAME=VALUE"),
+        (["batch", "absent.yaml"], "No such file or directory: absent.yaml"),
+        (["predict", "absent.json", "x.tsv"], "absent.json"),
+        (["predict", "panel.json", "x.tsv", "--out", "x.tsv"], "would replace the input"),
+    ],
+)
+def test_an_expected_failure_is_one_line(arguments, message, capsys):
+    assert main(arguments) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+
+
+def test_datasets_lists_every_name(capsys):
+    from genesel.catalogue import DATASETS
+
+    assert main(["datasets"]) == 0
+    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()[1:]] == list(DATASETS)
+
+
+def test_init_never_overwrites_an_edited_notebook(tmp_path, capsys):
+    (tmp_path / "tour.ipynb").write_text("mine")
+    assert main(["init", str(tmp_path)]) == 0
+    assert (tmp_path / "tour.ipynb").read_text() == "mine"
+    assert {path.stem for path in tmp_path.iterdir()} == set(shipped_notebooks())
+    assert "Kept" in capsys.readouterr().out
+
+
+def test_predict_writes_a_row_per_sample(tmp_path, capsys):
+    data = genesel.load("golub-bundled")
+    panel = genesel.Panel.fit(data, n_genes=3)
+    panel.save(tmp_path / "panel.json")
+    data.X.iloc[-4:].T.to_csv(tmp_path / "new.csv")
+    arguments = ["predict", str(tmp_path / "panel.json"), str(tmp_path / "new.csv")]
+    assert main(arguments) == 0
+    printed = capsys.readouterr().out
+    assert main([*arguments, "--out", str(tmp_path / "calls.csv")]) == 0
+    assert printed == (tmp_path / "calls.csv").read_text()
+    calls = read_csv(tmp_path / "calls.csv")
+    assert calls["sample"].tolist() == data.X.index[-4:].tolist()
+    assert calls["predicted"].tolist() == panel.predict(data)["predicted"].tolist()[-4:]
