@@ -53,6 +53,28 @@ def align(values: Any, X: Any, what: str) -> Any:
     return values.loc[X.index]
 
 
+def label_candidates(info: pd.DataFrame) -> dict[str, pd.Series]:
+    """The columns of a sample sheet that could be classes, fullest first, with their counts."""
+    counts = {str(name): column[column != ""].value_counts() for name, column in info.items()}
+    usable = [name for name, n in counts.items() if 1 < len(n) <= 20 and n.max() > 1]
+    return {name: counts[name] for name in sorted(usable, key=lambda name: -counts[name].sum())}
+
+
+def label_choices(info: pd.DataFrame | None, most: int = 25) -> str:
+    """Advice for a user who has yet to name the column of classes."""
+    candidates = {} if info is None else label_candidates(info)
+    sheet = "a sample sheet with `samples` (--samples)"
+    if not candidates:
+        return f"Pass {sheet}, and name its column of classes with `label` (--label)."
+    lines = [
+        f"  {name!r}: " + ", ".join(f"{value} {count}" for value, count in counts.items())
+        for name, counts in list(candidates.items())[:most]
+    ]
+    if len(candidates) > most:
+        lines.append(f"  and {listing(list(candidates)[most:], 100)}")
+    return "\n".join([f"Name one of these with `label` (--label), or pass {sheet}:", *lines])
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """An expression matrix with what is known about its samples and genes.
@@ -105,7 +127,9 @@ class Dataset:
     def labels(self) -> pd.Series:
         """The labels, for work that needs at least two classes."""
         if self.y is None:
-            raise GeneselError(f"{self.name} has no class labels. Name them with `label`.")
+            raise GeneselError(
+                f"{self.name} has no class labels. {label_choices(self.sample_info)}"
+            )
         if self.y.nunique() < 2:
             raise GeneselError(
                 f"Every sample is in one class, {listing(self.y.unique())}. "
@@ -167,7 +191,9 @@ def _checked_column(values: Any, samples: pd.Index, what: str) -> pd.Series:
         raise GeneselError(
             f"X has {len(samples):,} samples, but the {what} have shape {np.shape(values)}."
         )
-    column = pd.Series(list(values), index=samples, name=getattr(values, "name", None))
+    column = pd.Series(
+        np.asarray(values, dtype=object).tolist(), index=samples, name=getattr(values, "name", None)
+    )
     if column.isna().any():
         raise GeneselError(
             f"The {what} are missing for {listing(samples[column.isna()])}. "

@@ -67,7 +67,9 @@ def load(name: str) -> Dataset:
     entry = DATASETS[name]
     if entry.bundled:
         stem = name.removesuffix("-bundled").replace("golub3", "golub")
-        files = [shipped("data") / "datasets" / f"{stem}.{end}" for end in ("tsv.gz", "samples.csv")]
+        files = [
+            shipped("data") / "datasets" / f"{stem}.{end}" for end in ("tsv.gz", "samples.csv")
+        ]
     else:
         files = [fetch(file_name) for file_name in entry.files]
     data = studies.BUILDERS.get(name, studies.bundled)(*files)

@@ -1,52 +1,81 @@
 """The CSV files that genesel writes: safe to open in a spreadsheet, and read back unchanged."""
 
-import csv
+import io
 import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..storage import atomic_path
+from .files import blaming
 
 # A spreadsheet runs a cell that opens with one of these, and shows it as text after an apostrophe.
 # Text that already looks guarded gets one more, so that removing one is always right.
-_FORMULA = r"'*(?:\s*[=+\-@]|[\t\r\n])"
+_FORMULA = r"'*(?:\s*[=+\-@＝＋－＠]|[\t\r\n])"
 _NEEDS_GUARD = re.compile(_FORMULA)
 _GUARDED = re.compile("'" + _FORMULA)
-# Columns that hold names even when every name is a number.
-_NAMES = ("sample", "gene", "id", "label", "predicted", "symbol", "entrez", "group", "batch")
+# Where the separator is a semicolon or a tab, a spreadsheet starts a new cell within ours.
+_INNER_START = re.compile(r"""(?<=[;\t])(?=['" ]*[=+\-@])""")
+_INNER_GUARD = re.compile(r"""(?<=[;\t])'(?=['" ]*[=+\-@])""")
+# Quotes also tell `read_csv` that "001", "True" and "" are text.
+_NEEDS_QUOTES = re.compile(r'[,"\r\n]|^\s*(?:[\d.]|inf|nan|true|false|$)', re.IGNORECASE)
+_QUOTED = re.compile(r'"([^"]*(?:""[^"]*)*)"')
+_HEADER = re.compile(r'(?:"[^"]*"|[^"\n])*')
+_TEXT_MARK = "\ue000"
 
 
-def guard(cell: Any) -> Any:
-    return "'" + cell if isinstance(cell, str) and _NEEDS_GUARD.match(cell) else cell
-
-
-def unguard(cell: Any) -> Any:
-    return cell[1:] if isinstance(cell, str) and _GUARDED.match(cell) else cell
+def unguard(cell: str) -> str:
+    if "'" not in cell:
+        return cell
+    return _INNER_GUARD.sub("", cell[1:] if _GUARDED.match(cell) else cell)
 
 
 def write_csv(frame: pd.DataFrame, path: str | Path, index: bool = False) -> None:
     """Write a table whole or not at all, with no text that a spreadsheet would run."""
-    with atomic_path(path) as scratch:
-        _map_text(frame, guard).to_csv(scratch, index=index, quoting=csv.QUOTE_MINIMAL)
+    levels = range(frame.index.nlevels if index else 0)
+    columns = [frame.index.get_level_values(level) for level in levels]
+    columns += [column for _, column in frame.items()]
+    names = [*(frame.index.names if index else ()), *frame.columns]
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        file.write(",".join(map(_cell, names)) + "\n")
+        file.writelines(",".join(map(_cell, row)) + "\n" for row in rows)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, int | float | np.number | np.bool_):
+        return "" if value != value else str(value)
+    if value is None or value is pd.NA or value is pd.NaT:
+        return ""
+    text = _INNER_START.sub("'", str(value))
+    text = "'" + text if _NEEDS_GUARD.match(text) else text
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def read_csv(path: str | Path, **options: Any) -> pd.DataFrame:
-    """Read a file of `write_csv`. The options are those of `pandas.read_csv`."""
-    defaults = {
+    """Read back a table of `write_csv`. The options are those of `pandas.read_csv`."""
+    with blaming(path):
+        text = Path(path).read_bytes().decode("utf-8-sig")
+    header = _HEADER.match(text)
+    start = header.end() if header else 0
+    marked = text[:start] + _QUOTED.sub(rf'"{_TEXT_MARK}\1"', text[start:])
+    exact = {
         "keep_default_na": False,
         "na_values": [""],
         "float_precision": "round_trip",
-        "dtype": dict.fromkeys(_NAMES, str),
+        "skip_blank_lines": False,
+        "low_memory": False,
     }
-    return _map_text(pd.read_csv(path, **defaults | options), unguard)
-
-
-def _map_text(frame: pd.DataFrame, change: Any) -> pd.DataFrame:
-    frame = frame.rename(index=change, columns=change)
-    frame.index.names = [change(name) for name in frame.index.names]
+    frame = pd.read_csv(io.StringIO(marked, newline=""), **exact | options)
+    frame = frame.rename(index=_restored, columns=_restored)
+    frame.index.names = [_restored(name) for name in frame.index.names]
     for position, dtype in enumerate(frame.dtypes):
         if not pd.api.types.is_numeric_dtype(dtype):
-            frame.isetitem(position, frame.iloc[:, position].map(change))
+            frame.isetitem(position, frame.iloc[:, position].map(_restored))
     return frame
+
+
+def _restored(cell: Any) -> Any:
+    return unguard(cell.removeprefix(_TEXT_MARK)) if isinstance(cell, str) else cell

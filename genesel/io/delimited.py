@@ -1,0 +1,231 @@
+"""Tables with no format of their own: finding the header, the ids and the columns of text."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise, zip_longest
+from pathlib import Path
+
+from ..errors import GeneselError, listing
+from . import names as vocabulary
+from .cells import Preview, trimmed
+from .files import check_file_size
+from .names import ANY_IDS, bare, folded, is_clinical
+from .numbers import is_missing, is_number_like, mostly_numbers
+from .rows import Layout, read_rows
+from .table import Table, named_text
+
+_ROWS_TO_JUDGE = 30
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the caller has said, which settles what the file leaves open."""
+
+    wanted: Collection[str] = ()  # the folded names of the label, group and batch
+    sample_ids: Collection[str] = ()  # bare ids from the sample sheet
+    orientation: str | None = None
+    decimal: str | None = None
+    header: bool = True
+
+
+def read_delimited(top: Preview, hints: Hints, path: Path, on_disk: bool = True) -> Table:
+    """The table under a preview. With `on_disk`, the lines are those of the file at `path`."""
+    lengths = Counter(len(trimmed(row)) for row in top.rows[len(top.rows) // 2 :])
+    width = max(lengths, key=lambda length: (lengths[length], length))
+    numeric = _numeric_columns(top.rows, width)
+    if not numeric:
+        if len(top.rows) == 1:
+            raise GeneselError("The table has a header but no rows of expression values.")
+        raise _no_values()
+    header, start = _find_header(top, numeric, hints) if hints.header else (None, 0)
+    body = top.rows[start:]
+    if header is None:
+        names = _names_without_header(body, numeric, width, hints, path)
+    else:
+        names = _names(header, width)
+    columns = list(zip_longest(*body[:_ROWS_TO_JUDGE], names, fillvalue=""))[: len(names)]
+    cells = [column[:-1] for column in columns]
+    text, ids = sort_columns(names, cells, hints.wanted)
+    if hints.orientation is None:
+        _refuse_sample_sheet(names, text, () if ids is None else cells[ids])
+    if on_disk:
+        check_file_size(path, len(names) - len(text), top.line_length)
+    layout = Layout(names, text, ids, top.dialect, hints.decimal, hints.wanted)
+    table = read_rows(top.lines_from(start), layout)
+    return _with_rows_above(table, top.rows[: max(start - 1, 0)], layout)
+
+
+def _numeric_columns(rows: list[list[str]], width: int) -> list[int]:
+    """Some of the columns that hold numbers, judged below any titles."""
+    lower = rows[len(rows) // 2 :][-_ROWS_TO_JUDGE:]
+    some = sorted({*range(min(width, 50)), *range(0, width, width // 100 + 1)})
+    columns = {at: [row[at] for row in lower if at < len(row)] for at in some}
+    return [
+        at
+        for at, cells in columns.items()
+        if mostly_numbers(cells) and any(map(is_number_like, cells))
+    ]
+
+
+def _find_header(top: Preview, numeric: list[int], hints: Hints) -> tuple[list[str] | None, int]:
+    """The header's cells, and the row after it."""
+
+    def over_numbers(row: list[str]) -> list[str]:
+        return [row[at] for at in numeric if at < len(row) and row[at]]
+
+    def is_data(row: list[str]) -> bool:
+        return any(map(is_number_like, over_numbers(row))) and mostly_numbers(over_numbers(row))
+
+    def distinct(at: int) -> int:
+        return len(set(over_numbers(top.rows[at])))
+
+    rows = top.rows
+    # A title may hold a number too, such as a year, but it does not fill the row.
+    full = [at for at, row in enumerate(rows) if 2 * len(trimmed(row)) > numeric[-1] + 1]
+    first = next((at for at in full if is_data(rows[at])), len(rows) - 1)
+    above = [at for at in full if at < first and 2 * (distinct(at) + 1) >= len(numeric)]
+    above = above or [at for at in full if at < first and bare(rows[at][0]) in ANY_IDS]
+    if above:
+        best = max(above, key=lambda at: (distinct(at), _names_a_column(rows[at], hints), at))
+        if distinct(best) >= distinct(first) or not _names_a_column(rows[first], hints):
+            return rows[best], best + 1
+    if _is_numeric_header(rows[first], rows[first + 1 :], hints):
+        return rows[first], first + 1
+    if len(trimmed(top.comment)) > numeric[-1]:
+        return top.comment, 0
+    return None, first
+
+
+def _names_a_column(row: list[str], hints: Hints) -> bool:
+    edges = row[:10] + row[-10:]
+    return any(bare(cell) in ANY_IDS or folded(cell) in hints.wanted for cell in edges)
+
+
+def _is_numeric_header(row: list[str], below: list[list[str]], hints: Hints) -> bool:
+    """Whether a row of numbers is ids, such as 001 or Entrez ids, and not values."""
+    cells = trimmed(row)[1:]
+    if _names_a_column(row, hints) or not row[0]:
+        return True
+    if not cells or len(set(cells)) < len(cells) or not below:
+        return False
+    if all(bare(cell) in hints.sample_ids for cell in cells):
+        return True
+    is_short = all(len(other) == len(row) + 1 for other in below)
+    fractions = [cell for other in below[:5] for cell in other[1:50] if "." in cell]
+    are_whole = all(cell.isdigit() for cell in cells)
+    return are_whole and (is_short or (len(cells) > 3 and len(fractions) > min(len(cells), 49)))
+
+
+def _names(header: list[str], width: int) -> list[str]:
+    names = trimmed(header)
+    if len(names) != width - 1:
+        return names
+    # R's write.table gives the row names no heading.
+    if names[0] and bare(names[0]) not in vocabulary.GENE_IDS | vocabulary.SAMPLE_IDS | {"id"}:
+        return ["", *names]
+    raise GeneselError(
+        f"The header has {len(names):,} names, but the rows have {width:,} cells. "
+        "Give every column a name."
+    )
+
+
+def _names_without_header(
+    rows: list[list[str]], numeric: list[int], width: int, hints: Hints, path: Path
+) -> list[str]:
+    if numeric == [width - 1] and width in (2, 3):  # one sample, as HTSeq writes it
+        return [*["gene", "symbol"][: width - 1], vocabulary.file_stem(path.name)]
+    if not hints.header:
+        return [str(column) for column in range(width)]
+    raise GeneselError(
+        f"The table has no header row: it starts with the values {listing(rows[0][:3])}, so its "
+        "columns have no gene or sample names. Add a row of names, or pass header=False to number "
+        f"the columns from 0 (then label='{width - 1}' takes the classes from the last)."
+    )
+
+
+def sort_columns(
+    names: Sequence[str], cells: Sequence[Sequence[str]], wanted: Collection[str]
+) -> tuple[list[int], int | None]:
+    """The columns that are not expression values, and the one that holds the rows' ids."""
+    known = ANY_IDS | vocabulary.GENE_ANNOTATION | vocabulary.REMARKS
+    filled = [at for at, column in enumerate(cells) if any(column)]
+    first = filled[0] if filled else 0
+
+    def is_text(at: int) -> bool:
+        name, column = names[at], cells[at]
+        if not name:
+            return at <= first or not any(column) or not mostly_numbers(column)
+        if bare(name) in known or (wanted and folded(name) in wanted):
+            return True
+        if all(map(is_number_like, column[-4:])) and not is_clinical(name):
+            return False
+        return not mostly_numbers(column, 1 if is_clinical(name) else 0.3)
+
+    text = [at for at in range(len(names)) if is_text(at)]
+    if first not in text and _counts_up(cells[first]):
+        text = sorted([first, *text])
+    candidates = [at for at in text if any(cells[at])]
+    fitness = {at: _id_fitness(names[at], cells[at], at == first, wanted) for at in candidates}
+    best = max(candidates, key=fitness.__getitem__, default=None)
+    return text, best if best is not None and fitness[best] else None
+
+
+def _counts_up(cells: Sequence[str]) -> bool:
+    if len(cells) < 8 or not all(cell.isdecimal() for cell in cells):
+        return False
+    return all(int(one) < int(other) for one, other in pairwise(cells))
+
+
+def _id_fitness(name: str, cells: Sequence[str], is_first: bool, wanted: Collection[str]) -> int:
+    """How likely a column of text is to hold the ids: 0 for not at all."""
+    key = bare(name)
+    present = [cell for cell in cells if not is_missing(cell)]
+    is_unique = len(set(present)) == len(present)
+    if key in vocabulary.SAMPLE_IDS and (is_first or is_unique) and len(present) == len(cells):
+        return 7
+    if is_first and not name and all(cell.isdecimal() for cell in cells):
+        return 2  # row numbers, unless there is nothing better
+    if key in ANY_IDS:
+        return (
+            6 if is_first else 5 if key in vocabulary.GENE_IDS else 4 - (key in vocabulary.ENTREZ)
+        )
+    if key in vocabulary.GENE_ANNOTATION or key in vocabulary.REMARKS:
+        return int(is_first and key in vocabulary.DESCRIPTIONS)
+    if folded(name) in wanted or is_clinical(name):
+        return int(is_unique and (is_first or not mostly_numbers(cells)))
+    if is_first:
+        return 6
+    return 3 if 2 * len(set(present)) > len(cells) else 0
+
+
+def _refuse_sample_sheet(names: Sequence[str], text: list[int], ids: Sequence[str]) -> None:
+    numeric = [name for at, name in enumerate(names) if at not in text] if len(names) < 2000 else []
+    if (
+        not numeric
+        or len(numeric) > 3 * len(text)
+        or not any(is_clinical(names[at]) for at in text)
+    ):
+        return
+    wordy = sum(vocabulary.is_wordy(name) or is_clinical(name) for name in numeric)
+    has_genes = vocabulary.look_like_genes(numeric) or vocabulary.look_like_genes(ids)
+    if 2 * wordy > len(numeric) and not has_genes and not vocabulary.look_like_samples(numeric):
+        raise _no_values()
+
+
+def _no_values() -> GeneselError:
+    return GeneselError(
+        "The table has no expression values. If it is a sample sheet, pass it as `samples` "
+        "(--samples), beside the expression matrix."
+    )
+
+
+def _with_rows_above(table: Table, above: list[list[str]], layout: Layout) -> Table:
+    """Keep full, named rows over the header, such as one of classes, as text about the columns."""
+    numeric = sorted(set(range(len(layout.names))) - set(layout.text))
+    rows = [row for row in above if len(row) > numeric[-1] and all(row[at] for at in numeric)]
+    text = named_text(
+        [row[layout.ids or 0] or "top row" for row in rows],
+        [[row[at] for at in numeric] for row in rows],
+    )
+    return replace(table, columns=replace(table.columns, text=text | table.columns.text))

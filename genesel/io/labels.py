@@ -1,0 +1,139 @@
+"""Classes, patients and batches from the text about samples."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from ..dataset import label_choices
+from ..errors import GeneselError, check_choice, listing
+from .names import bare, file_stem, folded
+from .table import Axis, Table
+
+# How TCGA, cBioPortal and spreadsheets mark a gap. "NA" and "None" may well be classes.
+_NO_VALUE = re.compile(r"|#N/A|\[(Not [A-Za-z]+|Unknown|Discrepancy|Pending)\]")
+_REPLICATE = re.compile(r"[\s_.,#-]*((?<![a-z])(rep(licate)?|r)[\s_.-]*)?\d+$", re.IGNORECASE)
+
+
+def prefixes(samples: Axis) -> dict[str, list[str]]:
+    """Classes that are only in the samples' names or titles, as in `Tumor 27` or `WT_rep1`."""
+    named = {"name_prefix": samples.ids, "title_prefix": samples.text.get("title", [])}
+    found = {
+        column: [_REPLICATE.sub("", file_stem(name)) for name in cells]
+        for column, cells in named.items()
+    }
+    return {
+        column: cells
+        for column, cells in found.items()
+        if all(cells) and 1 < len(set(cells)) <= (len(cells) + 1) // 2
+    }
+
+
+def find_column(samples: Axis, name: str, option: str) -> str:
+    """The column that an option names, whatever its case, spaces or punctuation."""
+    for form in (str, folded, bare):
+        found = [column for column in samples.text if form(column) == form(name)]
+        if len(found) == 1:
+            twin = samples.text.get(f"{found[0]}#2")
+            if twin is not None and twin != samples.text[found[0]]:
+                raise GeneselError(f"Two different columns are named {name!r}. Rename one.")
+            return found[0]
+    columns = f"The columns are {listing(samples.text, 30)}. " if samples.text else ""
+    advice = label_choices(samples.frame()) if option == "label" or not samples.text else ""
+    raise GeneselError(f"There is no column {name!r} for `{option}`. {columns}{advice}".strip())
+
+
+def unify(table: Table, column: str) -> Table:
+    """Spell each of a column's values in one way, its commonest; gaps become empty."""
+    cells = ["" if _NO_VALUE.fullmatch(cell) else cell for cell in table.rows.text[column]]
+    spellings: dict[str, list[str]] = {}
+    for cell, _ in Counter(cells).most_common():
+        spellings.setdefault(_class_key(cell), []).append(cell)
+    usual = {cell: group[0] for group in spellings.values() for cell in group}
+    notes = [
+        f"In {column!r}, {listing(group)} differ only in case, spaces or form, and are all "
+        f"taken as {group[0]!r}."
+        for group in spellings.values()
+        if len(group) > 1
+    ]
+    return _with_column(table, column, [usual[cell] for cell in cells]).noting(*notes)
+
+
+def _class_key(cell: str) -> str:
+    return re.sub(r"(?<=\w)\.$|(?<=\d)\.0$", "", folded(cell))
+
+
+def _with_column(table: Table, column: str, cells: list[str]) -> Table:
+    return replace(table, rows=replace(table.rows, text=table.rows.text | {column: cells}))
+
+
+def labelled(table: Table, column: str) -> Table:
+    """The samples that have a class."""
+    cells = table.rows.text[column]
+    if not any(cells):
+        raise GeneselError(
+            f"The column {column!r} is empty for every sample, so there are no labels."
+        )
+    if doubtful := sorted({cell for cell in cells if cell.lower() in ("na", "n/a", "nan")}):
+        table = table.noting(
+            f"{listing(doubtful)} is taken as a class. If it means unknown, leave those cells "
+            "empty, or name the classes to keep with `classes`."
+        )
+    unlabelled = [at for at, cell in enumerate(cells) if not cell]
+    return table.without_rows(unlabelled, f"Unlabelled samples left out, with no {column!r}")
+
+
+def choose_classes(table: Table, column: str, classes: Sequence[str] | str) -> Table:
+    """Keep the named classes, merging `B+C` and renaming by `Name=B+C`; or drop those like `-D`."""
+    cells = table.rows.text[column]
+    present = {_class_key(cell): cell for cell in cells}
+    terms = [classes] if isinstance(classes, str) else [str(term) for term in classes]
+    terms = [part for term in terms for part in _split(term, ",", present)]
+    dropped = [t for t in terms if t.startswith("-") and _class_key(t) not in present]
+    new: dict[str, str] = {}
+    if len(dropped) == len(terms):
+        new = {cell: cell for cell in cells}
+    for term in terms:
+        if term in dropped:
+            continue
+        name, equals, members = term.partition("=")
+        if not equals or _class_key(term) in present:
+            name, members = "", term
+        old = [_existing(member, present) for member in _split(members, "+", present)]
+        if twice := [member for member in old if member in new]:
+            raise GeneselError(f"`classes` names {listing(twice)} more than once.")
+        new |= dict.fromkeys(old, name.strip() or "+".join(old))
+    for term in dropped:
+        new.pop(_existing(term[1:], present), None)
+    if len(set(new.values())) < 2:
+        counts = pd.Series(cells).value_counts()
+        raise GeneselError(
+            "`classes` must leave at least two classes. There are: "
+            + ", ".join(f"{name} {count}" for name, count in counts.items())
+        )
+    for name in dict.fromkeys(new.values()):
+        if (members_of := [old for old in new if new[old] == name]) != [name]:
+            table = table.noting(f"The class {name!r} is made of {listing(members_of, 10)}.")
+    others = listing(dict.fromkeys(cell for cell in cells if cell not in new), 10)
+    table = _with_column(table, column, [new.get(cell, cell) for cell in cells])
+    left_out = [at for at, cell in enumerate(cells) if cell not in new]
+    return table.without_rows(left_out, f"Samples of {others} left out, as `classes` asks")
+
+
+def _split(term: str, mark: str, present: dict[str, str]) -> list[str]:
+    """Split at a mark, except where it is part of a class's name, as in `ER+` or `CD14+ cells`."""
+    pieces, parts = term.split(mark), []
+    while pieces:
+        ends = range(len(pieces), 0, -1)
+        end = next((e for e in ends if _class_key(mark.join(pieces[:e])) in present), 1)
+        parts.append(mark.join(pieces[:end]).strip())
+        pieces = pieces[end:]
+    return [part for part in parts if part] or [term]
+
+
+def _existing(name: str, present: dict[str, str]) -> str:
+    if _class_key(name) not in present:
+        check_choice("class", name, sorted(present.values()))
+    return present[_class_key(name)]

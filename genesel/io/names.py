@@ -1,0 +1,142 @@
+"""What the names of rows and columns say about them."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cache
+from pathlib import PureWindowsPath
+
+import pandas as pd
+
+from ..storage import shipped
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# The sets hold names as `bare` gives them.
+SAMPLE_IDS = _words(
+    "sample samples sampleid sampleids samplename samplenames samplebarcode barcode geoaccession "
+    "gsm run array arrayid file filename specimen specimenid"
+)
+SYMBOLS = _words("symbol genesymbol genesymbols hugosymbol hgncsymbol genename externalgenename")
+ENTREZ = _words("entrez entrezid entrezgene entrezgeneid ncbigeneid")
+DESCRIPTIONS = _words("description genedescription genetitle desc title definition")
+GENE_IDS = _words(
+    "gene genes geneid geneids idref probe probes probeid probeset probesetid feature featureid "
+    "ensembl ensemblid ensemblgeneid transcript transcriptid targetid accession accessionnumber "
+    "geneaccessionnumber protein proteinid trackingid hybridizationref"
+)
+ANY_IDS = SAMPLE_IDS | GENE_IDS | SYMBOLS | ENTREZ | _words("id ids name names identifier rownames")
+REMARKS = _words("note notes remark remarks comment comments")
+GENE_ANNOTATION = (SYMBOLS | ENTREZ | DESCRIPTIONS | GENE_IDS) | _words(
+    "chr chrom chromosome chromosomename seqname seqnames start end stop strand length width pos "
+    "position startposition endposition genestart geneend genestartbp geneendbp txstart txend "
+    "chromstart chromend tss genelength lengthbp effectivelength efflength transcriptlength "
+    "exonlength transcriptids biotype genebiotype genetype cytoband locus gccontent gcpercent "
+    "percentgc refseq unigene hgncid taxid gweight"
+)
+TOTALS = _words(
+    "total totals grandtotal sum mean average median totalcounts totalreads librarysize libsize "
+    "nofeature ambiguous toolowaqual notaligned alignmentnotunique nunmapped nmultimapping "
+    "nnofeature nambiguous eweight"
+)
+# Only among samples: MAX and GC are genes too.
+_STATISTICS = re.compile(
+    r"gc|max|min|sd|std|stdev|var|variance|avg|rank|stat|fdr|padj|basemean|aveexpr|logcpm|lfcse"
+    r"|(log2?)?(fc|foldchange).*|ttest.*|.*[pq]val(ue)?"
+)
+_CLINICAL = _words(
+    "age sex gender class classes label labels target group condition diagnosis subtype type "
+    "status stage grade batch site centre center plate lane patient subject donor individual "
+    "outcome response responder treatment dose time timepoint days months years survival os pfs "
+    "dfs rfs dss event death dead censored relapse recurrence metastasis bmi weight height size "
+    "purity ploidy rin score smoker smoking race ethnicity tissue disease phenotype genotype "
+    "cohort replicate split cluster nodes psa gleason ecog followup year category"
+)
+_QUALIFIERS = _words(
+    "id no nr number code coded num at of to in is the last follow up overall free vital tumor "
+    "tumour cancer clinical sample cell er pr her2 lymph positive pack kg cm mm yrs y binary risk"
+)
+_GENE = re.compile(
+    r"ENS[A-Z]*[GTP]\d{6,}.*|.+_[as]t|AFFX.+|ILMN_\d+|A_\d+_P\d+|FB(gn|tr)\d+|[NX][MR]_\d+.*"
+    r"|WBGene\d+|AT[1-5CM]G\d{5}.*|cg\d{8}|.+\|\d+|\w+orf\d+|\w{3}-(miR|mir|let)-.+"
+    r"|(?i:(g|gene|probe|feat|feature)[ _.-]?\d+)"
+)
+_SAMPLE = re.compile(
+    r"(GSM|[SED]RR|SAMN)\d+.*|(TCGA|GTEX|TARGET)[-.].+|.+\.(bam|cel)(\.gz)?|.+[ _.-]rep\d+"
+    r"|(s|sample|patient|subject|donor|tumou?r|normal|control|ctrl|case|(un)?treated)[ _.-]?\d+",
+    re.IGNORECASE,
+)
+_ENDINGS = re.compile(
+    r"([._-]?Aligned|\.sortedByCoord|[._](sorted|htseq|counts?)"
+    r"|\.(bam|sam|cram|cel|gz|txt|tsv|tab|csv|out|markdup))+$",
+    re.IGNORECASE,
+)
+_NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+
+
+def folded(text: str) -> str:
+    """Text without regard to case, spaces or how its letters are composed."""
+    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def bare(name: str) -> str:
+    """A name without regard to punctuation either."""
+    return _NOT_ALPHANUMERIC.sub("", name.casefold())
+
+
+def file_stem(name: str) -> str:
+    """A sample's name without the folders and endings of its file."""
+    return _ENDINGS.sub("", PureWindowsPath(name).name if "/" in name or "\\" in name else name)
+
+
+def is_clinical(name: str) -> bool:
+    """Whether a name is that of a fact about samples, such as `age` or `OS_MONTHS`."""
+    if name[-1:].isdigit():  # OS9, and the worm's age-1
+        return False
+    words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    if _CLINICAL.isdisjoint(words):
+        return words == ["y"]
+    return words[0] in ("age", "days") or all(w in _CLINICAL or w in _QUALIFIERS for w in words)
+
+
+def is_gene_statistic(name: str) -> bool:
+    key = bare(name)
+    return key in GENE_ANNOTATION or key in TOTALS or bool(_STATISTICS.fullmatch(key))
+
+
+def is_wordy(name: str) -> bool:
+    """Whether a name reads as words, which few gene ids do."""
+    return bool(re.search(r"[a-z]{3}| ", name)) and not has_gene_form(name)
+
+
+def has_gene_form(name: str) -> bool:
+    return bool(_GENE.fullmatch(name))
+
+
+def spread(names: Sequence[str], most: int = 200) -> Sequence[str]:
+    """Some of the names, from all along the list."""
+    return names[:: len(names) // most + 1]
+
+
+def look_like_samples(names: Sequence[str]) -> bool:
+    some = spread(names)
+    return 2 * sum(bool(_SAMPLE.fullmatch(name)) for name in some) > len(some)
+
+
+def look_like_genes(names: Sequence[str]) -> bool:
+    some = spread(names)
+    if 2 * sum(map(has_gene_form, some)) > len(some):
+        return True
+    # C1, F2 and the like are symbols, but more often samples.
+    possible = [name.upper() for name in some if re.match(r"[A-Za-z](\d*[A-Za-z]|\d{3})", name)]
+    return 2 * len(possible) > len(some) and 2 * sum(n in _symbols() for n in possible) > len(some)
+
+
+@cache
+def _symbols() -> frozenset[str]:
+    path = shipped("data") / "reference" / "human_genes.tsv.gz"
+    table = pd.read_csv(path, sep="\t", usecols=["symbol"], keep_default_na=False)
+    return frozenset(symbol.upper() for symbol in table["symbol"].tolist())

@@ -1,0 +1,115 @@
+"""Cells into numbers: missing values, decimal marks and thousands."""
+
+import io
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from ..errors import GeneselError
+from .cells import Dialect
+
+_MISSING_AS_TYPED = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None", "<NA>")
+_MISSING = {cell.lower() for cell in _MISSING_AS_TYPED} | {"?", ".", "-", "--"}
+# Also what was meant as a number, such as "<5" or "12 kg", so that it is reported, not skipped.
+_NUMBER_LIKE = re.compile(
+    r"[<>~(]?[-+−]?(?:[.,]?\d[\d.,\s']*(?:e[-+]?\d+)?(?:[%)-]| [a-zµ/]{1,4})?|inf(?:inity)?)",
+    re.IGNORECASE,
+)
+_GROUPED = {
+    ".": re.compile(r"[-+]?[1-9]\d{0,2}(?:[, ']\d{3})+(?:\.\d*)?"),
+    ",": re.compile(r"[-+]?[1-9]\d{0,2}(?:[. ']\d{3})+(?:,\d*)?"),
+}
+_EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in _MISSING
+
+
+def is_number_like(cell: str) -> bool:
+    return bool(_NUMBER_LIKE.fullmatch(cell))
+
+
+def mostly_numbers(cells: Iterable[str], share: float = 0.5) -> bool:
+    """Whether at least that share of the cells present are numbers; true if none is present."""
+    present = [cell for cell in cells if not is_missing(cell)]
+    return sum(map(is_number_like, present)) >= share * len(present)
+
+
+def to_number(cell: str, decimal: str = ".") -> float | None:
+    """The value of one cell: NaN if it is missing, None if it is not a number."""
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell).replace("−", "-")
+    if is_missing(cell):
+        return np.nan
+    if _GROUPED[decimal].fullmatch(cell):
+        cell = re.sub(rf"[^-\d{decimal}]", "", cell)
+    elif "_" in cell or (decimal == "," and "." in cell):
+        return None
+    try:
+        return float(cell.replace(decimal, "."))
+    except ValueError:
+        return None
+
+
+def decimal_mark(cells: Sequence[str], separator: str) -> str | None:
+    """The decimal mark that the cells show, or None if they have no point or comma."""
+    numbers = [cell for cell in cells if is_number_like(cell)]
+    marked = [cell for cell in numbers if "." in cell or "," in cell]
+    if not marked:
+        return None
+    votes = [
+        "," if to_number(cell, ".") is None else "."
+        for cell in marked
+        if not _EITHER_WAY.fullmatch(cell)
+    ]
+    if votes:
+        return max(".,", key=votes.count)
+    # All are like 1.234 or 1,234. Thousands would leave the numbers below 1,000 unmarked.
+    some_whole = any(cell.strip("-0") for cell in set(numbers) - set(marked))
+    if all("," in cell for cell in marked):
+        if separator == ";":
+            return ","
+    elif all("." in cell for cell in marked) and not (
+        some_whole and (separator == ";" or len(marked) >= 20)
+    ):
+        return "."
+    raise GeneselError(
+        f"In numbers such as {marked[0]!r}, the mark may be a decimal one or may group thousands. "
+        "Name the decimal mark with decimal='.' or decimal=',', or save the numbers with a "
+        "decimal point and no grouping."
+    )
+
+
+def parse_block(rows: list[str], width: int, dialect: Dialect, decimal: str) -> np.ndarray | None:
+    """Rows of plain numbers at full speed, or None if any row or cell needs a closer look.
+
+    pandas pays for each column, so it is handed one: the separator serves as its line end.
+    An infinity after each row shows whether every row had the right length.
+    """
+    separator = dialect.separator
+    text = f"{separator}inf{separator}".join([*rows, ""])
+    if (decimal == "," and "." in text) or "\x1f" in text:
+        return None
+    try:
+        column = pd.read_csv(
+            io.BytesIO(text.encode()),
+            sep="\x1f",
+            lineterminator=separator,
+            quotechar=dialect.quote,
+            decimal=decimal,
+            header=None,
+            names=["value"],
+            dtype=np.float64,
+            na_values=[*_MISSING_AS_TYPED, "?"],
+            keep_default_na=False,
+            skip_blank_lines=False,
+            low_memory=False,
+        )
+        values = column.to_numpy().reshape(len(rows), width + 1)
+    except ValueError:
+        return None
+    return values[:, :-1] if np.isposinf(values[:, -1]).all() else None

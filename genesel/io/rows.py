@@ -1,0 +1,197 @@
+"""The body of a text table, read in blocks into one array. Every text format comes through here."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import numpy as np
+
+from ..errors import GeneselError
+from .cells import Dialect, clean, is_blank, is_comment, trimmed
+from .files import Line, check_size
+from .names import folded
+from .numbers import decimal_mark, is_missing, mostly_numbers, parse_block, to_number
+from .table import Axis, Table, named_text
+
+_BLOCK_CHARACTERS = 1 << 20
+_CELLS_TO_JUDGE = 2_000
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Which columns hold what. Those that are not text hold numbers."""
+
+    names: Sequence[str]
+    text: Sequence[int]  # ascending, and including the ids
+    ids: int | None = 0
+    dialect: Dialect = Dialect()  # noqa: RUF009 (frozen)
+    decimal: str | None = None
+    # Rows to keep as text, by folded id. None where the format allows no rows of text at all.
+    text_rows: Collection[str] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class _Row:
+    line: int
+    text: list[str]
+    numbers: str
+
+
+def read_rows(lines: Iterator[Line], layout: Layout) -> Table:
+    """The table that the lines below a header hold."""
+    body = _Body(layout)
+    block: list[_Row] = []
+    size = 0
+    for row in body.split(lines):
+        block.append(row)
+        size += len(row.numbers) + 1
+        if size > _BLOCK_CHARACTERS:
+            body.add(block)
+            block, size = [], 0
+    body.add(block)
+    return body.table()
+
+
+class _Body:
+    def __init__(self, layout: Layout) -> None:
+        self.layout, self.dialect, self.decimal = layout, layout.dialect, layout.decimal
+        self.numeric = sorted(set(range(len(layout.names))) - set(layout.text))
+        if not self.numeric:
+            raise GeneselError("The table has no columns of expression values.")
+        self.id_cell = None if layout.ids is None else layout.text.index(layout.ids)
+        self.values = bytearray()  # grows in place, where joining blocks would double the memory
+        self.text: list[list[str]] = []
+        self.text_rows: list[tuple[str, list[str]]] = []
+
+    def split(self, lines: Iterator[Line]) -> Iterator[_Row]:
+        """Each row's text cells, and its numbers still in one string."""
+        separator, quote = self.dialect.separator, self.dialect.quote
+        before, after = self.numeric[0], len(self.layout.names) - 1 - self.numeric[-1]
+        text_is_at_edges = before + after == len(self.layout.text)
+        for number, line in lines:
+            if is_blank(line) or is_comment(line):
+                continue
+            *text, numbers = line.split(separator, before)
+            if after:
+                numbers, *last = numbers.rsplit(separator, after)
+                text += last
+            is_plain = (
+                text_is_at_edges
+                and len(text) == before + after
+                and not line.endswith((separator, " "))
+                and not (separator == " " and ("  " in line or line[0] == " "))
+                and all(quote not in cell or _is_simply_quoted(cell, quote) for cell in text)
+            )
+            if is_plain:
+                yield _Row(number, [clean(cell.strip(quote)) for cell in text], numbers)
+            elif row := self._split_carefully(number, self.dialect.split(line, lines)):
+                yield row
+
+    def _split_carefully(self, number: int, cells: list[str]) -> _Row | None:
+        width, filled = len(self.layout.names), trimmed(cells)
+        if self.layout.text_rows is not None and len(filled) == 1 and " " in filled[0]:
+            return None  # a footnote
+        if len(filled) > width or len(cells) <= self.numeric[-1]:
+            raise self._wrong_length(number, len(cells))
+        cells += [""] * (width - len(cells))
+        numbers = self.dialect.join([cells[column] for column in self.numeric])
+        return _Row(number, [clean(cells[column]) for column in self.layout.text], numbers)
+
+    def add(self, rows: list[_Row]) -> None:
+        if self.layout.text_rows:
+            rows = [row for row in rows if not self._is_wanted_as_text(row)]
+        if not rows:
+            return
+        check_size(len(self.text) + len(rows), len(self.numeric))
+        numbers = [row.numbers for row in rows]
+        self.decimal = self.decimal or self._decimal_mark(numbers)
+        values = parse_block(numbers, len(self.numeric), self.dialect, self.decimal or ".")
+        if values is not None:
+            self.values += values.tobytes()
+            self.text += [row.text for row in rows]
+        else:
+            for row in rows:
+                self._add_cell_by_cell(row)
+
+    def _decimal_mark(self, rows: list[str]) -> str | None:
+        separator, quote = self.dialect.separator, self.dialect.quote
+        marked = (
+            self.dialect.split(row)
+            for row in rows
+            if "." in row or ("," in row and (separator != "," or quote in row))
+        )
+        cells = (cell for cell in chain.from_iterable(marked) if cell != "0")
+        return decimal_mark(list(islice(cells, _CELLS_TO_JUDGE)), separator)
+
+    def _is_wanted_as_text(self, row: _Row) -> bool:
+        is_wanted = folded(self._name(row)) in (self.layout.text_rows or ())
+        if is_wanted:
+            self.text_rows.append((self._name(row), self._cells(row)))
+        return is_wanted
+
+    def _add_cell_by_cell(self, row: _Row) -> None:
+        cells = self._cells(row)
+        values = [to_number(cell, self.decimal or ".") for cell in cells]
+        if None not in values:
+            self.values += np.array(values, dtype=np.float64).tobytes()
+            self.text.append(row.text)
+        elif self.layout.text_rows is not None and _is_text(cells):
+            self.text_rows.append((self._name(row) or f"line {row.line}", cells))
+        else:
+            at = values.index(None)
+            name = f" (row {self._name(row)!r})" if self._name(row) else ""
+            raise GeneselError(
+                f"Line {row.line:,}{name}, column {self.layout.names[self.numeric[at]]!r}, holds "
+                f"{cells[at][:40]!r}, which is not a number. Correct it, or leave it empty if "
+                "the value is missing."
+            )
+
+    def _cells(self, row: _Row) -> list[str]:
+        cells = self.dialect.split(row.numbers)
+        width = len(self.numeric)
+        if len(cells) < width or len(trimmed(cells)) > width:
+            raise self._wrong_length(row.line, len(cells) + len(row.text))
+        return [clean(cell) for cell in cells[:width]]
+
+    def _name(self, row: _Row) -> str:
+        return "" if self.id_cell is None else row.text[self.id_cell]
+
+    def _wrong_length(self, line: int, cells: int) -> GeneselError:
+        width = len(self.layout.names)
+        cause = (
+            "The file may be truncated, or a cell is lost."
+            if cells < width
+            else "A name or a decimal comma may hold the separator without being in quotes."
+        )
+        return GeneselError(
+            f"Line {line:,} has {cells:,} cells, but the header has {width:,}. {cause}"
+        )
+
+    def table(self) -> Table:
+        if not self.text:
+            raise GeneselError("The table has a header but no rows of expression values.")
+        names = self.layout.names
+        margin = dict(zip(self.layout.text, map(list, zip(*self.text, strict=True)), strict=True))
+        ids = None if self.layout.ids is None else margin.pop(self.layout.ids)
+        margin = {column: cells for column, cells in margin.items() if names[column]}
+        text = named_text([names[column] for column in margin], list(margin.values()))
+        return Table(
+            np.frombuffer(self.values).reshape(len(self.text), len(self.numeric)),
+            Axis.of_length(len(self.text), text) if ids is None else Axis(ids, text),
+            Axis(
+                [names[column] for column in self.numeric],
+                named_text([name for name, _ in self.text_rows], [c for _, c in self.text_rows]),
+            ),
+            corner="" if self.layout.ids is None else names[self.layout.ids],
+        )
+
+
+def _is_simply_quoted(cell: str, quote: str) -> bool:
+    return cell[0] == quote == cell[-1] and cell.count(quote) == 2
+
+
+def _is_text(cells: list[str]) -> bool:
+    """Whether a row holds words, such as classes or units, and not numbers with a slip."""
+    present = [cell for cell in cells if not is_missing(cell)]
+    is_error = any(cell.startswith("#") for cell in present)
+    return len(present) > 1 and not is_error and not mostly_numbers(present, 0.1)

@@ -1,0 +1,122 @@
+"""Sample sheets, read as text so that every id and class stays as it was typed."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ..errors import GeneselError
+from . import excel, genepattern, geo
+from .cells import Preview, clean, is_blank, is_comment, preview, trimmed
+from .files import Line, blaming, open_lines, suffix
+from .memory import text_of
+from .names import ANY_IDS, bare, folded, is_clinical
+from .table import as_text, named_text
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Columns of text by name. The first may be nameless."""
+
+    columns: dict[str, list[str]]
+    name: str = "the sample sheet"
+    path: Path | None = None
+    label: str | None = None  # the column that can only be the class
+    in_order: bool = False  # a CLS file, which has no ids
+
+
+def read_sheet(source: Any, wanted: Collection[str]) -> Sheet:
+    if isinstance(source, pd.Series):
+        label = as_text(source.name) or "label"
+        return Sheet(_from_frame(source.to_frame(label)), label=label)
+    if isinstance(source, pd.DataFrame):
+        return Sheet(_from_frame(source))
+    if not isinstance(source, str | Path):
+        raise GeneselError(
+            f"`samples` must be a path, a DataFrame or a Series, not {type(source).__name__}."
+        )
+    path, worksheet = excel.split_worksheet(source)
+    with blaming(path):
+        if suffix(path) in excel.SUFFIXES:
+            top = excel.samples_worksheet(path, worksheet, wanted)
+            return Sheet(_columns(top, wanted), path.name, path)
+        with open_lines(path, errors="replace") as lines:
+            is_geo = geo.is_geo(next(lines, (0, ""))[1])
+        if is_geo:
+            return Sheet(geo.read_geo_samples(path), path.name, path)
+        with open_lines(path) as lines:
+            if suffix(path) == ".cls":
+                return Sheet({"class": genepattern.read_cls(lines)}, path.name, path, "class", True)
+            return Sheet(_columns(preview(lines), wanted), path.name, path)
+
+
+def _from_frame(frame: pd.DataFrame) -> dict[str, list[str]]:
+    ids = {as_text(frame.index.name): [as_text(name) for name in frame.index]}
+    columns = text_of(frame)
+    is_unset = isinstance(frame.index, pd.RangeIndex) and len(columns) > 1
+    return columns if is_unset else ids | columns
+
+
+def _columns(top: Preview, wanted: Collection[str]) -> dict[str, list[str]]:
+    header, start = _find_header(top, wanted)
+    lines = _without_na(top, header, start)
+    rows = [
+        (number, [clean(cell) for cell in top.dialect.split(line, lines)])
+        for number, line in lines
+        if not is_blank(line) and not is_comment(line)
+    ]
+    if not rows:
+        raise GeneselError("The sample sheet has a header but no samples.")
+    names = trimmed(header)
+    if all(len(trimmed(row)) > len(names) or len(row) > len(header) for _, row in rows) and any(
+        len(trimmed(row)) > len(names) for _, row in rows
+    ):
+        # R gives row names no heading. Under a heading for ids, it is the last column that lacks one.
+        names = [*names, ""] if bare(names[0]) in ANY_IDS else ["", *names]
+    for number, row in rows:
+        if len(trimmed(row)) > max(len(names), len(header)):
+            raise GeneselError(
+                f"Line {number:,} has {len(trimmed(row)):,} cells, but the header has "
+                f"{len(names):,}. A cell may hold the separator without being in quotes."
+            )
+    cells = [[row[at] if at < len(row) else "" for _, row in rows] for at in range(len(names))]
+    kept = [at for at, name in enumerate(names) if name or any(cells[at])]
+    return named_text([names[at] for at in kept], [cells[at] for at in kept])
+
+
+def _without_na(top: Preview, header: list[str], start: int) -> Iterator[Line]:
+    """The lines below the header, with NA emptied only where the format defines it as missing.
+
+    cBioPortal does. So does R, which would have put a class named NA in quotes like all text.
+    """
+    separator = re.escape(top.dialect.separator)
+    is_cbioportal = bool(top.comment) and "PATIENT_ID" in header
+    is_from_r = next(top.lines_from(max(start - 1, 0)))[1].count('"') == 2 * len(header)
+    if not (is_cbioportal or is_from_r):
+        return top.lines_from(start)
+    bare_na = re.compile(rf'("[^"]*")|(?<={separator})NA(?={separator}|$)')
+    return (
+        (number, bare_na.sub(lambda found: found[1] or '""', line))
+        for number, line in top.lines_from(start)
+    )
+
+
+def _find_header(top: Preview, wanted: Collection[str]) -> tuple[list[str], int]:
+    """The header's cells, and the row after it."""
+    filled = [sum(map(bool, row)) for row in top.rows]
+    usual = Counter(filled[len(filled) // 2 :]).most_common(1)[0][0]
+    rows = [(row, at + 1) for at, row in enumerate(top.rows) if filled[at] > (usual > 2)]
+    full = [(row, after) for row, after in rows if filled[after - 1] >= max(usual - 1, 2)]
+    commented = [(top.comment, 0)] if len(top.comment) >= usual > 1 else []
+    by_name = (
+        found for found in full + rows + commented if set(wanted) & set(map(folded, found[0]))
+    )
+    by_sense = (
+        found for found in full[:3] if any(bare(c) in ANY_IDS or is_clinical(c) for c in found[0])
+    )
+    return next(chain(by_name, by_sense, full), (top.rows[0], 1))

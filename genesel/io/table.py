@@ -1,0 +1,79 @@
+"""What every format is read into, before samples and genes are told apart."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from ..dataset import distinct_ids
+from ..errors import listing
+
+GENES_IN_ROWS, SAMPLES_IN_ROWS = ORIENTATIONS = ("genes-in-rows", "samples-in-rows")
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The rows or the columns of a table: their ids, and named text about each."""
+
+    ids: list[str]
+    text: dict[str, list[str]] = field(default_factory=dict)
+    numbered: bool = False  # the source has no ids, so these are positions
+
+    @classmethod
+    def of_length(cls, length: int, text: dict[str, list[str]]) -> "Axis":
+        return cls([str(position) for position in range(length)], text, numbered=True)
+
+    def take(self, positions: Sequence[int]) -> "Axis":
+        text = {name: [cells[at] for at in positions] for name, cells in self.text.items()}
+        return Axis([self.ids[at] for at in positions], text, self.numbered)
+
+    def frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self.text, index=pd.Index(self.ids, name="sample"), dtype=object)
+
+
+@dataclass(frozen=True)
+class Table:
+    """A block of numbers with its margins, and whatever its format says about it."""
+
+    values: np.ndarray
+    rows: Axis
+    columns: Axis
+    corner: str = ""  # the heading of the row ids
+    orientation: str | None = None
+    only_genes: bool = False  # the format keeps all else apart, so names need no scrutiny
+    label: str | None = None  # the text that the format marks as the class
+    scale: str | None = None
+    platform: str = ""
+    notes: tuple[str, ...] = ()
+
+    def transposed(self) -> "Table":
+        return replace(self, values=self.values.T, rows=self.columns, columns=self.rows)
+
+    def noting(self, *notes: str) -> "Table":
+        return replace(self, notes=(*self.notes, *notes))
+
+    def without_rows(self, positions: Sequence[int], why: str) -> "Table":
+        """The table less some rows, with a note that counts and names them."""
+        if not len(positions):
+            return self
+        kept = np.delete(np.arange(len(self.values)), positions)
+        is_run = len(kept) and kept[-1] - kept[0] + 1 == len(kept)
+        values = self.values[kept[0] : kept[-1] + 1] if is_run else self.values[kept]
+        named = [self.rows.ids[at] for at in positions if self.rows.ids[at]]
+        note = f"{why} ({len(positions):,})" + (f": {listing(named, 10)}." if named else ".")
+        return replace(self, values=values, rows=self.rows.take(kept.tolist())).noting(note)
+
+
+def named_text(names: Sequence[str], cells: Sequence[Sequence[str]]) -> dict[str, list[str]]:
+    """Lists of cells by name, with repeated names kept apart."""
+    return {name: list(part) for name, part in zip(distinct_ids(names), cells, strict=True)}
+
+
+def as_text(value: object) -> str:
+    """A cell of a workbook or DataFrame as a person would have typed it."""
+    if value is None or value is pd.NA or value != value:
+        return ""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+        return str(int(value))
+    return str(value).strip()

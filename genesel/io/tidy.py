@@ -1,0 +1,178 @@
+"""Leaving only samples and genes in a table. Here, rows are samples and columns are genes."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import takewhile
+
+import numpy as np
+import pandas as pd
+
+from ..errors import GeneselError, listing
+from . import names
+from .names import bare
+from .numbers import is_missing
+from .table import SAMPLES_IN_ROWS, Axis, Table, as_text
+
+_MONTHS = "jan|feb|mar|mär|mrz|apr|sep|sept|oct|okt|nov|dec|dez"
+_DATE = re.compile(
+    rf"\d\d?[-. /]+({_MONTHS})\.?([- /]\d+)?|({_MONTHS})[- /]\d\d|\d{{4}}-\d\d-\d\d( 00:00:00)?"
+    r"|\d\d?[/.]\d\d?[/.]\d{4}|\d\d?/\d\d?/\d\d",
+    re.IGNORECASE,
+)
+_EDGE = 30  # clinical columns stand before or after the genes
+
+
+def tidy(table: Table) -> Table:
+    """Set aside what is neither sample nor gene, with a note for each thing done."""
+    table = _without_nameless_genes(table)
+    totals = [
+        at
+        for at, gene in enumerate(table.columns.ids)
+        if not gene[-1].isdigit() and (gene.startswith("__") or bare(gene) in names.TOTALS)
+    ]
+    table = _without_genes(table, totals, "Summary rows left out, as they are not genes")
+    if not table.only_genes:
+        genes = table.columns.ids
+        facts = [at for at, name in enumerate(genes) if names.is_clinical(name)]
+        if table.orientation == SAMPLES_IN_ROWS:
+            facts = sorted(facts + _unlike_the_genes(genes, set(facts)))
+        table = _move_to_samples(table, facts, "Taken as facts about samples")
+        statistics = [at for at, name in enumerate(table.rows.ids) if names.is_gene_statistic(name)]
+        table = table.without_rows(statistics, "Left out as annotation or totals, not samples")
+        if text := [name for name in table.columns.text if bare(name) not in _GENE_INFO]:
+            table = table.noting(f"Taken as text about genes, not as samples: {listing(text, 10)}.")
+    if 0 in table.values.shape:
+        raise GeneselError(
+            "The table has no expression values, only annotation. If it is a sample sheet, pass "
+            "it as `samples` (--samples), beside the expression matrix."
+        )
+    _check_sample_ids(table.rows.ids)
+    return table.noting(*_gene_notes(table.columns.ids))
+
+
+def _without_genes(table: Table, positions: Sequence[int], why: str) -> Table:
+    return table.transposed().without_rows(positions, why).transposed()
+
+
+def _move_to_samples(table: Table, positions: Sequence[int], why: str) -> Table:
+    moved = {
+        table.columns.ids[at]: [as_text(value) for value in table.values[:, at].tolist()]
+        for at in positions
+    }
+    table = replace(table, rows=replace(table.rows, text=moved | table.rows.text))
+    return _without_genes(table, positions, f"{why}, not as genes")
+
+
+def _without_nameless_genes(table: Table) -> Table:
+    genes = table.columns
+    if genes.numbered:
+        raise GeneselError("The table has no column of gene ids. Add one as its first column.")
+    if all(genes.ids):
+        return table
+    # cBioPortal leaves the symbol empty where it knows only the Entrez id.
+    spare = next((cells for name, cells in genes.text.items() if bare(name) in names.ANY_IDS), None)
+    ids = [gene or (spare[at] if spare else "") for at, gene in enumerate(genes.ids)]
+    table = replace(table, columns=replace(genes, ids=ids))
+    nameless = [at for at, gene in enumerate(ids) if not gene]
+    return _without_genes(table, nameless, "Genes left out for having no id")
+
+
+def _unlike_the_genes(genes: list[str], skipped: set[int]) -> list[int]:
+    """The columns at either end that have words for names, where the genes between do not."""
+    others = [at for at in range(len(genes)) if at not in skipped]
+    inner = names.spread([genes[at] for at in others[len(others) // 4 : -len(others) // 4]])
+    if len(inner) < 5 or any(map(names.is_wordy, inner)):
+        return []
+    share_a_form = all(map(names.has_gene_form, inner))
+
+    def is_odd(at: int) -> bool:
+        is_words = names.is_wordy(genes[at]) or (share_a_form and genes[at].isalpha())
+        return is_words and not names.look_like_genes([genes[at]])
+
+    ends = (others[:_EDGE], others[: -_EDGE - 1 : -1])
+    return [at for end in ends for at in takewhile(is_odd, end)]
+
+
+def without_copies_of(labels: pd.Series, table: Table) -> Table:
+    """Set aside a column that is only the class in numbers, whatever it is called."""
+    genes = table.columns.ids
+    codes, classes = pd.factorize(labels)
+    if table.only_genes or len(classes) < 2 or len(codes) < max(8, 2 * len(classes)):
+        return table
+    edges = {*range(min(_EDGE, len(genes))), *range(max(len(genes) - _EDGE, 0), len(genes))}
+    if labels.name in genes:
+        edges.add(genes.index(str(labels.name)))
+    copies = [
+        at
+        for at in sorted(edges)
+        if not names.has_gene_form(genes[at])
+        and np.isin(table.values[:, at], np.arange(-1, len(classes) + 1)).all()
+        and np.array_equal(pd.factorize(table.values[:, at])[0], codes)
+    ]
+    return _move_to_samples(table, copies, "Taken as the class written in numbers")
+
+
+def without_empty_samples(table: Table) -> Table:
+    possible = np.flatnonzero(np.isnan(table.values[:, 0]))
+    empty = [at for at in possible.tolist() if np.isnan(table.values[at]).all()]
+    if len(empty) == len(table.values):
+        raise GeneselError("The table has no expression values: every cell is empty.")
+    return table.without_rows(empty, "Samples left out for having no values")
+
+
+def _check_sample_ids(samples: list[str]) -> None:
+    if not all(samples):
+        raise GeneselError(
+            f"{samples.count(''):,} sample(s) have values but no id, the first at position "
+            f"{samples.index('') + 1:,}. Name them or remove them."
+        )
+    if repeated := [sample for sample, count in Counter(samples).items() if count > 1]:
+        raise GeneselError(
+            f"{len(repeated):,} sample id(s) are duplicated: {listing(repeated)}. Remove the "
+            "copies, or give each its own id and name their patient with `group`."
+        )
+
+
+def _gene_notes(genes: list[str]) -> list[str]:
+    notes = []
+    dates = [gene for gene in genes if _DATE.fullmatch(gene)]
+    numbers = [gene for gene in genes if gene.isdecimal()]
+    if 10 * len(numbers) < len(genes):  # among symbols, a date may show as its serial number
+        dates += [gene for gene in numbers if len(gene) == 5 and 36_500 < int(gene) < 48_000]
+    if dates:
+        notes.append(
+            f"Gene ids that look like dates ({len(dates):,}): {listing(dates, 30)}. Excel does "
+            "this to symbols such as MARCH1 and SEPT2. They are kept as they stand."
+        )
+    if repeated := [gene for gene, count in Counter(genes).items() if count > 1]:
+        notes.append(
+            f"Duplicate gene ids ({len(repeated):,}): {listing(repeated)}. Each copy is kept "
+            f"apart, the second as '{repeated[0]}#2' and so on, in the file's order."
+        )
+    return notes
+
+
+_GENE_INFO = {
+    name: field
+    for field, known in [
+        ("symbol", names.SYMBOLS | {"prgenesymbol"}),
+        ("entrez", names.ENTREZ | {"prgeneid"}),
+        ("description", names.DESCRIPTIONS),
+    ]
+    for name in known
+}
+
+
+def gene_info(genes: Axis, heading: str) -> pd.DataFrame | None:
+    """The symbols, Entrez ids and descriptions among the text about genes."""
+    info: dict[str, list[str]] = {}
+    for name, cells in [(heading, genes.ids), *genes.text.items()]:
+        field = _GENE_INFO.get(bare(name))
+        if field == "entrez":
+            whole = (cell.removesuffix(".0") for cell in cells)
+            info.setdefault(field, [c if c.isdecimal() and c != "0" else "" for c in whole])
+        elif field:
+            info.setdefault(field, [c if c == "NAN" or not is_missing(c) else "" for c in cells])
+    return pd.DataFrame(info) if info else None
