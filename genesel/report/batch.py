@@ -13,6 +13,7 @@ import yaml
 
 from .. import __version__
 from ..errors import GeneselError, check_choice, listing
+from ..storage import shipped
 from .folder import is_intact, read_record, sha256
 from .parameters import declared, find_notebook, from_text, named_paths, portable, run_name
 from .run import run_notebook
@@ -57,8 +58,8 @@ def run_batch(path: str | Path, out: str | Path | None = None, again: bool = Fal
     with chdir(path.parent):  # paths in the file are relative to it
         runs = _planned(batch["runs"], batch.get("defaults") or {})
         for number, run in enumerate(runs, 1):
-            folder, key = here / root / run.folder, _key(run)
-            kept = not again and _is_finished(folder, key)
+            folder, key = here / root / run.folder, run_key(run.notebook, run.parameters)
+            kept = not again and is_finished(folder, key)
             status = ": already finished" if kept else ""
             print(f"[{number}/{len(runs)}] {run.folder}{status}", file=sys.stderr, flush=True)
             try:
@@ -137,18 +138,19 @@ def _expanded(entry: Mapping[str, Any], defaults: Mapping[str, Any]) -> list[_Ru
     return runs
 
 
-def _key(run: _Run) -> str:
-    """A digest of all that decides a run's result."""
+def run_key(notebook: Path, parameters: Mapping[str, Any]) -> str:
+    """A digest of all that decides a run's result, for `run_notebook` to record."""
     from ..evaluation import code_version
 
-    files = [run.notebook]
-    for path in named_paths(run.parameters):
+    files = [notebook]
+    for path in (shipped("data"), *named_paths(parameters)):
         files += sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
-    parts = [__version__, code_version(), portable(run.parameters), *map(sha256, files)]
+    parts = [__version__, code_version(), portable(parameters), *map(sha256, files)]
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
-def _is_finished(folder: Path, key: str) -> bool:
+def is_finished(folder: Path, key: str) -> bool:
+    """Whether a folder holds the intact results of the run with this key."""
     with suppress(GeneselError):
         record = read_record(folder)
         files = record["files"]
