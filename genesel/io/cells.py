@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -53,7 +54,9 @@ class Dialect:
 
 def clean(cell: str) -> str:
     """A text cell without stray spaces, or the apostrophe that guards it in our own files."""
-    return unguard(cell.strip().replace("\xa0", " "))
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFC", cell).replace("\xa0", " ").replace("\u200b", "")
+    return unguard(cell.strip())
 
 
 def is_comment(line: str) -> bool:

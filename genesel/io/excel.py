@@ -1,7 +1,7 @@
 """Workbooks, turned into lines of text so that they are read like any other table."""
 
 import io
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from ..errors import GeneselError, check_choice, listing
 from .cells import Dialect, Preview, preview
-from .files import Line, open_bytes
+from .files import Line, open_bytes, suffix
 from .names import folded
 from .numbers import is_number_like
 from .table import as_text
@@ -32,7 +32,10 @@ def matrix_worksheet(path: Path, name: str | None) -> Preview:
     sheets = _worksheets(path, name)
     numbers = {title: _count_numbers(sheet) for title, sheet in sheets.items()}
     most = max(numbers.values())
-    return _only(path, sheets, [title for title, n in numbers.items() if n == most or 2 * n > most])
+    sheet = _only(
+        path, sheets, [title for title, n in numbers.items() if n == most or 2 * n > most]
+    )
+    return preview(_lines(sheet.iter_rows(preserve_errors=True)), _TABS)
 
 
 def samples_worksheet(path: Path, name: str | None, wanted: Collection[str]) -> Preview:
@@ -43,19 +46,26 @@ def samples_worksheet(path: Path, name: str | None, wanted: Collection[str]) -> 
         for title, sheet in sheets.items()
     }
     titles = [title for title in sheets if set(wanted) & set(map(folded, words[title]))]
-    return _only(path, sheets, titles or [max(sheets, key=lambda title: len(words[title]))])
+    sheet = _only(path, sheets, titles or [max(sheets, key=lambda title: len(words[title]))])
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    # A class typed once, in a cell merged down over its samples, holds for them all.
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[column : column + 1] = rows[top][column : column + 1]
+    return preview(_lines(rows), _TABS)
 
 
-def _only(path: Path, sheets: dict[str, Any], titles: list[str]) -> Preview:
+def _only(path: Path, sheets: dict[str, Any], titles: list[str]) -> Any:
     if len(titles) > 1:
         raise GeneselError(
             f"Any of the worksheets {listing(titles)} could be meant. "
             f"Name one after the path, as in '{path.name}#{titles[0]}'."
         )
-    return preview(_lines(sheets[titles[0]]), _TABS)
+    return sheets[titles[0]]
 
 
 def _worksheets(path: Path, name: str | None) -> dict[str, Any]:
+    merges = suffix(path) != ".ods"  # which calamine cannot list
     try:
         with open_bytes(path) as file:
             book = CalamineWorkbook.from_filelike(io.BytesIO(file.read()))
@@ -63,7 +73,9 @@ def _worksheets(path: Path, name: str | None) -> dict[str, Any]:
         if name is not None:
             check_choice("worksheet", name, book.sheet_names)
             titles = [name]
-        sheets = {title: book.get_sheet_by_name(title) for title in titles}
+        sheets = {
+            title: book.get_sheet_by_name(title, load_merged_cells=merges) for title in titles
+        }
     except CalamineError as error:
         raise GeneselError(
             f"The file is not a workbook that can be read ({error}). "
@@ -83,7 +95,7 @@ def _count_numbers(sheet: Any) -> float:
     return sheet.height * sheet.width * sum(map(is_number_like, cells)) / len(cells)
 
 
-def _lines(sheet: Any) -> Iterator[Line]:
-    for number, row in enumerate(sheet.iter_rows(preserve_errors=True), 1):
+def _lines(rows: Iterable[list[Any]]) -> Iterator[Line]:
+    for number, row in enumerate(rows, 1):
         cells = (" ".join(as_text(getattr(cell, "value", cell)).splitlines()) for cell in row)
         yield number, _TABS.join(cells)

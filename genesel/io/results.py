@@ -2,8 +2,9 @@
 
 import io
 import re
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
@@ -32,16 +33,19 @@ def unguard(cell: str) -> str:
     return _INNER_GUARD.sub("", cell[1:] if _GUARDED.match(cell) else cell)
 
 
-def write_csv(frame: pd.DataFrame, path: str | Path, index: bool = False) -> None:
+def write_csv(frame: pd.DataFrame, path: str | Path | TextIO, index: bool = False) -> None:
     """Write a table whole or not at all, with no text that a spreadsheet would run."""
     levels = range(frame.index.nlevels if index else 0)
     columns = [frame.index.get_level_values(level) for level in levels]
     columns += [column for _, column in frame.items()]
     names = [*(frame.index.names if index else ()), *frame.columns]
     rows = zip(*(column.tolist() for column in columns), strict=True)
+    lines = (",".join(map(_cell, row)) + "\n" for row in chain([names], rows))
+    if not isinstance(path, str | Path):
+        path.writelines(lines)
+        return
     with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        file.write(",".join(map(_cell, names)) + "\n")
-        file.writelines(",".join(map(_cell, row)) + "\n" for row in rows)
+        file.writelines(lines)
 
 
 def _cell(value: Any) -> str:

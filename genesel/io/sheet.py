@@ -76,7 +76,7 @@ def _columns(top: Preview, wanted: Collection[str]) -> dict[str, list[str]]:
     if all(len(trimmed(row)) > len(names) or len(row) > len(header) for _, row in rows) and any(
         len(trimmed(row)) > len(names) for _, row in rows
     ):
-        # R gives row names no heading. Under a heading for ids, it is the last column that lacks one.
+        # R gives row names no heading. If the ids have one, it is the last column that has none.
         names = [*names, ""] if bare(names[0]) in ANY_IDS else ["", *names]
     for number, row in rows:
         if len(trimmed(row)) > max(len(names), len(header)):
