@@ -1,0 +1,85 @@
+"""A checked request to evaluate, as the arrays that workers need."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..dataset import Dataset
+from ..errors import GeneselError, check_choice, check_count, listing
+from ..methods import METHODS
+from ..training import Settings, Training
+from .folds import patient_codes
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    X: np.ndarray
+    y: np.ndarray  # codes of the sorted classes
+    groups: np.ndarray | None
+    settings: Settings
+
+    @classmethod
+    def of(cls, data: Dataset, settings: Settings) -> "Study":
+        codes = np.unique(data.labels.to_numpy(), return_inverse=True)[1]
+        groups = None if data.groups is None else patient_codes(data)
+        return cls(data.X.to_numpy(), codes, groups, settings)
+
+    def training(self, rows: np.ndarray, seed: int) -> Training:
+        """Everything that a method may see: the samples of a boolean mask, and no others."""
+        groups = None if self.groups is None else pd.factorize(self.groups[rows])[0]
+        X = self.X if rows.all() else self.X[rows]
+        return Training(X, self.y[rows], groups, self.settings, seed)
+
+    def for_all_classes(self, probabilities: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Probabilities with a zero for each class that the training `rows` lacked."""
+        full = np.zeros((*probabilities.shape[:-1], self.y.max() + 1))
+        full[..., np.unique(self.y[rows])] = probabilities
+        return full
+
+
+def checked_methods(methods: str | Iterable[str]) -> tuple[str, ...]:
+    """Method names, each once, from a list or from text with commas."""
+    names = methods.replace(",", " ").split() if isinstance(methods, str) else list(methods)
+    if not names:
+        raise GeneselError(f"No method was given. Choose from: {', '.join(METHODS)}.")
+    for name in names:
+        check_choice("method", name, METHODS)
+    return tuple(dict.fromkeys(names))
+
+
+def gene_columns(data: Dataset, genes: Any, parameter: str) -> tuple[int, ...]:
+    """The columns of genes named by their ids."""
+    names = list(dict.fromkeys(map(str, [genes] if isinstance(genes, str) else genes)))
+    columns = data.X.columns.get_indexer(names)
+    if (columns < 0).any():
+        raise GeneselError(
+            f"{parameter} names genes that {data.name} does not have: "
+            f"{listing(np.array(names)[columns < 0])}. "
+            f"Its gene ids look like {listing(data.X.columns[:3])}."
+        )
+    return tuple(columns.tolist())
+
+
+def check_controls(data: Dataset, settings: Settings) -> None:
+    """Refuse sizes and gene lists that contradict each other, before any work starts."""
+    if both := sorted(set(settings.include) & set(settings.exclude)):
+        raise GeneselError(
+            f"These genes are in both include and exclude: {listing(data.X.columns[both])}."
+        )
+    for name, size in (("n_genes", settings.n_genes), ("max_genes", settings.max_genes)):
+        if size is not None:
+            check_count(name, size)
+            if len(settings.include) > size:
+                raise GeneselError(
+                    f"include forces {len(settings.include)} genes in, but {name} is {size}."
+                )
+    if settings.n_genes and settings.max_genes and settings.n_genes > settings.max_genes:
+        raise GeneselError(f"n_genes is {settings.n_genes}, above max_genes, {settings.max_genes}.")
+    available = data.X.shape[1] - len(settings.exclude)
+    if (settings.n_genes or 0) > available:
+        raise GeneselError(
+            f"n_genes is {settings.n_genes}, but there are {available} to choose from."
+        )

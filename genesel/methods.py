@@ -1,0 +1,184 @@
+"""Named pipelines: each chooses genes from one fold's training samples and fits a classifier."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from .scoring import make_classifier
+from .selection.baselines import elastic_net_order, svm_rfe_order
+from .selection.ftest import f_scores
+from .selection.genetic import GeneticSelector
+from .selection.mice import MICE
+from .selection.mrmr import MRMR
+from .selection.panel_classifier import PanelClassifier
+from .training import Choice, Training
+
+CURVE_SIZES = (1, 2, 3, 5, 7, 10, 15, 20, 30)
+
+
+@dataclass(frozen=True)
+class Method:
+    title: str
+    fit: Callable[[Training], Choice]
+    description: str
+    citation: str = ""
+
+
+def _refitted(training: Training, genes: np.ndarray, classifier: Any) -> Callable[..., np.ndarray]:
+    classifier.fit(training.standardise(training.log, genes), training.y)
+    return lambda log: classifier.predict_proba(training.standardise(log, genes))
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The head of a ranking, under a class-weighted logistic regression."""
+
+    rank: Callable[[Training, int], np.ndarray]  # at least so many genes, best first
+
+    def __call__(self, training: Training) -> Choice:
+        size = training.settings.ranked_genes
+        order = training.forced_first(self.rank(training, max(size, *CURVE_SIZES)))
+
+        @cache
+        def head(n_genes: int) -> Callable[..., np.ndarray]:
+            logistic = LogisticRegression(class_weight="balanced", solver="newton-cholesky")
+            return _refitted(training, order[:n_genes], logistic)
+
+        def by_size(log: np.ndarray, sizes: Sequence[int]) -> np.ndarray:
+            return np.array([head(n_genes)(log) for n_genes in sizes])
+
+        return Choice(order[:size], head(size), by_size=by_size)
+
+
+def _searched(training: Training, genes: np.ndarray, search: Any) -> Choice:
+    classifier = make_classifier(search.classifier, training.seed)
+    return Choice(genes, _refitted(training, genes, classifier), search.search_score_)
+
+
+def _wrapper_options(training: Training) -> dict[str, Any]:
+    settings = training.settings
+    return {
+        "max_features": settings.max_genes or settings.n_genes,
+        "cv": settings.budget.inner_folds,
+        "random_state": training.seed,
+    }
+
+
+def _panel(training: Training) -> Choice:
+    settings = training.settings
+    panel = PanelClassifier(settings.n_genes, include=training.include, random_state=training.seed)
+    if settings.max_genes:
+        panel.set_params(max_genes=settings.max_genes)
+    panel.fit(training.log, training.y, groups=training.groups)
+    return Choice(panel.order_, panel.predict_proba, by_size=panel.staged_predict_proba)
+
+
+def _mice(training: Training) -> Choice:
+    pool_cap = training.settings.budget.mice_pool
+    search = MICE(max_pool=pool_cap, include=training.include, **_wrapper_options(training))
+    search.fit(training.scaled, training.y, groups=training.groups)
+    return _searched(training, search.order_, search)
+
+
+def _relieff_pool(training: Training) -> np.ndarray:
+    # A tenth of a short gene list would leave nothing to search.
+    size = max(len(training.columns) // 10, 20)
+    return training.relieff_order[:size][: training.settings.budget.genetic_pool]
+
+
+def _genetic(training: Training, pool: np.ndarray) -> Choice:
+    budget, pool = training.settings.budget, training.forced_first(pool)
+    search = GeneticSelector(
+        population_size=budget.population,
+        generations=budget.generations,
+        stop_at=1.0,
+        include=list(range(len(training.include))),
+        **_wrapper_options(training),
+    )
+    search.fit(training.standardise(training.log, pool), training.y, groups=training.groups)
+    return _searched(training, pool[np.sort(search.order_)], search)
+
+
+def _relieff_ga(training: Training) -> Choice:
+    return _genetic(training, _relieff_pool(training))
+
+
+def _relieff_ga_network(training: Training) -> Choice:
+    network = training.settings.network.take(training.columns)
+    return _genetic(training, network.widen(_relieff_pool(training)))
+
+
+def _mrmr(training: Training, size: int) -> np.ndarray:
+    return MRMR(size, include=training.include).fit(training.log, training.y).order_
+
+
+def _f_test(training: Training, size: int) -> np.ndarray:
+    return np.argsort(-f_scores(training.log, training.y), kind="stable")
+
+
+def _random(training: Training, size: int) -> np.ndarray:
+    return np.random.default_rng(training.seed).permutation(len(training.columns))
+
+
+METHODS = {
+    "panel": Method(
+        "genesel panel",
+        _panel,
+        "adds the gene that best separates the hardest pair of classes, under a shrunken "
+        "linear discriminant",
+    ),
+    "mice": Method(
+        "MICE",
+        _mice,
+        "pools informative, independent genes, then adds them one by one under linear "
+        "discriminant analysis",
+        "Bala R, Agrawal RK. Mutual information and cross entropy framework to determine "
+        "relevant gene subset for cancer classification.",
+    ),
+    "relieff-ga": Method(
+        "ReliefF + GA",
+        _relieff_ga,
+        "searches ReliefF's best tenth of the genes with a genetic algorithm, under the "
+        "nearest-neighbour classifier",
+        "Hijazi H, Chan C. A classification framework applied to cancer gene expression profiles.",
+    ),
+    "relieff-ga-network": Method(
+        "ReliefF + GA + network",
+        _relieff_ga_network,
+        "runs that genetic search on a pool widened by protein interaction partners",
+        "Oughtred R et al. 2019, Nucleic Acids Res 47:D529 (BioGRID).",
+    ),
+    "mrmr": Method(
+        "mRMR",
+        Ranking(_mrmr),
+        "ranks genes by information about the class, less what they share with those before",
+        "Peng H, Long F, Ding C. 2005, IEEE Trans Pattern Anal Mach Intell 27:1226-1238.",
+    ),
+    "relieff": Method(
+        "ReliefF",
+        Ranking(lambda training, size: training.relieff_order),
+        "ranks genes by how they separate each sample from its nearest neighbours in other classes",
+    ),
+    "elastic-net": Method(
+        "Elastic net",
+        Ranking(lambda training, size: elastic_net_order(training.scaled, training.y, size)),
+        "ranks genes by their entry into a penalised regression",
+    ),
+    "svm-rfe": Method(
+        "SVM-RFE",
+        Ranking(lambda training, size: svm_rfe_order(training.scaled, training.y)),
+        "repeatedly drops the genes that a linear support vector machine weighs least",
+    ),
+    "f-test": Method("F-test", Ranking(_f_test), "ranks genes one at a time by an ANOVA"),
+    "random": Method("Random genes", Ranking(_random), "draws genes blindly, as a floor"),
+}
+DEFAULT_METHODS = tuple(name for name in METHODS if name != "relieff-ga-network")
+
+
+def title(name: str) -> str:
+    """A method's name for readers."""
+    return METHODS[name].title

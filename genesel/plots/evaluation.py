@@ -1,0 +1,106 @@
+"""Figures that compare methods, and a method with its controls."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.ticker import NullLocator, PercentFormatter
+
+from ..methods import title
+from .style import GRID, HELD_OUT, MARKERS, MUTED, SEARCH_SCORE, axes, method_color
+
+_HEADLINE = "Held-out balanced accuracy"
+
+
+def _score_axis(axis: Any, label: str) -> None:
+    axis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axis.set_label_text(label)
+    axis.grid(True)
+
+
+def _method_rows(ax: Axes, methods: pd.Index) -> np.ndarray:
+    places = np.arange(len(methods))
+    ax.set_yticks(places, [title(name) for name in methods])
+    ax.set_ylim(len(methods) - 0.4, -0.8)
+    ax.tick_params(axis="y", length=0)
+    return places
+
+
+def method_scores(summary: pd.DataFrame, chance: float, ax: Axes | None = None) -> Axes:
+    """Each method's held-out balanced accuracy with its 95% interval."""
+    ax = axes(ax, (6.8, 1.0 + 0.32 * len(summary)))
+    for place, (name, row) in zip(_method_rows(ax, summary.index), summary.iterrows(), strict=True):
+        ends = row[["balanced_accuracy_low", "balanced_accuracy_high"]]
+        ax.plot(ends, [place, place], color=method_color(name), linewidth=2)
+        ax.plot(row["balanced_accuracy"], place, "o", color=method_color(name), markersize=8)
+        ax.annotate(
+            f"{row['balanced_accuracy']:.0%} with {row['n_genes']:.0f}",
+            (1.01, place),
+            xycoords=ax.get_yaxis_transform(),
+            va="center",
+        )
+    ax.annotate("genes", (1.1, -0.8), xycoords=ax.get_yaxis_transform(), color=MUTED, va="center")
+    ax.axvline(chance, color=MUTED, linestyle=":")
+    ax.annotate(" guessing", (chance, -0.55), color=MUTED, va="center")
+    ax.set_xlim(right=1.01)
+    _score_axis(ax.xaxis, _HEADLINE)
+    return ax
+
+
+def search_against_held_out(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """The accuracy that each search maximised, beside its accuracy on unseen samples."""
+    searched = summary.dropna(subset="search_score")
+    ax = axes(ax, (6.8, 1.4 + 0.45 * len(searched)))
+    places = _method_rows(ax, searched.index)
+    ax.hlines(places, searched["accuracy"], searched["search_score"], color=GRID, linewidth=5)
+    for column, color, marker, label, lift in (
+        ("accuracy", HELD_OUT, "o", "Held-out", -16),
+        ("search_score", SEARCH_SCORE, "D", "Search score (optimistic)", 8),
+    ):
+        ax.plot(searched[column], places, marker, color=color, markersize=8, label=label)
+        for value, place in zip(searched[column], places, strict=True):
+            offset = {"xytext": (0, lift), "textcoords": "offset points", "ha": "center"}
+            ax.annotate(f"{value:.0%}", (value, place), color=color, **offset)
+    ax.set_xlim(min(0.8, searched[["accuracy", "search_score"]].min(axis=None) - 0.05), 1.01)
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
+    _score_axis(ax.xaxis, "Accuracy")
+    return ax
+
+
+def accuracy_by_size(sizes: pd.DataFrame, chance: float, ax: Axes | None = None) -> Axes:
+    """Held-out balanced accuracy against the number of genes, a line for each method."""
+    ax = axes(ax, (7.2, 3.8))
+    for index, (name, curve) in enumerate(sizes.groupby("method", sort=False)):
+        sns.lineplot(
+            curve,
+            x="n_genes",
+            y="balanced_accuracy",
+            label=title(name),
+            color=method_color(name),
+            marker=MARKERS[index % len(MARKERS)],
+            linewidth=2.8 if name == "panel" else 1.2,
+            zorder=3 if name == "panel" else 2,
+            errorbar=None,
+            ax=ax,
+        )
+    ax.axhline(chance, color=MUTED, linestyle=":", label="Guessing")
+    ticks = sorted(set(sizes["n_genes"]))
+    ax.set(xscale="log", xlabel="Genes in the panel")
+    ax.set_xticks(ticks, [str(tick) for tick in ticks])
+    ax.xaxis.set_minor_locator(NullLocator())
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    _score_axis(ax.yaxis, _HEADLINE)
+    return ax
+
+
+def control_scores(scores: np.ndarray, observed: float, label: str, ax: Axes | None = None) -> Axes:
+    """The scores of a control's runs, with the real score as a line."""
+    ax = axes(ax, (6.8, 2.2))
+    sns.histplot(x=scores, bins=np.linspace(0, 1, 51), color=MUTED, label=label, ax=ax)
+    ax.axvline(observed, color=HELD_OUT, linewidth=2.5, label="The real run")
+    ax.set(xlim=(0, 1.01), ylabel="Runs")
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
+    _score_axis(ax.xaxis, _HEADLINE)
+    return ax
