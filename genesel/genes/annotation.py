@@ -70,7 +70,7 @@ def annotate(
 
 def _resolve_the_rest(table: pd.DataFrame, resolver: Resolver) -> None:
     rest = np.flatnonzero(table["status"] == "unresolved")
-    names = [source_id(gene).strip().upper() for gene in table["id"].iloc[rest]]
+    names = [source_id(gene).strip() for gene in table["id"].iloc[rest]]
     matches = resolver.ask(names, table["id_type"].iloc[rest].tolist())
     if any(genes for genes, _ in matches):
         for column, values in gene_columns(resolver, matches).items():

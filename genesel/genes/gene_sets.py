@@ -101,14 +101,22 @@ def _name(term: str, description: str) -> str:
     return term.removeprefix("HALLMARK_").replace("_", " ")
 
 
-def narrowest_processes(entrez: list[str], most: int = 4) -> dict[str, str]:
-    """The most specific bundled GO processes of some human genes, for want of a summary."""
+def typical_processes(entrez: list[str], most: int = 3) -> dict[str, str]:
+    """For want of a summary: the bundled GO processes that best stand for all of a gene's."""
     sets = _go()
-    known = [gene for gene in entrez if gene in sets.column_of]
-    sizes = np.diff(sets.members.indptr)
-    holders = sets.members[:, [sets.column_of[gene] for gene in known]].tocsc()
+    holders = sets.members.tocsc()
     found = {}
-    for gene, terms in zip(known, np.split(holders.indices, holders.indptr[1:-1]), strict=False):
-        narrowest = terms[np.argsort(sizes[terms], kind="stable")[:most]]
-        found[gene] = "; ".join(sets.names[term] for term in narrowest)
+    for gene in sets.column_of.keys() & entrez:
+        column = sets.column_of[gene]
+        terms = holders.indices[holders.indptr[column] : holders.indptr[column + 1]]
+        members = sets.members[terms].astype(np.float32)
+        shared = (members @ members.T).toarray()
+        sizes = shared.diagonal()
+        likeness = shared / (sizes[:, None] + sizes - shared)
+        # Each pick is the term most like those that earlier picks do not yet stand for.
+        covered, picks = np.zeros(len(terms)), []
+        for _ in range(min(most, len(terms))):
+            picks.append(np.maximum(likeness - covered, 0).sum(axis=1).argmax())
+            covered = np.maximum(covered, likeness[picks[-1]])
+        found[gene] = "; ".join(dict.fromkeys(sets.names[term] for term in terms[picks]))
     return found

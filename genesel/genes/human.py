@@ -92,7 +92,7 @@ class Probes:
         if chip not in self._maps:
             path = fetched(_CHIP_MAPS[chip])
             self._maps[chip] = _chip_symbols(path) if path else {}
-        return tables.joined(by_symbol(name)[0] for name in self._maps[chip].get(probe, ()))
+        return tables.joined(by_symbol(name.upper())[0] for name in self._maps[chip].get(probe, ()))
 
 
 @cache

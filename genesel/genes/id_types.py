@@ -14,7 +14,8 @@ _SHAPES = re.compile(
     r"|(?P<ensembl>ENS[A-Z]*\d{11}(?:[._|].*)?)"
     r"|(?P<control>AFFX[-.].*)"
     r"|(?P<probe>.+_[AS]T)"
-    r"|(?P<accession>(?:[A-Z]\d{5}|[A-Z]{2}\d{6}|[NX][MRP]_\d+)(?:\.\d+)?)"
+    r"|(?P<accession>[A-Z]\d{5}|[A-Z]{2}\d{6}|[NX][MRP]_\d+(?:\.\d+)?)"
+    r"|(?P<versioned>(?:[A-Z]\d{5}|[A-Z]{2}\d{6})\.\d+)"
     r"|(?P<pair>[^|]*\|\d+|\S+ \(\d+\))"  # TCGA's TP53|7157 and DepMap's TP53 (7157)
 )
 _NUMBERED = re.compile(r"([A-Z]+)[_.: -]{0,2}(\d{1,9})")
@@ -26,17 +27,23 @@ _LIST_ODDS, _MATRIX_ODDS = -7.0, 10.0
 _CURRENT_SHARE = 0.95  # of the ids in a real, somewhat old, list of Entrez ids
 
 
-def shapes(names: list[str]) -> list[str]:
-    """The kind of each upper-case id, from its spelling alone."""
-    return [(m.lastgroup or "") if (m := _SHAPES.fullmatch(name)) else "symbol" for name in names]
+def shapes(names: list[str], among_symbols: bool | None = None) -> list[str]:
+    """The kind of each upper-case id, from its spelling."""
+    kinds = [m.lastgroup or "" if (m := _SHAPES.fullmatch(name)) else "symbol" for name in names]
+    if among_symbols is None:
+        among_symbols = len(kinds) >= 20 and kinds.count("symbol") > len(kinds) / 2
+    # Among symbols, AC004556.1 is Ensembl's name for one of the many genes on that clone.
+    versioned = "symbol" if among_symbols else "accession"
+    return [versioned if kind == "versioned" else kind for kind in kinds]
 
 
-def id_types(names: list[str], human: bool, typed: bool, numbers_are_probes: bool) -> list[str]:
-    """The kind of each upper-case id, given all the others.
+def id_types(ids: list[str], human: bool, typed: bool, numbers_are_probes: bool) -> list[str]:
+    """The kind of each id, given all the others.
 
     `typed` marks a plain list, as against the columns of a matrix. Ids of the kinds "number",
     "placeholder" and "control" name no gene.
     """
+    names = [name.upper() for name in ids]
     kinds = shapes(names)
     where: dict[str, list[int]] = defaultdict(list)
     for position, kind in enumerate(kinds):
@@ -50,6 +57,8 @@ def id_types(names: list[str], human: bool, typed: bool, numbers_are_probes: boo
         numbers = np.unique([int(names[i].removesuffix(".0")) for i in where["number"]])
         if _are_entrez(numbers, human, typed):
             relabel(where["number"], "entrez")
+    if _renamed_by_r([names[i] for i in where["probe"]]):
+        relabel([i for i in where["probe"] if names[i][0] == "X"], "R probe")
     if human and _are_entrez_probe_sets([names[i] for i in where["probe"]]):
         relabel(where["probe"], "entrez")
     relabel(_placeholders(names, where["symbol"] + where["accession"], human), "placeholder")
@@ -68,6 +77,12 @@ def _are_entrez(numbers: np.ndarray, human: bool, typed: bool) -> bool:
     chance = np.clip(nearby / (np.minimum(numbers, 200) + 200), 0.01, _CURRENT_SHARE)
     odds = np.where(current, _CURRENT_SHARE / chance, (1 - _CURRENT_SHARE) / (1 - chance))
     return current.mean() >= 0.5 and np.log(odds).sum() > (_LIST_ODDS if typed else _MATRIX_ODDS)
+
+
+def _renamed_by_r(probes: list[str]) -> bool:
+    """R makes X31307_at of 31307_at. X95735_at is a true Hu6800 id, but among D, L, M and U ids."""
+    all_x = all(probe[0] == "X" for probe in probes)
+    return all_x and (len(probes) >= 50 or any(probe.index("_") != 6 for probe in probes))
 
 
 def _are_entrez_probe_sets(probes: list[str]) -> bool:

@@ -22,7 +22,6 @@ _UNNAMED = {
     "number": "numbers that were not read as Entrez ids, as they may be probes, clones or "
     "columns (set id_type to 'entrez' if they are Entrez ids, or give a probe map)",
     "placeholder": "placeholder names, such as V1, that stand for no known gene",
-    "control": "control probes",
 }
 
 
@@ -54,7 +53,7 @@ def resolve(
     species = species_name(species)
     resolver = Resolver(species)
     given, info, platform = _parts(ids)
-    names = [source_id(gene).strip().upper() for gene in given]
+    names = [source_id(gene).strip() for gene in given]
     if id_type:
         check_choice("id_type", id_type, ID_TYPES)
         kinds = [id_type] * len(names)
@@ -119,14 +118,14 @@ def _matches(
 
     if _is_given(probe_map):
         columns = read_probe_map(probe_map)
-        if not any(name in genes for genes in columns.values() for name in names):
+        if not any(name.upper() in genes for genes in columns.values() for name in names):
             probes = [probe for genes in columns.values() for probe in genes]
             raise GeneselError(
                 f"The probe map gives a gene for none of the ids ({listing(names, 3)}). "
                 f"Its probes are: {listing(probes[:3]) or 'none'}. Is it for another platform?"
             )
         for kind, genes in columns.items():
-            from_column([genes.get(name, []) for name in names], kind, "probe map")
+            from_column([genes.get(name.upper(), []) for name in names], kind, "probe map")
     if "entrez" in info:
         from_column(list(map(split_genes, info["entrez"])), "entrez", "entrez column")
     if "symbol" in info:
@@ -195,14 +194,14 @@ def coverage(identities: pd.DataFrame) -> str:
     counts = f"{status['resolved']:,} of {total:,} ids ({status['resolved'] / max(total, 1):.0%})"
     words = [f"{counts} name exactly one gene."]
     if status["ambiguous"]:
-        words.append(f"Ambiguous, matching several genes: {status['ambiguous']:,}.")
+        words.append(f"Another {status['ambiguous']:,} match several genes.")
     if by_title := (identities["resolved_by"] == "title").sum():
-        words.append(f"Matched only by their description, which is less sure: {by_title:,}.")
+        words.append(f"The match of {by_title:,} rests on their title alone, which is less sure.")
     unresolved = Counter(identities.loc[identities["status"] == "unresolved", "id_type"])
     for kind, reason in _UNNAMED.items():
         # A description shows that numbers are clones, with no need to suggest otherwise.
         if unresolved[kind] > 1 and not (kind == "number" and by_title):
-            words.append(f"{unresolved[kind]:,} are {reason}.")
+            words.append(f"There are {unresolved[kind]:,} {reason}.")
     if species_of(identities) == HUMAN and total >= 50:
         ids = identities["id"]
         if (

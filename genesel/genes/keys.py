@@ -20,9 +20,9 @@ def keys_of_names(
     if id_type == "entrez":
         return {name: gene for gene, name in enumerate(names)}, np.arange(len(names)), []
     upper = [name.upper() for name in names]
-    kinds = id_types(upper, species == HUMAN, typed=True, numbers_are_probes=False)
+    kinds = id_types(names, species == HUMAN, typed=True, numbers_are_probes=False)
     resolver = Resolver(species)
-    matches = resolver.ask(upper, kinds) if id_type == "protein" else resolver.match(upper, kinds)
+    matches = resolver.ask(names, kinds) if id_type == "protein" else resolver.match(names, kinds)
     own_keys = [
         genes if genes.isdecimal() else name if kind == "entrez" else f"name:{name}"
         for name, kind, (genes, _) in zip(upper, kinds, matches, strict=True)
@@ -55,4 +55,10 @@ def find_keys(identities: pd.DataFrame, number_of: dict[str, int]) -> np.ndarray
         rest = np.flatnonzero((numbers < 0) & identities[column].notna())
         names = identities[column].iloc[rest].tolist()
         numbers[rest] = [number_of.get(f"name:{source_id(name).upper()}", -1) for name in names]
+    # A column that is merely numbered F2 is not the clotting factor, unless the file counts too.
+    counted = (
+        (identities["id_type"] == "placeholder") & identities["entrez"].isna() & (numbers >= 0)
+    )
+    if counted.any() and counted.sum() <= sum(key.startswith("name:") for key in number_of) / 2:
+        numbers[counted] = -1
     return numbers

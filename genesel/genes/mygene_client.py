@@ -23,9 +23,7 @@ REST_SECONDS = 300.0  # for which a service that failed is left alone
 FRESH = timedelta(days=30)
 
 _NAME_FIELDS = "symbol,name,entrezgene"
-_DETAIL_FIELDS = f"{_NAME_FIELDS},summary,pathway,go.BP.term,go.MF.term,go.CC.term," + ",".join(
-    f"go.{branch}.qualifier" for branch in ("BP", "MF", "CC")
-)
+_DETAIL_FIELDS = f"{_NAME_FIELDS},summary,pathway,go"
 _SCOPES = {
     "symbol": "symbol,alias",
     "entrez": "entrezgene,retired",
@@ -56,7 +54,7 @@ class MyGene:
 
     @property
     def notes(self) -> list[str]:
-        return [f"MyGene.info gave no answer: {self.problem}."] if self.problem else []
+        return [f"MyGene.info was not available: {self.problem}."] if self.problem else []
 
     def find(self, terms: Iterable[str], id_type: str) -> dict[str, Answer]:
         """The genes that each id may stand for."""

@@ -10,7 +10,7 @@ from ..errors import GeneselError, check_count
 from .species import latin_name, taxon_id
 from .text import Row, fault, rows
 
-_MITAB_ENTREZ = re.compile(r"(?:entrez gene/locuslink|entrezgene/locuslink|entrez gene):(\d+)\b")
+_MITAB_ENTREZ = re.compile(r"entrez ?gene(?:/locuslink)?:(\d+)(?![^|(])")
 _MITAB_SYMBOL = re.compile(r"entrez gene/locuslink:([^|(]+)")
 _MITAB_TAXON = re.compile(r"taxid:(-?\d+)")
 # PSI-MI's physical types: colocalisation, direct interaction, association, physical association
@@ -47,7 +47,7 @@ def read_interactions(
         if "entrez gene interactor a" in header:
             return _biogrid(path, (number, header), body, species)
         if "combined_score" in header:
-            return _string(path, (number, header), body, min_score, protein_info)
+            return _string(path, (number, header), body, species, min_score, protein_info)
         if re.fullmatch(r"id(\(s\))? interactor a", header[0]):
             return _mitab(path, body, species)
         if len(cells) >= 15 and cells[9].startswith("taxid:"):
@@ -142,7 +142,12 @@ def _physical_within(
 
 
 def _string(
-    path: Path, header: Row, body: Iterator[Row], min_score: int, protein_info: str | Path | None
+    path: Path,
+    header: Row,
+    body: Iterator[Row],
+    species: str,
+    min_score: int,
+    protein_info: str | Path | None,
 ) -> Interactions:
     check_count("min_score", min_score, minimum=0)
     # The website exports gene symbols with scores from 0 to 1.
@@ -163,7 +168,11 @@ def _string(
     found.notes.append(f"Links with a combined score of at least {min_score} were kept.")
     if exported:
         return found
-    beside = sorted(path.parent.glob(f"{taxon}.protein.info*")) if (taxon := _taxon(found)) else []
+    taxon = taxon_id(species)
+    # STRING writes a protein as 9606.ENSP00000000233.
+    if (own := re.match(r"(\d+)\.", found.ends[0])) and own[1] != taxon:
+        raise GeneselError(f"{path.name} is for taxon {own[1]}, not {species}. Set species to it.")
+    beside = sorted(path.parent.glob(f"{taxon}.protein.info*"))
     if info := protein_info or next(iter(beside), None):
         names = {cells[0]: cells[1] for _, cells in rows(Path(info)) if len(cells) > 1}
     else:
@@ -172,12 +181,6 @@ def _string(
         found.notes.append("STRING's protein.info file, which names its proteins, was not found.")
     found.ends = [names.get(end) or end.removeprefix(f"{taxon}.") for end in found.ends]
     return found
-
-
-def _taxon(found: Interactions) -> str:
-    """STRING writes a protein as 9606.ENSP00000000233."""
-    prefix, dot, _ = found.ends[0].partition(".")
-    return prefix if dot and prefix.isdecimal() else ""
 
 
 def _edge_list(path: Path, table: Iterator[Row]) -> Interactions:

@@ -29,10 +29,10 @@ _BLANKS = {"", "-", "---", "NA", "N/A", "#N/A", "NAN", "NULL", "NONE", "<NA>"}
 
 
 def split_genes(cell: object) -> list[str]:
-    """The upper-case gene ids in a cell such as `DDR1 /// MIR4640`."""
-    text = str(cell).strip().upper()
+    """The gene ids in a cell such as `DDR1 /// MIR4640`."""
+    text = str(cell).strip()
     parts = [text] if text.isalnum() else _BETWEEN_GENES.split(text)
-    return [part for part in parts if part not in _BLANKS]
+    return [part for part in parts if part.upper() not in _BLANKS]
 
 
 def read_probe_map(source: str | Path | pd.DataFrame | pd.Series | Mapping[Any, Any]) -> ProbeMap:

@@ -10,16 +10,17 @@ from .mygene_client import Answer, MyGene
 from .species import HUMAN
 
 _CORES = {
-    "entrez": re.compile(r"0*(\d+)(?:\.0|_AT)?"),
+    "entrez": re.compile(r"0*(\d+)(?:\.0|_AT)?", re.IGNORECASE),
     "pair": re.compile(r".*[|(](\d+)\)?"),
-    "ensembl": re.compile(r"(ENS[A-Z]*\d+).*"),
+    "ensembl": re.compile(r"(ENS[A-Z]*\d+).*", re.IGNORECASE),
     "accession": re.compile(r"(.+)\.\d+"),
-    "probe": re.compile(r"X(\d{1,4}_.*|\d{6,}_.*)"),
+    "R probe": re.compile(r"X(.*)", re.IGNORECASE),
 }
+_LOOKED_UP_AS = {"pair": "entrez", "R probe": "probe"}
 
 
 def core(name: str, id_type: str) -> str:
-    """An upper-case id without its version or other wrapping."""
+    """An id without its version or other wrapping."""
     match = _CORES[id_type].fullmatch(name) if id_type in _CORES else None
     return match[1] if match else name
 
@@ -34,12 +35,13 @@ class Resolver:
         self._named: dict[str, tuple[str, str]] = {}
 
     def match(self, names: list[str], kinds: list[str]) -> list[Match]:
-        """The genes of each upper-case id, without MyGene.info if they are human."""
+        """The genes of each id, without MyGene.info if they are human."""
         if not self.is_human:
             return self.ask(names, kinds)
-        lookups = human.BY_TYPE | {"probe": self.probes.match, "pair": human.by_entrez}
+        lookups = human.BY_TYPE | {"probe": self.probes.match}
+        lookups |= {wrapped: lookups[kind] for wrapped, kind in _LOOKED_UP_AS.items()}
         return [
-            lookups[kind](core(name, kind)) if kind in lookups else NO_MATCH
+            lookups[kind](core(name.upper(), kind)) if kind in lookups else NO_MATCH
             for name, kind in zip(names, kinds, strict=True)
         ]
 
@@ -47,7 +49,8 @@ class Resolver:
         """The Entrez ids in each cell of a column that is known to name genes."""
         names = list(dict.fromkeys(name for cell in cells for name in cell))
         numbers = "entrez" if kind in ("entrez", "any") else "number"
-        kinds = [numbers if shape == "number" else shape for shape in shapes(names)]
+        spelt = shapes([name.upper() for name in names], kind == "symbol" or None)
+        kinds = [numbers if shape == "number" else shape for shape in spelt]
         genes = {name: m[0] for name, m in zip(names, self.match(names, kinds), strict=True)}
         if kind == "entrez" and not self.is_human:  # the column's word is enough
             given = {name: core(name, kind) for name in names if not genes[name]}
@@ -55,13 +58,10 @@ class Resolver:
         return [tables.joined(genes[name] for name in cell) for cell in cells]
 
     def ask(self, names: list[str], kinds: list[str]) -> list[Match]:
-        """The genes of each upper-case id, according to MyGene.info."""
+        """The genes of each id, according to MyGene.info."""
         terms: dict[str, dict[int, str]] = defaultdict(dict)
         for position, (name, kind) in enumerate(zip(names, kinds, strict=True)):
-            term = core(name, kind)
-            if kind == "probe":  # as Affymetrix spells it
-                term = re.sub(r"(_[A-Z]+\d*)+$", lambda tail: tail[0].lower(), term)
-            terms["entrez" if kind == "pair" else kind][position] = term
+            terms[_LOOKED_UP_AS.get(kind, kind)][position] = core(name, kind)
         matches = [NO_MATCH] * len(names)
         for kind, asked in terms.items():
             answers = self.mygene.find(asked.values(), kind)
@@ -73,7 +73,7 @@ class Resolver:
     def _genes_of(self, term: str, answer: Answer) -> str:
         genes = [gene for gene in answer.genes if gene["entrez"]]
         self._named |= {gene["entrez"]: (gene["symbol"], gene["name"]) for gene in genes}
-        official = [gene for gene in genes if gene["symbol"].upper() == term]
+        official = [gene for gene in genes if gene["symbol"].upper() == term.upper()]
         return tables.joined(gene["entrez"] for gene in official or genes)
 
     def symbols_and_names(self, entrez: list[str]) -> list[tuple[str, str]]:

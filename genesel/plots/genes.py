@@ -8,10 +8,9 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
-from .style import INK, MUTED, PALETTE, axes, plain
+from .style import INK, MUTED, PALETTE, axes, class_colors, plain
 
 _SPACING = 0.72  # inches between interacting genes
 _WIDTH = 6.8
@@ -37,25 +36,24 @@ def plot_enrichment(table: pd.DataFrame, level: float = 0.05, ax: Axes | None = 
 
 def plot_interactions(
     edges: pd.DataFrame,
-    groups: Mapping[str, str] | None = None,
-    colors: Mapping[str, str] | None = None,
+    changes: pd.DataFrame | None = None,
+    colors: Mapping[Any, str] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the pairs `gene_a`, `gene_b` of a table; more `records` make a thicker line.
 
-    `groups` gives each gene's entry in the legend, and `colors` each entry's colour.
+    `changes` has, by gene, the `class` that it stands out in and the `direction`, "higher" or
+    "lower". `colors` has each class's colour.
     """
     graph = nx.Graph(zip(edges["gene_a"], edges["gene_b"], strict=True))
     places = _layout(graph)
     extent = np.max(list(places.values()), axis=0)
-    ax = axes(ax, size=(_WIDTH, min(9.0, extent[1] + (1.2 if groups else 0.8))))
+    ax = axes(ax, size=(_WIDTH, min(9.0, extent[1] + (0.8 if changes is None else 1.2))))
     records = edges["records"] if "records" in edges else np.ones(len(edges))
     for a, b, count in zip(edges["gene_a"], edges["gene_b"], records, strict=True):
         width = min(0.8 + 0.6 * np.log2(count), 4)
         ax.plot(*np.transpose([places[a], places[b]]), color="#b8c1ca", linewidth=width, zorder=1)
-    groups, colors = groups or {}, colors or {}
-    fills = [colors.get(groups.get(gene, ""), MUTED) for gene in places]
-    ax.scatter(*np.transpose(list(places.values())), s=110, c=fills, edgecolors="white", zorder=2)
+    _draw_genes(ax, places, changes, colors)
     for gene, place in places.items():
         ax.annotate(
             plain(gene if len(gene) <= 20 else f"{gene[:19]}…"),
@@ -66,14 +64,31 @@ def plot_interactions(
             fontsize=8.5,
             path_effects=[withStroke(linewidth=2.5, foreground="white")],
         )
-    if used := sorted({groups[gene] for gene in places if gene in groups}):
-        dots: list[Any] = [Line2D([], [], marker="o", ls="", color=colors[name]) for name in used]
-        labels = [plain(name) for name in used]
-        ax.legend(dots, labels, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=4, fontsize=9)
     spare = max(_WIDTH - extent[0], 0.8) / 2
     ax.set(xlim=(-spare, extent[0] + spare), ylim=(extent[1] + 0.25, -0.4))
     ax.set_axis_off()
     return ax
+
+
+def _draw_genes(
+    ax: Axes,
+    places: dict[str, np.ndarray],
+    changes: pd.DataFrame | None,
+    colors: Mapping[Any, str] | None,
+) -> None:
+    def draw(genes: Any, **look: Any) -> None:
+        points = np.reshape([places[gene] for gene in genes], (-1, 2))
+        ax.scatter(*points.T, s=110, edgecolors="white", zorder=2, **look)
+
+    if changes is None or not (drawn := changes.index.isin(list(places))).any():
+        draw(places, color=MUTED)
+        return
+    colors = colors or class_colors(changes["class"])
+    draw([gene for gene in places if gene not in changes.index], color=MUTED)
+    for (direction, name), genes in changes[drawn].groupby(["direction", "class"]):
+        marker = "o" if direction == "higher" else "v"
+        draw(genes.index, color=colors[name], marker=marker, label=plain(f"{direction} in {name}"))
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3, fontsize=9, markerscale=0.8)
 
 
 def _layout(graph: nx.Graph) -> dict[str, np.ndarray]:

@@ -11,7 +11,7 @@ from ..dataset import Dataset
 from ..errors import GeneselError
 from ..genes import Network, annotate, coverage, enrich, load_network, resolve
 from ..genes.change import class_changes
-from ..genes.gene_sets import BUILT_IN, narrowest_processes
+from ..genes.gene_sets import BUILT_IN, typical_processes
 from ..genes.identifiers import Genes, rows_for, species_of
 from ..genes.species import HUMAN
 from ..plots.genes import plot_enrichment, plot_interactions
@@ -60,7 +60,7 @@ def show_genes(
     table = pd.concat([table.iloc[:, :4], numbers, table.iloc[:, 4:]], axis=1)
     if species_of(identities) == HUMAN and (lacking := table["go_process"].isna()).any():
         genes = table.loc[lacking, "entrez"].dropna().tolist()
-        processes = narrowest_processes(genes) if genes else {}
+        processes = typical_processes(genes) if genes else {}
         table["go_process"] = table["go_process"].where(~lacking, table["entrez"].map(processes))
     table["link"] = [NCBI_GENE + id_ if isinstance(id_, str) else None for id_ in table["entrez"]]
     table.attrs = {"classes": data.labels.unique().tolist()}  # so that each keeps its colour
@@ -92,21 +92,22 @@ def _readable(table: pd.DataFrame) -> pd.DataFrame:
     columns = {
         "Gene": [gene["symbol"] or gene["gene"] for gene in genes],
         "Measured as": [g["gene"] if g["symbol"] not in ("", g["gene"]) else "" for g in genes],
-        "Name": list(map(_name, genes)),
         "Chosen": table["frequency"].tolist(),
         "Change": list(map(_change, genes)),
-        "What it does": [g["summary"] or g["go_process"] or g["pathways"] for g in genes],
+        "What it is": list(map(_about, genes)),
     }
     said = {title: [np.nan if cell == "" else cell for cell in c] for title, c in columns.items()}
     return pd.DataFrame(said).dropna(axis=1, how="all") if genes else pd.DataFrame(said)
 
 
-def _name(gene: dict[Any, Any]) -> str:
+def _about(gene: dict[Any, Any]) -> str:
     if gene["status"] == "ambiguous":
-        return f"ambiguous: {gene['candidates']}"
+        return f"Ambiguous: it may be any of {gene['candidates']}."
+    name = gene["name"] or gene["description"]
     if gene["resolved_by"] == "title":
-        return f"{gene['name']} (matched by its title, “{gene['description']}”)"
-    return gene["name"] or gene["description"]
+        name = f"Probably {name} (matched by its title)"
+    processes = gene["go_process"] and f"GO: {gene['go_process']}"
+    return ". ".join(filter(None, [name, gene["summary"] or processes]))
 
 
 def _change(gene: dict[Any, Any]) -> str:
@@ -127,15 +128,10 @@ def _caption(table: pd.DataFrame, most: int, n_classes: int, name: str) -> str:
         opening = "The chosen genes."
     against = "the other class" if n_classes == 2 else "the average of the other classes"
     size = "ratio of geometric means" if "fold_change" in table else "difference of mean logs"
-    does = (
-        " Where there is no summary, the gene's GO processes are listed."
-        if (table["summary"].isna() & table["go_process"].notna()).head(most).any()
-        else ""
-    )
     return (
         f"{opening} “Chosen” is the share of selections that held the gene. “Change” is the "
         f"{size}, against {against}; the genes were picked on these samples, so expect less in "
-        f"new ones.{does}"
+        f"new ones."
     )
 
 
@@ -175,37 +171,38 @@ def show_enrichment(
     page.save(table, f"tables/{name}.csv", per_sample=False)
     enriched = table[(table["fdr"] < FDR) & (table["overlap"] > 1)]
     method = (
-        "{chosen:,} identified genes were compared with the {background:,} measured ones, in "
+        "The {chosen:,} identified genes were compared with {background:,} measured ones, in "
         "{tested:,} sets of {title}. "
     )
     if enriched.empty:
-        caveat = " With so few genes, that is usual." if facts["chosen"] < 30 else ""
         finding = "**No set is enriched** at a false discovery rate of {fdr:.0%}."
-        page.say(method + finding + caveat, fdr=FDR, **facts)
-        return
-    page.say(
-        method + "**{count:,} {verb} enriched** at a false discovery rate of {fdr:.0%}, counting "
-        "near-identical sets once. Genes that rise and fall together tend to be chosen together, "
-        "so read this as a description of the list, not as proof of a mechanism.",
-        count=len(enriched),
-        verb="is" if len(enriched) == 1 else "are",
-        fdr=FDR,
-        **facts,
-    )
-    top = enriched.head(MOST_TERMS)
-    page.figure(
-        plot_enrichment(top, FDR),
-        "The most enriched sets. Beside each bar: how many of the set's measured genes were "
-        f"chosen. The dotted line is a false discovery rate of {FDR:.0%}.",
-        name,
-    )
-    titles = {"name": "Set", "fold_enrichment": "Over chance", "fdr": "FDR", "genes": "Genes"}
-    page.table(
-        top[list(titles)].rename(columns=titles),
-        f"The chosen genes in those sets; tables/{name}.csv has every set.",
-        formats={"Over chance": "{:,.1f}×", "FDR": "{:.2g}"},
-        index=False,
-    )
+        finding += " With so few genes, that is usual." if facts["chosen"] < 30 else ""
+        top = table[(table["fdr"] < 0.5) & (table["overlap"] > 1)].head(MOST_TERMS // 2)
+    else:
+        finding = (
+            "**{count:,} {verb} enriched** at a false discovery rate of {fdr:.0%}, counting "
+            "near-identical sets once. Genes that rise and fall together tend to be chosen "
+            "together, so read this as a description of the list, not as proof of a mechanism."
+        )
+        top = enriched.head(MOST_TERMS)
+    verb = "set is" if len(enriched) == 1 else "sets are"
+    page.say(method + finding, count=len(enriched), verb=verb, fdr=FDR, **facts)
+    if len(top):
+        page.figure(
+            plot_enrichment(top, FDR),
+            f"{'The most enriched sets' if len(enriched) else 'The nearest misses'}. Beside each "
+            "bar: how many of the set's measured genes were chosen. The dotted line is a false "
+            f"discovery rate of {FDR:.0%}.",
+            name,
+        )
+    if len(enriched):
+        titles = {"name": "Set", "fold_enrichment": "Over chance", "fdr": "FDR", "genes": "Genes"}
+        page.table(
+            top[list(titles)].rename(columns=titles),
+            f"The chosen genes in those sets; tables/{name}.csv has every set.",
+            formats={"Over chance": "{:,.1f}×", "FDR": "{:.2g}"},
+            index=False,
+        )
 
 
 def show_interactions(
@@ -240,8 +237,8 @@ def show_interactions(
         )
         return
     page.say(
-        "{found:,} of the genes are in {source}, which has {count} direct {noun}{counted} among "
-        "them.",
+        "Among the {found:,} chosen genes that it holds, {source} has {count} direct "
+        "{noun}{counted}.",
         found=found,
         source=network.name,
         count=f"{len(edges):,}" if len(edges) else "no",
@@ -259,18 +256,8 @@ def show_interactions(
         caption += f" Only the best-ranked genes are drawn; tables/{name}.csv has every pair."
     if "records" in edges:
         caption += " A thicker line has more records. Much-studied genes have more of both."
-    page.figure(plot_interactions(drawn, *_legend(genes, labels)), caption, name)
-
-
-def _legend(genes: Chosen, labels: pd.Series) -> tuple[dict[str, str], dict[str, str]]:
-    """Each drawn gene's entry in the legend, and each entry's colour."""
-    if not isinstance(genes, pd.DataFrame):
-        return {}, {}
-    changed = genes.assign(label=labels.to_numpy()).dropna(subset=["label", "class"])
-    changed = changed.drop_duplicates("label")
-    colors = class_colors(genes.attrs.get("classes", changed["class"]))
-    groups, fills = {}, {}
-    for label, direction, name in changed[["label", "direction", "class"]].to_numpy():
-        groups[label] = f"{direction} in {name}"
-        fills[groups[label]] = colors[name] + ("" if direction == "higher" else "55")
-    return groups, fills
+    changes = colors = None
+    if isinstance(genes, pd.DataFrame):
+        changes = genes.set_axis(labels)[~labels.duplicated().to_numpy()].dropna(subset="class")
+        colors = class_colors(genes.attrs.get("classes", changes["class"]))
+    page.figure(plot_interactions(drawn, changes, colors), caption, name)
