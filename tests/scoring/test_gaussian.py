@@ -143,6 +143,13 @@ def test_lda_leaves_out_a_gene_that_varies_within_no_class():
     np.testing.assert_allclose(with_it, without)
 
 
+def test_lda_tells_two_classes_apart_beside_a_very_distant_one():
+    X, y = np.random.default_rng(0).standard_normal((30, 2)), np.arange(30) % 3
+    X += np.array([[0, 0], [0, 10], [1e6, 0]])[y]
+    np.testing.assert_array_equal(make_classifier("lda").fit(X, y).predict(X), y)
+    np.testing.assert_array_equal(SubsetScorer("lda", X, y).predict([True, True]), y)
+
+
 def test_qda_gives_a_class_of_one_a_tenth_of_the_overall_variance():
     X, y = np.array([[0.0], [1.0], [2.0], [5.0]]), [0, 0, 0, 1]
     variances = np.array([X[:3].var(), 0.1 * X.var()])

@@ -91,6 +91,9 @@ class LDA(GaussianClassifier):
     A singular covariance is pseudo-inverted as scikit-learn does it: genes are scaled to unit
     variance within classes, and directions with a standard deviation up to 1e-4 are left out. So
     is a gene that varies within no class; with no gene left, the priors decide.
+
+    scikit-learn also drops axes along which the class means spread under 1e-4 as far as along the
+    first. They are kept here, so one very distant class does not hide the gap between two others.
     """
 
     def _fit_spread(self, X: np.ndarray, deviations: tuple[np.ndarray, ...]) -> None:
