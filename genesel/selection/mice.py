@@ -166,8 +166,8 @@ class MICE(ForwardSelector):
     Examples
     --------
     >>> from sklearn.datasets import load_iris
-    >>> MICE(max_features=1).fit(*load_iris(return_X_y=True)).order_
-    array([3])
+    >>> MICE().fit(*load_iris(return_X_y=True)).pool_  # petal width depends on petal length
+    array([2, 1, 0])
     """
 
     def __init__(
