@@ -11,6 +11,7 @@ from .ftest import f_scores, f_scores_and_spread, gene_blocks
 
 CRITERIA = ("mid", "miq", "fcq")
 ROUNDING = 1e-9  # differences below this are no differences
+LEAST_CORRELATION = 0.001  # or a useless gene would win by being uncorrelated by chance
 
 
 class MRMR(Selector):
@@ -101,7 +102,8 @@ class _Correlation:
         # One side of a covariance need not be centred, so the matrix is never copied.
         centred = self.X[:, gene] - self.X[:, gene].mean()
         centred -= centred.mean()  # what rounding left would be multiplied by each gene's mean
-        return np.abs((centred * self.scale[gene]) @ self.X) * self.scale
+        correlations = (centred * self.scale[gene]) @ self.X * self.scale
+        return np.maximum(np.abs(correlations), LEAST_CORRELATION)
 
 
 class _Information:

@@ -1,17 +1,20 @@
 """ReliefF (Kononenko 1994)."""
 
+from collections.abc import Iterator
 from itertools import combinations_with_replacement
 from typing import Any, Self
 
 import numpy as np
 
-from .._kernels.relieff import add_manhattan, keep_nearest, weighted_differences
+from .._kernels import relieff as kernels
 from ..errors import check_choice, check_count
 from .base import Selector, controlled_genes, training_data
-from .ftest import gene_blocks
 
 METRICS = ("manhattan", "euclidean")
 TILE = 512  # samples a side, so that no samples × samples matrix is held
+WIDTH = (
+    248  # genes at a time: whole cache lines, but not a power of two, which would make rows clash
+)
 TIE_DECIMALS = 8  # distances equal to here are tied, whatever order the genes were summed in
 
 
@@ -70,59 +73,71 @@ class ReliefF(Selector):
         X, codes, _ = training_data(self, X, y)
         forced, free = controlled_genes(self, self.n_features_to_select)
 
-        low = X.min(axis=0)
-        span = X.max(axis=0) - low
-        scale = np.divide(1, span, out=np.zeros_like(span), where=span > 0)
         allowed = free.copy()
         allowed[forced] = True
-        nearest = _nearest(X, codes, low, scale * allowed, self.n_neighbors, self.metric)
-        self.scores_ = _summed_differences(X, codes, nearest) * scale
+        scaled = _UnitRange(X)
+        nearest = _nearest(scaled, allowed, codes, self.n_neighbors, self.metric)
+        self.scores_ = _weights(scaled, codes, nearest)
 
         candidates = np.flatnonzero(free)
-        merit = np.where(span > 0, self.scores_, -np.inf)[candidates]
+        merit = np.where(scaled.scale > 0, self.scores_, -np.inf)[candidates]
         best = _largest(merit, self.n_features_to_select - len(forced))
         self.order_ = np.concatenate([forced, candidates[best]])
         return self
 
 
+class _UnitRange:
+    """The matrix with every gene scaled to [0, 1], a block at a time, so that it is not copied."""
+
+    def __init__(self, X: np.ndarray) -> None:
+        self.by_gene = not X.flags.c_contiguous
+        self.stored = np.ascontiguousarray(X.T if self.by_gene else X).view()
+        self.stored.flags.writeable = False  # one compiled version then serves every input
+        self.low, high = kernels.extremes(self.stored, self.by_gene)
+        span = high - self.low
+        self.scale = np.divide(1, span, out=np.zeros_like(span), where=span > 0)
+
+    def blocks(self, first: int, n_rows: int, used: Any = True) -> Iterator[np.ndarray]:
+        """Runs of genes for the rows from `first`, all in one buffer. Unused genes are 0."""
+        memory = np.empty(n_rows * WIDTH + 8)
+        aligned = memory[-memory.ctypes.data % 64 // 8 :]  # no load then spans two cache lines
+        block = aligned[: n_rows * WIDTH].reshape(n_rows, WIDTH)
+        scale = self.scale * used
+        for gene in range(0, len(scale), WIDTH):
+            kernels.load_scaled(self.stored, self.by_gene, self.low, scale, first, gene, block)
+            yield block
+
+
 def _nearest(
-    X: np.ndarray, codes: np.ndarray, low: np.ndarray, scale: np.ndarray, k: int, metric: str
+    scaled: _UnitRange, used: np.ndarray, codes: np.ndarray, k: int, metric: str
 ) -> np.ndarray:
-    """Each sample's nearest others, of shape (samples, classes, k); −1 where a class runs out."""
+    """Each sample's nearest others, as (samples, classes, k); itself where a class runs out."""
     sizes = np.bincount(codes)
-    nearest = np.full((len(X), len(sizes), min(k, sizes.max())), -1)
-    how_near = np.full(nearest.shape, np.inf)
-
-    def scaled(first: int, genes: slice) -> np.ndarray:
-        values = X[first : first + TILE, genes]
-        block = np.empty((len(values) + -len(values) % 4, values.shape[1]))
-        block[len(values) :] = 0
-        np.subtract(values, low[genes], out=block[: len(values)])
-        block *= scale[genes]
-        return block
-
-    for row, column in combinations_with_replacement(range(0, len(X), TILE), 2):
-        distances = np.zeros((min(TILE, len(X) + 3),) * 2)
-        for genes in gene_blocks(min(TILE, len(X)), X.shape[1]):
-            a = scaled(row, genes)
-            b = a if row == column else scaled(column, genes)
+    shape = (len(codes), len(sizes), min(k, sizes.max()))
+    nearest, how_near = np.indices(shape)[0].copy(), np.full(shape, np.inf)
+    n_tiles = -(-len(codes) // TILE)
+    side = -(-len(codes) // (4 * n_tiles)) * 4
+    for row, column in combinations_with_replacement(range(0, len(codes), side), 2):
+        distances = np.zeros((side, side))
+        column_blocks = scaled.blocks(column, side, used)
+        for a in scaled.blocks(row, side, used):
+            b = a if row == column else next(column_blocks)
             if metric == "manhattan":
-                add_manhattan(a, b, row == column, distances)
-            else:
-                squares = np.add.outer((a * a).sum(axis=1), (b * b).sum(axis=1))
-                distances[: len(a), : len(b)] += squares - 2 * (a @ b.T)
-        keep_nearest(distances.round(TIE_DECIMALS), row, column, codes, nearest, how_near)
+                kernels.add_manhattan(a, b, row == column, distances)
+            else:  # squared, which ranks alike
+                distances += np.add.outer(np.vecdot(a, a), np.vecdot(b, b)) - 2 * (a @ b.T)
+        kernels.keep_nearest(distances.round(TIE_DECIMALS), row, column, codes, nearest, how_near)
     return nearest
 
 
-def _summed_differences(X: np.ndarray, codes: np.ndarray, nearest: np.ndarray) -> np.ndarray:
-    """Each gene's mean difference from near misses, less that from near hits, in its own units."""
-    priors = np.bincount(codes) / len(X)
-    weights = priors / (1 - priors[codes, np.newaxis])
-    weights[np.arange(len(X)), codes] = -1
-    weights /= len(X) * np.maximum((nearest >= 0).sum(axis=2), 1)
-    blocks = (X[:, genes].copy() for genes in gene_blocks(*X.shape))
-    return np.concatenate([weighted_differences(block, nearest, weights) for block in blocks])
+def _weights(scaled: _UnitRange, codes: np.ndarray, nearest: np.ndarray) -> np.ndarray:
+    """Each gene's mean difference from near misses, less that from near hits."""
+    n, sizes = len(codes), np.bincount(codes)
+    is_hit = codes[:, np.newaxis] == np.arange(len(sizes))
+    shares = np.where(is_hit, -1, sizes / (n - sizes[codes, np.newaxis]))
+    shares /= n * np.clip(sizes - is_hit, 1, nearest.shape[2])
+    parts = [kernels.weighted_differences(block, nearest, shares) for block in scaled.blocks(0, n)]
+    return np.concatenate(parts)[: len(scaled.scale)]
 
 
 def _largest(values: np.ndarray, count: int) -> np.ndarray:
