@@ -44,7 +44,14 @@ def load_gene_sets(source: str | Path, species: str) -> GeneSets:
         return _read_gmt(path, path.name, species, None)
     if species != HUMAN:
         raise GeneselError(f"The {name!r} gene sets are human. For {species}, give a GMT file.")
-    return _go() if name == "go" else _hallmark()
+    if name == "go":
+        return _go()
+    if not (download := fetched(_HALLMARK)):
+        raise GeneselError(
+            "The Hallmark gene sets are a download that is not available now. Try again with a "
+            f"network, or save {catalogue.DOWNLOADS[_HALLMARK].url} and give its path."
+        )
+    return _hallmark(download)
 
 
 @cache
@@ -54,12 +61,7 @@ def _go() -> GeneSets:
 
 
 @cache
-def _hallmark() -> GeneSets:
-    if not (path := fetched(_HALLMARK)):
-        raise GeneselError(
-            "The Hallmark gene sets are a download that is not available now. Try again with a "
-            f"network, or save {catalogue.DOWNLOADS[_HALLMARK].url} and give its path."
-        )
+def _hallmark(path: Path) -> GeneSets:
     return _read_gmt(path, "MSigDB Hallmark v7.0", HUMAN, None)
 
 

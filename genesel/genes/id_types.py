@@ -114,7 +114,7 @@ def _placeholders(names: list[str], positions: list[int], human: bool) -> list[i
                 official = np.mean([names[position] in tables.symbols() for position in digits])
             else:
                 official = float(len(stem) > 1)
-            # F2, F3 and F5 are clotting factors, and KRT1 to KRT10 are all keratins.
+            # F2, F3 and F5 are clotting factors, and CDK1 to CDK10 are all kinases.
             if (counted or len(digits) >= 20) and official < (1 if len(stem) == 1 else 0.5):
                 found += digits
     return found

@@ -6,7 +6,7 @@ import io
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO
@@ -30,7 +30,7 @@ def rows(path: Path, member: str = "", separator: str = "") -> Iterator[Row]:
         with _opened(path, member) as text:
             lines = _lines(path, text)
             head = list(islice(lines, 200))
-            yield from _split(path, chain(head, lines), separator or _separator(head))
+            yield from _split(chain(head, lines), separator or _separator(head))
     except FileNotFoundError:
         raise GeneselError(f"There is no file {str(path)!r}.") from None
     except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
@@ -67,24 +67,24 @@ def _lines(path: Path, text: IO[str]) -> Iterator[str]:
 
 
 def _separator(head: list[str]) -> str | None:
-    """The first of tab, comma and semicolon that most lines have; None for spaces."""
+    """Whichever of tab, semicolon and comma is in the most lines; None for spaces."""
     lines = [line for line in head if line.strip()]
     lines = [line for line in lines if line[0] not in "#!^"] or lines
-    counts = {mark: sum(mark in line for line in lines) for mark in "\t,;"}
+    counts = {mark: sum(mark in line for line in lines) for mark in "\t;,"}
     best = max(counts, key=counts.__getitem__)
     return best if counts[best] >= len(lines) / 2 else None
 
 
-def _split(path: Path, lines: Iterator[str], separator: str | None) -> Iterator[Row]:
+def _split(lines: Iterator[str], separator: str | None) -> Iterator[Row]:
     for number, line in enumerate(lines, 1):
-        if '"' not in line:
-            cells = line.split(separator)
-        else:
+        cells = line.split(separator)
+        if '"' in line:
             # Line by line: annotation files hold lone quotes, which must not swallow later rows.
-            try:
-                cells = next(csv.reader([line], delimiter=separator or " ", skipinitialspace=True))
-            except csv.Error as error:
-                raise fault(path, number, f"{error}.") from None
+            reader = csv.reader(
+                [line], delimiter=separator or " ", skipinitialspace=True, strict=True
+            )
+            with suppress(csv.Error):
+                cells = next(reader)
         cells = list(map(str.strip, cells))
         if any(cells):
             yield number, cells

@@ -8,7 +8,6 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.patheffects import withStroke
 
 from .style import INK, MUTED, PALETTE, axes, class_colors, plain
 
@@ -58,11 +57,11 @@ def plot_interactions(
         ax.annotate(
             plain(gene if len(gene) <= 20 else f"{gene[:19]}…"),
             place,
-            xytext=(0, 7),
+            xytext=(0, 8),
             textcoords="offset points",
             ha="center",
             fontsize=8.5,
-            path_effects=[withStroke(linewidth=2.5, foreground="white")],
+            bbox={"facecolor": "white", "edgecolor": "none", "alpha": 0.7, "pad": 0.4},
         )
     spare = max(_WIDTH - extent[0], 0.8) / 2
     ax.set(xlim=(-spare, extent[0] + spare), ylim=(extent[1] + 0.25, -0.4))
