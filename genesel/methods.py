@@ -17,6 +17,7 @@ from .selection.mrmr import MRMR
 from .selection.panel_classifier import PanelClassifier
 from .training import Choice, Training
 
+NETWORK_METHOD = "relieff-ga-network"
 CURVE_SIZES = (1, 2, 3, 5, 7, 10, 15, 20, 30)
 
 
@@ -146,7 +147,7 @@ METHODS = {
         "nearest-neighbour classifier",
         "Hijazi H, Chan C. A classification framework applied to cancer gene expression profiles.",
     ),
-    "relieff-ga-network": Method(
+    NETWORK_METHOD: Method(
         "ReliefF + GA + network",
         _relieff_ga_network,
         "runs that genetic search on a pool widened by protein interaction partners",
@@ -176,7 +177,7 @@ METHODS = {
     "f-test": Method("F-test", Ranking(_f_test), "ranks genes one at a time by an ANOVA"),
     "random": Method("Random genes", Ranking(_random), "draws genes blindly, as a floor"),
 }
-DEFAULT_METHODS = tuple(name for name in METHODS if name != "relieff-ga-network")
+DEFAULT_METHODS = tuple(name for name in METHODS if name != NETWORK_METHOD)
 
 
 def title(name: str) -> str:

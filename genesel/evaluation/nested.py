@@ -10,7 +10,7 @@ import numpy as np
 from ..dataset import Dataset
 from ..errors import GeneselError, check_count
 from ..genes import load_network
-from ..methods import CURVE_SIZES, DEFAULT_METHODS, METHODS
+from ..methods import CURVE_SIZES, DEFAULT_METHODS, METHODS, NETWORK_METHOD
 from ..selection.network import ColumnNetwork
 from ..training import Budget, Settings
 from .folds import derived_seed, outer_folds
@@ -102,7 +102,7 @@ def evaluate(
         gene_columns(data, include, "include"),
         gene_columns(data, exclude, "exclude"),
         reference_genes,
-        _network_over(data, network) if "relieff-ga-network" in names else None,
+        _network_over(data, network) if NETWORK_METHOD in names else None,
     )
     check_controls(data, settings)
     study = Study.of(data, settings)

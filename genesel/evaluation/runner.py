@@ -1,5 +1,6 @@
 """Runs independent pieces of work: in parallel, with progress, and never twice."""
 
+import copy
 import os
 import sys
 import threading
@@ -67,7 +68,7 @@ class Runner:
             smoothing=0,
         ) as bar:
             if waiting:
-                parcel = _Parcel(function, shared)
+                parcel = (_DaskParcel if self.scheduler else _Parcel)(function, shared)
                 with self._backend(parcel, len(waiting)):
                     parallel = Parallel(return_as="generator_unordered", batch_size=1)
                     for index, result in parallel(delayed(_run)(parcel, *job) for job in waiting):
@@ -102,6 +103,12 @@ class _Parcel:
 
     function: Callable[[Any, Any], Any]
     shared: Any
+
+
+class _DaskParcel(_Parcel):
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Arrays arrive unaligned in Dask's receive buffer, where sums round differently.
+        self.__dict__.update(copy.deepcopy(state))
 
 
 def _run(parcel: _Parcel, index: int, job: Any) -> tuple[int, Any]:

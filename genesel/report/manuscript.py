@@ -1,0 +1,62 @@
+"""The main report's methods paragraph, written from the run itself."""
+
+from .. import __version__
+from ..evaluation import Evidence
+from ..methods import METHODS, Ranking
+from .answer import counted, in_words
+
+_STATISTICS = (
+    "Nadeau C, Bengio Y. Inference for the generalization error. Mach Learn 2003.",
+    "Nogueira S, Sechidis K, Brown G. On the stability of feature selection algorithms. JMLR 2018.",
+    "Tsamardinos I, Greasidou E, Borboudakis G. Bootstrapping the out-of-sample predictions for "
+    "efficient and accurate cross-validation. Mach Learn 2018.",
+)
+
+
+def citations(evidence: Evidence) -> list[str]:
+    cited = [METHODS[name].citation for name in evidence.result.methods]
+    return [*filter(None, cited), *_STATISTICS]
+
+
+def methods_text(evidence: Evidence) -> str:
+    """Plain text that is ready for a manuscript."""
+    result, data = evidence.result, evidence.result.data
+    given, settings = result.parameters, result.study.settings
+    unit = "samples" if data.groups is None else "patients"
+    design = [
+        f"Genes were selected with genesel {__version__} from {data.X.shape[1]:,} genes measured "
+        f"in {len(data.X):,} samples of {len(result.classes)} classes.",
+        evidence.overview.preprocessor.describe(),
+        f"Performance was estimated by {counted(given['repeats'], 'repeat')} of stratified "
+        f"{given['folds']}-fold cross-validation (seed {given['random_state']}), with "
+        "preprocessing, selection and tuning fitted on each fold's training samples alone.",
+        "" if data.groups is None else "Each patient's samples stayed in one fold, inner or outer.",
+        settings.budget.describe(),
+    ]
+    methods = [f"{METHODS[name].title} {METHODS[name].description}." for name in result.methods]
+    if any(isinstance(METHODS[name].fit, Ranking) for name in result.methods):
+        methods.append(
+            f"Rankings were cut at {counted(settings.ranked_genes, 'gene')}, which were z-scored and "
+            "classified by class-weighted logistic regression."
+        )
+    if cap := settings.max_genes or settings.n_genes:
+        methods.append(f"No method could use more than {counted(cap, 'gene')}.")
+    for parameter, verb in (("include", "Forced into every panel"), ("exclude", "Banned")):
+        if given[parameter]:
+            methods.append(f"{verb}: {in_words(given[parameter], 30)}.")
+    if settings.network is not None:
+        methods.append(settings.network.describe())
+    statistics = [
+        "Scores were computed from the pooled held-out predictions of each repeat and averaged. "
+        "The 95% intervals are the envelope of Nadeau and Bengio's corrected t interval and of "
+        f"Wilson's interval on the number of {unit}. Methods were compared by the corrected t "
+        "on shared folds, the best score was corrected by Tsamardinos's bootstrap, and stability "
+        "is Nogueira's index.",
+        f"Significance was tested by repeating the panel's whole procedure on "
+        f"{len(evidence.shuffled.scores)} permutations of the labels, made within the first "
+        f"repeat's folds{'' if data.groups is None else ' and respecting patients'}."
+        if evidence.shuffled
+        else "",
+        "The reported genes come from one last fit on all samples.",
+    ]
+    return "\n\n".join(" ".join(filter(None, part)) for part in (design, methods, statistics))
