@@ -9,7 +9,11 @@ import pytest
 
 from genesel.storage import PACKAGE
 
-LAYERS = ["__version__", "errors", "storage", "dataset", "io", "catalogue", "preprocessing", "_kernels", "scoring", "selection", "genes", "training", "methods", "evaluation", "panel", "papers", "plots", "report", "cli", "__main__"]
+LAYERS = [
+    *("__version__", "errors", "storage", "dataset", "io", "catalogue", "preprocessing"),
+    *("_kernels", "scoring", "selection", "genes", "training", "methods", "evaluation"),
+    *("panel", "papers", "plots", "report", "cli", "__main__"),
+]
 HOMES = {
     "numba": {"_kernels"},
     "joblib": {"evaluation"},

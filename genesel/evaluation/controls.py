@@ -123,7 +123,7 @@ def _random_panel_calls(shared: tuple[Study, int, int], job: tuple[Split, int]) 
     unseen, rng = training.preprocess(study.X[split.test]), np.random.default_rng(seed)
     calls = []
     for _ in range(panels):
-        genes = np.argsort(rng.random(study.X.shape[1])[training.columns])[:size]
+        genes = rng.permutation(study.X.shape[1])[training.columns].argsort()[:size]
         model = PanelClassifier(size).fit(training.log[:, genes], study.y[split.train])
         calls.append(model.predict(unseen[:, genes]))
     return np.array(calls)

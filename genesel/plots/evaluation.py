@@ -61,8 +61,14 @@ def search_against_held_out(summary: pd.DataFrame, ax: Axes | None = None) -> Ax
     ):
         ax.plot(searched[column], places, marker, color=color, markersize=8, label=label)
         for value, place in zip(searched[column], places, strict=True):
-            offset = {"xytext": (0, lift), "textcoords": "offset points", "ha": "center"}
-            ax.annotate(f"{value:.0%}", (value, place), color=color, **offset)
+            ax.annotate(
+                f"{value:.0%}",
+                (value, place),
+                (0, lift),
+                textcoords="offset points",
+                color=color,
+                ha="center",
+            )
     ax.set_xlim(min(0.8, searched[["accuracy", "search_score"]].min(axis=None) - 0.05), 1.01)
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
     _score_axis(ax.xaxis, "Accuracy")

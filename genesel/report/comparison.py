@@ -1,115 +1,51 @@
-"""The main report's sections that compare methods."""
+"""The cross-run comparison on a published site's index."""
 
+from collections.abc import Mapping
+from pathlib import Path
+
+import matplotlib as mpl
 import pandas as pd
 
-from ..evaluation import Evaluation
-from ..evaluation.comparison import corrected_winner, paired_differences
-from ..methods import title
-from ..plots import evaluation as plots
-from .answer import in_words
-from .page import Page
+from ..io import read_csv, write_csv
+from ..plots.runs import plot_runs
+from ..plots.style import use_style
+from . import figures, markup
 
-_COLUMNS = {
-    "balanced_accuracy": ("Balanced accuracy", ".0%"),
-    "accuracy": ("Accuracy", ".0%"),
-    "auc": ("AUC", ".2f"),
-    "mcc": ("MCC", ".2f"),
-    "stability": ("Stability", ".2f"),
-}
+_SCORES = ["balanced_accuracy", "balanced_accuracy_low", "balanced_accuracy_high"]
 
 
-def _with_interval(row: pd.Series, column: str, style: str) -> str:
-    value, low, high = (row[column + end] for end in ("", "_low", "_high"))
-    return "" if pd.isna(value) else f"{value:{style}} ({low:{style}} to {high:{style}})"
+def compare(summaries: Mapping[str, Path], site: Path) -> str:
+    """HTML that compares the runs' `summary.csv` files, also saved as `comparison.csv`.
 
-
-def show_methods(page: Page, result: Evaluation) -> None:
-    """Every method's held-out scores."""
-    summary = result.summary.sort_values("balanced_accuracy", ascending=False, kind="stable")
-    page.figure(
-        plots.method_scores(summary, result.chance),
-        f"Held-out balanced accuracy over {len(result.folds)} × {result.n_folds} folds, with 95% "
-        "intervals, and the average number of genes that each method used.",
-        "methods",
+    It is empty if no run has a held-out balanced accuracy for each of its methods.
+    """
+    tables = {run: read_csv(path, dtype={"method": str}) for run, path in summaries.items()}
+    usable = [
+        table.filter(["method", *_SCORES, "n_genes"]).assign(run=run)
+        for run, table in tables.items()
+        if {"method", *_SCORES} <= set(table) and len(table) and table["method"].is_unique
+    ]
+    if not usable:
+        return ""
+    scores = pd.concat(usable, ignore_index=True)
+    scores = scores.reindex(columns=["run", "method", *_SCORES, "n_genes"])
+    write_csv(scores, site / "comparison.csv")
+    with mpl.rc_context():
+        use_style()
+        svg = figures.to_svg(plot_runs(scores))
+    figure = figures.to_html(
+        svg,
+        "Held-out balanced accuracy of each method in each run, with its 95% interval.",
+        "A dot and an interval for each run and method; the table below has the numbers.",
     )
-    table = pd.DataFrame({"Method": summary.index.map(title), "Genes": summary["n_genes"]})
-    for column, (heading, style) in _COLUMNS.items():
-        table[heading] = summary.apply(_with_interval, axis=1, args=(column, style))
-    page.table(
-        table,
-        "Held-out scores with 95% intervals. AUC is 0.5 and MCC is 0 for guessing. Stability "
-        "(Nogueira's index) is 1 if every fold picks the same genes and 0 if they pick at random.",
-        formats={"Genes": "{:.1f}"},
-        index=False,
-    )
+    cells = scores.assign(text=[_cell(row) for _, row in scores.iterrows()])
+    wide = cells.pivot(index="run", columns="method", values="text")
+    wide = wide.loc[scores["run"].unique(), scores["method"].unique()]
+    caption = "Held-out balanced accuracy, its 95% interval, and the number of genes used."
+    return figure + markup.table(wide.reset_index(names="Run", allow_duplicates=True), caption)
 
 
-def show_differences(page: Page, result: Evaluation, method: str) -> None:
-    """One method against each other, and the best score corrected for being the best."""
-    if len(result.methods) < 2:
-        return
-    pairs = paired_differences(result)
-    page.save(pairs, "tables/paired_differences.csv", per_sample=False)
-    pairs = pairs[pairs["method"] == method]
-    rivals = pairs["other"].map(title)
-    beaten, ahead = list(rivals[pairs["low"] > 0]), list(rivals[pairs["high"] < 0])
-    winner, corrected = corrected_winner(result)
-    page.say(
-        "The highest score is {best:.1%}, for {winner}. The best of {count} is partly the luckiest: "
-        "corrected for that choice, expect **{corrected:.1%}**. "
-        + ("The panel is clearly ahead of {beaten}. " if beaten else "")
-        + ("The panel is clearly behind {ahead}. " if ahead else "")
-        + (
-            "These data cannot tell it from the other methods."
-            if len(beaten) + len(ahead) < len(pairs)
-            else ""
-        ),
-        best=result.summary.loc[winner, "balanced_accuracy"],
-        winner=title(winner),
-        count=len(result.methods),
-        corrected=corrected,
-        beaten=in_words(beaten or [""]),
-        ahead=in_words(ahead or [""]),
-    )
-    points = {"difference": "Panel's lead", "low": "95% from", "high": "to"}
-    table = (100 * pairs[list(points)]).rename(columns=points)
-    page.table(
-        pd.concat([rivals.rename("Against"), table, pairs["p_value"].rename("p")], axis=1),
-        "Differences in balanced accuracy on the same folds, in percentage points, not adjusted "
-        "for the number of comparisons.",
-        formats=dict.fromkeys(points.values(), "{:+z.1f}") | {"p": "{:.2g}"},
-        index=False,
-    )
-
-
-def show_search_scores(page: Page, result: Evaluation) -> None:
-    """What the wrappers' own scores promise, against what they deliver."""
-    searched = result.summary.dropna(subset="search_score")
-    if searched.empty:
-        page.say("No method in this run maximises a search score.")
-        return
-    gaps = 100 * (searched["search_score"] - searched["accuracy"])
-    page.say(
-        "Here the search score, less the held-out accuracy, is {gaps}.",
-        gaps=in_words([f"{gap:z.1f} points for {title(name)}" for name, gap in gaps.items()]),
-    )
-    page.figure(
-        plots.search_against_held_out(result.summary),
-        "The search score on all samples, as the papers report it, and the accuracy of the same "
-        "procedure on samples that it never saw. Both are plain accuracy.",
-        "search_score",
-    )
-
-
-def show_sizes(page: Page, result: Evaluation) -> None:
-    """Held-out accuracy against panel size."""
-    if result.sizes.empty:
-        page.say("The genes forced in leave no smaller panel to try.")
-        return
-    page.save(result.sizes, "tables/sizes.csv", per_sample=False)
-    page.figure(
-        plots.accuracy_by_size(result.sizes, result.chance),
-        "Held-out balanced accuracy at fixed panel sizes. The highest point of a curve is "
-        "optimistic, because it is picked after the fact.",
-        "sizes",
-    )
+def _cell(row: pd.Series) -> str:
+    score, low, high = (100 * row[name] for name in _SCORES)
+    genes = "" if pd.isna(row["n_genes"]) else f"\n{row['n_genes']:,.0f} genes"
+    return f"{score:.0f}% ({low:.0f}–{high:.0f}){genes}"

@@ -66,7 +66,8 @@ def wait_until(condition, seconds=120):
 def test_a_killed_run_leaves_no_worker_and_continues_to_the_same_result(tmp_path):
     script = (
         "import sys, genesel.evaluation as e, tests.simulated as s;"
-        "e.evaluate(s.planted(), ['random'], repeats=12, runner=e.Runner(2, checkpoints=sys.argv[1]))"
+        "runner = e.Runner(2, checkpoints=sys.argv[1]);"
+        "e.evaluate(s.planted(), ['random'], repeats=12, runner=runner)"
     )
     run = subprocess.Popen([sys.executable, "-c", script, tmp_path], cwd=Path(__file__).parents[2])
     wait_until(lambda: any(tmp_path.glob("*.piece")))
@@ -123,5 +124,5 @@ def test_each_worker_gets_the_matrix_once_and_one_may_die(cluster, tmp_path):
 
 def test_a_bad_scheduler_address_is_named():
     pytest.importorskip("distributed")
-    with pytest.raises(GeneselError, match="No Dask scheduler answers at 'nonsense://127.0.0.1:1'"):
+    with pytest.raises(GeneselError, match="No Dask scheduler answers at 'nonsense:"):
         Runner(scheduler="nonsense://127.0.0.1:1").map(scaled, 2, [1], "")

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..evaluation import Evidence
-from ..evaluation.diagnostics import substitutes
-from ..genes import Network, annotate
-from ..methods import title
-from ..plots.samples import heatmap
+from ...evaluation import Evidence
+from ...evaluation.diagnostics import substitutes
+from ...genes import Network, annotate
+from ...methods import title
+from ...plots.samples import heatmap
+from ..genes import show_enrichment, show_genes, show_interactions
+from ..page import Page
 from .answer import in_words
-from .genes import show_enrichment, show_genes, show_interactions
-from .page import Page
 
 _HEATMAP_GENES = 30
 _OFTEN_CHOSEN = 100
@@ -123,7 +123,7 @@ class ChosenGenes:
         """Enrichment and interactions of the genes that methods chose again and again."""
         result = self.evidence.result
         informed = [method for method in result.methods if method != "random"]
-        shares = sum(result.frequencies(method) for method in informed) / len(informed)
+        shares = pd.concat(map(result.frequencies, informed), axis=1).mean(axis=1)
         often = shares[shares > 0].nlargest(_OFTEN_CHOSEN).index
         page.say(
             "A panel is too short to reveal a pathway, so this section uses the {count} genes "

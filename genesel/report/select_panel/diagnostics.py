@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..evaluation import Evaluation, Evidence, diagnostics
-from ..plots import predictions as plots
-from ..plots.evaluation import control_scores
+from ...evaluation import Evaluation, Evidence, diagnostics
+from ...plots import predictions as plots
+from ...plots.evaluation import control_scores
+from ..page import Page
 from .answer import counted
-from .page import Page
 
 
 def show_mistakes(page: Page, result: Evaluation, method: str) -> None:

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..dataset import Dataset
-from ..evaluation.study import checked_methods
-from ..genes import Network, load_network, resolve
-from ..genes.gene_sets import BUILT_IN, load_gene_sets
-from ..genes.identifiers import species_of
-from ..io.files import sha256
-from ..methods import DEFAULT_METHODS, NETWORK_METHOD, title
-from ..selection.network import ColumnNetwork
-from .page import Page
+from ...dataset import Dataset
+from ...evaluation.study import checked_methods
+from ...genes import Network, load_network, resolve
+from ...genes.gene_sets import BUILT_IN, load_gene_sets
+from ...genes.identifiers import species_of
+from ...io.files import sha256
+from ...methods import DEFAULT_METHODS, NETWORK_METHOD, title
+from ...selection.network import ColumnNetwork
+from ..page import Page
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ def plan_run(
     network: str,
     gene_sets: str,
 ) -> Plan:
-    """Identify the genes and read the user's files. Giving a network adds the method that uses it."""
+    """Identify the genes and read the user's files. A network adds the method that uses it."""
     default = [*DEFAULT_METHODS, NETWORK_METHOD] if network else DEFAULT_METHODS
     names = list(dict.fromkeys(["panel", *checked_methods(methods or default)]))
     identities = resolve(data, species, probe_map or None, id_type or None)

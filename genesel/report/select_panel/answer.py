@@ -1,12 +1,14 @@
 """The first lines of the main report: what the evidence supports, and what may undermine it."""
 
+from typing import Any
+
 import pandas as pd
 
-from ..errors import listing
-from ..evaluation import Evidence
-from ..evaluation.design import patient_columns
-from ..methods import title
-from .page import Page
+from ...errors import listing
+from ...evaluation import Evidence
+from ...evaluation.design import patient_columns
+from ...methods import title
+from ..page import Page
 
 _NAMED_GENES = 12
 _OPENINGS = {
@@ -38,7 +40,7 @@ def show_answer(page: Page, evidence: Evidence, names: pd.Series) -> None:
         "\n\nOn samples that took no part in choosing the genes, balanced accuracy is "
         "**{score:.0%}** (95% interval {low:.0%} to {high:.0%}); guessing gives {chance:.0%}."
     )
-    shuffles = {}
+    shuffles: dict[str, Any] = {}
     if control := evidence.shuffled:
         matched = round(control.p_value * (len(control.scores) + 1)) - 1
         shuffles = {"matched": matched or "None", "runs": len(control.scores), "p": control.p_value}
@@ -64,7 +66,7 @@ def show_answer(page: Page, evidence: Evidence, names: pd.Series) -> None:
         genes = list(names.iloc[result.final[method].genes])
         page.say(
             "**{method}** chooses {count} ({genes}). Its held-out balanced accuracy is {score:.0%} "
-            "({low:.0%} to {high:.0%}); its own search score, which is optimistic, is {search:.0%}.",
+            "({low:.0%} to {high:.0%}); its own, optimistic, search score is {search:.0%}.",
             method=title(method),
             count=counted(len(genes), "gene"),
             genes=in_words(genes, 6),
@@ -84,9 +86,9 @@ def _show_cautions(page: Page, evidence: Evidence) -> None:
     data = evidence.result.data
     if evidence.batch and evidence.across_batches and evidence.batch.predicts_class:
         page.caution(
-            "Knowing only a sample's **batch** gives {alone:.0%} balanced accuracy. When each batch "
-            "is predicted from the others, the panel gives {across:.0%}. Only samples of every "
-            "class processed together can separate batch from biology.",
+            "Knowing only a sample's **batch** gives {alone:.0%} balanced accuracy. When each "
+            "batch is predicted from the others, the panel gives {across:.0%}. Only classes "
+            "that are processed together can separate batch from biology.",
             alone=evidence.batch.balanced_accuracy,
             across=evidence.across_batches[0],
         )

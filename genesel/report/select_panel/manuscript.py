@@ -1,8 +1,8 @@
 """The main report's methods paragraph, written from the run itself."""
 
-from .. import __version__
-from ..evaluation import Evidence
-from ..methods import METHODS, Ranking
+from ... import __version__
+from ...evaluation import Evidence
+from ...methods import METHODS, Ranking
 from .answer import counted, in_words
 
 _STATISTICS = (
@@ -36,8 +36,8 @@ def methods_text(evidence: Evidence) -> str:
     methods = [f"{METHODS[name].title} {METHODS[name].description}." for name in result.methods]
     if any(isinstance(METHODS[name].fit, Ranking) for name in result.methods):
         methods.append(
-            f"Rankings were cut at {counted(settings.ranked_genes, 'gene')}, which were z-scored and "
-            "classified by class-weighted logistic regression."
+            f"Rankings were cut at {counted(settings.ranked_genes, 'gene')}, which were "
+            "z-scored and classified by class-weighted logistic regression."
         )
     if cap := settings.max_genes or settings.n_genes:
         methods.append(f"No method could use more than {counted(cap, 'gene')}.")

@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from ..evaluation import Evidence
-from ..evaluation.quality import Overview
-from ..plots import samples as plots
+from ...evaluation import Evidence
+from ...evaluation.quality import Overview
+from ...plots import samples as plots
+from ..page import Page
 from .answer import counted, in_words
-from .page import Page
 
 
 def show_data(page: Page, overview: Overview) -> None:
