@@ -18,7 +18,10 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "label": ("column that holds the classes", {"metavar": "COL"}),
     "group": ("column that holds the patient, if some have several samples", {"metavar": "COL"}),
     "batch": ("column that holds the batch or site", {"metavar": "COL"}),
-    "classes": ("classes to keep; A+B merges two", {**_LIST, "metavar": "CLASS"}),
+    "classes": (
+        "classes to keep; A+B merges two, --classes=-C drops one",
+        {**_LIST, "metavar": "CLASS"},
+    ),
     "scale": ("counts, tpm, linear or log (default: inferred)", {}),
     "orientation": ("genes-in-rows or samples-in-rows (default: inferred)", {}),
     "methods": ("selection methods to compare", {**_LIST, "metavar": "METHOD"}),
@@ -33,6 +36,7 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "seed": ("seed of every random choice", _COUNT),
     "species": ("species of the gene ids (default: human)", {}),
     "probe_map": ("table from probes to genes, or a GEO platform table", {"metavar": "FILE"}),
+    "id_type": ("what the gene ids are, such as entrez (default: inferred)", {"metavar": "TYPE"}),
     "network": ("interaction network (default: bundled human BioGRID)", {"metavar": "FILE"}),
     "gene_sets": ("go, hallmark or a GMT file", {"metavar": "SETS"}),
     "n_jobs": ("worker processes (default: one per core)", _COUNT),
@@ -44,7 +48,7 @@ _RUN_GROUPS = {
     "your own data": _DATA,
     "the evaluation": ("methods", "folds", "repeats", "permutations", "seed"),
     "the panel": ("n_genes", "max_genes", "include", "exclude", "reference_genes"),
-    "the genes' meaning": ("species", "probe_map", "network", "gene_sets"),
+    "the genes' meaning": ("species", "probe_map", "id_type", "network", "gene_sets"),
     "computing": ("n_jobs", "scheduler", "checkpoints"),
 }
 

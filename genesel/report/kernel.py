@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -24,7 +24,7 @@ _LONGEST_SOCKET_PATH = 90
 
 
 @contextmanager
-def running_kernel() -> Iterator[KernelManager]:
+def running_kernel(variables: Mapping[str, str]) -> Iterator[KernelManager]:
     """A kernel on this very interpreter, whose temporary files go when it does."""
     with tempfile.TemporaryDirectory(prefix="genesel-", ignore_cleanup_errors=True) as private:
         manager = KernelManager(
@@ -40,6 +40,7 @@ def running_kernel() -> Iterator[KernelManager]:
             extra_arguments=["--HistoryManager.enabled=False"],
             env={
                 **os.environ,
+                **variables,
                 "MPLBACKEND": "module://matplotlib_inline.backend_inline",
                 "TMPDIR": private,
             },

@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections.abc import Callable, Iterable, Mapping
-from html import escape
+from html import escape, unescape
 from numbers import Integral, Real
 from string import Formatter
 from typing import Any
@@ -61,6 +61,13 @@ def table(
         f'<div class="scroll"><table><thead><tr>{"".join(heads)}</tr></thead>\n'
         f"<tbody>{rows}</tbody></table></div></figure>"
     )
+
+
+def as_text(html: str) -> str:
+    """What HTML made here says, for a terminal."""
+    spaced = re.sub(r"(?s)<style>.*</style>", "", html)
+    spaced = re.sub(r"</t[dh]>", "  ", re.sub(r"</(p|h\d|li|pre|figcaption)>", "\n", spaced))
+    return unescape(re.sub(r"<[^>]*>", "", spaced)).strip()
 
 
 def _column_kind(column: pd.Series, texts: list[str]) -> str:

@@ -1,5 +1,6 @@
 """What a notebook shows and saves."""
 
+import os
 import platform
 import shutil
 import tempfile
@@ -20,11 +21,25 @@ from ..io import write_csv
 from ..plots.style import use_style
 from . import figures, markup
 from .folder import check_replaceable, replacing, write_record
-from .parameters import check_injected, portable, repeat_command
+from .parameters import (
+    OWN_NOTEBOOK,
+    check_injected,
+    declared,
+    find_notebook,
+    portable,
+    repeat_command,
+)
 
 MOST_ROWS = 200  # shown in a table; its CSV file has them all
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "matplotlib")
 _STYLE = Path(__file__).parent / "templates" / "outputs.css"
+
+
+class _Output(dict[str, str]):
+    """An output by MIME type. Outside a notebook `display` prints it, so it prints as text."""
+
+    def __str__(self) -> str:
+        return self["text/plain"]
 
 
 class Page:
@@ -140,9 +155,13 @@ class Page:
     ) -> None:
         """Show the methods and how to repeat the run; put the files and `run.json` into `out`.
 
+        `parameters` may be `globals()`, of which the notebook's declared parameters are taken.
         `methods_text` is plain text. `inputs` gives, by file name, the SHA-256 of any input
         beside the data's own.
         """
+        notebook = os.environ.get(OWN_NOTEBOOK) or notebook
+        if "__builtins__" in parameters:
+            parameters = {name: parameters[name] for name in declared(find_notebook(notebook))}
         recorded = portable(parameters)
         versions = {"genesel": __version__, "Python": platform.python_version()}
         versions |= {library: version(library) for library in _LIBRARIES}
@@ -152,7 +171,7 @@ class Page:
         if self.out is None or self._draft is None:
             return
         record = {
-            "notebook": notebook,
+            "notebook": Path(notebook).stem,
             "finished": datetime.now(UTC).isoformat(timespec="seconds"),
             "dataset": _described(data) if data else None,
             "parameters": recorded,
@@ -161,7 +180,7 @@ class Page:
             "versions": versions,
             "command": command,
         }
-        check_replaceable(self.out, notebook, parameters)
+        check_replaceable(self.out, Path(notebook).stem, parameters)
         with replacing(self.out) as staging:
             shutil.copytree(self._draft.name, staging, dirs_exist_ok=True)
             write_record(staging, record, self._shareable)
@@ -169,8 +188,13 @@ class Page:
     def _show(self, kind: str, html: str, per_sample: bool) -> None:
         # The last two classes stop JupyterLab from reading text between dollar signs as TeX.
         wrapped = f'<div class="genesel mathjax_ignore tex2jax_ignore">{html}</div>'
+        output = _Output({"text/html": wrapped, "text/plain": markup.as_text(html)})
         facts = {"kind": kind, "per_sample": per_sample}
-        display({"text/html": wrapped}, raw=True, metadata={"genesel": facts})
+        display(
+            output,
+            raw=True,
+            metadata={"genesel": facts},
+        )
 
 
 def _described(data: Dataset) -> dict[str, Any]:

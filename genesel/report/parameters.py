@@ -15,6 +15,8 @@ from ..storage import shipped
 
 # Where and how a run is carried out. They change no result, and are not recorded.
 MACHINE_PARAMETERS = ("out", "checkpoints", "n_jobs", "scheduler")
+# The variable that tells a kernel the path of its notebook, if that is not a shipped one.
+OWN_NOTEBOOK = "GENESEL_NOTEBOOK"
 INJECTED_HEADER = "# Parameters\n"  # how papermill starts the cell that it adds
 _EXTENSIONS = re.compile(r"(\.[A-Za-z]\w*)?(\.(gz|bz2|xz|zip))?$")
 # The notebooks with a command of their own, and the parameters that it takes by position.
@@ -118,7 +120,10 @@ def repeat_command(notebook: str, parameters: Mapping[str, Any]) -> str:
         for name, value in given.items():
             words += _option(f"--{name.replace('_', '-')}", value)
     else:
-        words = ["notebook", notebook if path else f"{notebook}.ipynb"]
+        words = [
+            "notebook",
+            notebook if path else _without_folder(str(Path(notebook).with_suffix(".ipynb"))),
+        ]
         for name, value in given.items():
             text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
             words.append(f"{name}={text}")

@@ -18,7 +18,7 @@ from markupsafe import Markup
 
 from ..errors import GeneselError
 from . import markup
-from .comparison import compare
+from .cross_run import compare
 from .export import render, report_html
 from .folder import (
     RECORD,

@@ -20,7 +20,7 @@ from .folder import (
     write_record,
 )
 from .kernel import running_kernel
-from .parameters import checked, declared, find_notebook, portable
+from .parameters import OWN_NOTEBOOK, checked, declared, find_notebook, portable, shipped_notebooks
 
 _COLOR_CODES = re.compile(r"\x1b\[[0-9;]*m")
 
@@ -65,15 +65,16 @@ def run_notebook(
 
         record = {"notebook": notebook.stem, "parameters": portable(given), "files": {}}
         if (staging / RECORD).exists():
-            record = read_record(staging) | {"notebook": notebook.stem}
+            record = read_record(staging)
         write_report(executed, portable(given), record, staging)
         write_record(staging, record | ({"key": key} if key else {}), shareable_files(record))
     return out / "report.html"
 
 
 def _execute(notebook: Path, parameters: dict[str, Any]) -> Any:
+    own = "" if notebook in shipped_notebooks().values() else str(notebook)
     # The slow imports happen while the kernel starts and works.
-    with running_kernel() as kernel, ThreadPoolExecutor(1) as background:
+    with running_kernel({OWN_NOTEBOOK: own}) as kernel, ThreadPoolExecutor(1) as background:
         import nbformat
         import papermill
         from nbclient.exceptions import DeadKernelError

@@ -49,7 +49,7 @@ scores = {"method": ["panel", gene], "balanced_accuracy": [0.9, 0.5], "n_genes":
 scores |= {"balanced_accuracy_low": [0.8, 0.4], "balanced_accuracy_high": [0.95, 0.6]}
 page.save(pd.DataFrame(scores), "summary.csv", per_sample=False)
 page.save(X, "predictions.csv", index=True)
-page.finish("hostile", {"dataset": dataset, "seed": seed, "out": out}, data, gene, [label])""",
+page.finish("hostile", globals(), data, gene, [label])""",
 ]
 
 

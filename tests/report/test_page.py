@@ -30,7 +30,7 @@ def soup(html):
 def test_values_stay_text_while_the_template_is_markdown(text):
     shown = soup(markup.prose("**{name}** has {score:.1%}", {"name": text, "score": 0.25}))
     assert [tag.name for tag in shown.find_all()] == ["p", "strong"]
-    assert shown.p.get_text() == f"{text} has 25.0%"
+    assert shown.p.get_text() == markup.as_text(str(shown)) == f"{text} has 25.0%"
 
 
 @pytest.mark.parametrize("text", HOSTILE)

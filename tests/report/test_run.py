@@ -38,7 +38,10 @@ def test_no_file_holds_progress_or_a_local_path(hostile_run):
         for private in ("private_place", ".unfinished", "halfway /", sys.prefix):
             assert private.encode() not in content, name
     record = json.loads(files["run.json"])
-    assert record["command"] == "genesel notebook hostile.ipynb dataset=counts.tsv seed=0"
+    assert (
+        record["command"]
+        == "genesel notebook hostile.ipynb dataset=counts.tsv 'classes=[]' seed=0 n_genes=null"
+    )
     assert set(record["files"]) == set(files) - {"run.json"}
 
 
