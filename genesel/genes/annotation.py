@@ -71,10 +71,10 @@ def annotate(
 def _resolve_the_rest(table: pd.DataFrame, resolver: Resolver) -> None:
     rest = np.flatnonzero(table["status"] == "unresolved")
     names = [source_id(gene).strip() for gene in table["id"].iloc[rest]]
-    matches = resolver.ask(names, table["id_type"].iloc[rest].tolist())
-    if any(genes for genes, _ in matches):
+    matches = resolver.ask(names, table["id_type"].to_numpy()[rest])
+    if not matches.open.all():
         for column, values in gene_columns(resolver, matches).items():
-            table.loc[rest, column] = list(values)
+            table.loc[rest, column] = values
 
 
 def _add_details(table: pd.DataFrame, resolver: Resolver, entrez: list[str]) -> None:

@@ -1,100 +1,106 @@
 """Human ids to Entrez ids, from the bundled tables and the downloadable probe maps."""
 
 import re
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Set
+from functools import cache, partial
 from pathlib import Path
 
 from . import tables
 from .deadline import fetched
 from .probe_map import read_probe_map
+from .tables import Lookup
 
-# Entrez ids joined by "|", and how they were found; both are empty for an unknown id.
-Match = tuple[str, str]
-NO_MATCH = ("", "")
+# A way to look upper-case ids up, and its name in the column "resolved_by".
+Step = tuple[str, Callable[[Set[str]], Lookup]]
 
 _CHIP_MAPS = {"Hu6800": "affy_hugenefl.csv", "U133 Plus 2": "affy_hg_u133_plus_2.csv"}
 _U133_PROBE = re.compile(r"(?:2\d{5}|15\d{5})_")
 _HU6800_PROBE = re.compile(r"([A-Z]\d{5}|[A-Z]{2}\d{6})[_-]|HG\d+-HT")
 
-
-def _match(genes: str | None, how: str) -> Match:
-    return (genes, how) if genes else NO_MATCH
-
-
-def by_symbol(name: str) -> Match:
-    """An official symbol wins over another gene's alias."""
-    if genes := tables.symbols().get(name):
-        return genes, "symbol"
-    if genes := tables.aliases().get(name):
-        return genes, "alias"
-    # R turns HLA-DRA into HLA.DRA.
-    return by_symbol(name.replace(".", "-")) if "." in name else NO_MATCH
+official_symbols = partial(tables.find, "human_genes", "symbol")
+u95_probes = partial(tables.find, "probes_hgu95av2", "probe")
+_aliases = partial(tables.find, "human_genes", "aliases")
+_accessions = partial(tables.find, "genbank_to_entrez", "accession")
+_u133a_probes = partial(tables.find, "probes_hgu133a", "probe")
 
 
-def by_entrez(name: str) -> Match:
-    return (name, "entrez") if name in tables.rows() else NO_MATCH
+def _through(keys: dict[str, str], find: Callable[[Set[str]], Lookup]) -> Lookup:
+    """Look each id up by another key."""
+    found = find(set(keys.values())) if keys else {}
+    return {name: found[key] for name, key in keys.items() if key in found}
 
 
-def by_ensembl(name: str) -> Match:
-    return _match(tables.ensembl().get(name), "ensembl")
+def _any_symbols(names: Set[str]) -> Lookup:
+    return _aliases(names) | official_symbols(names)
 
 
-def by_accession(name: str) -> Match:
-    genes = tables.accessions().get(name)
-    return (genes, "accession") if genes else by_symbol(name)
+def _dotted_symbols(names: Set[str]) -> Lookup:
+    """R turns HLA-DRA into HLA.DRA."""
+    return _through({name: name.replace(".", "-") for name in names if "." in name}, _any_symbols)
 
 
-def by_title(description: str) -> Match:
-    return _match(tables.titles().get(re.sub("[^a-z0-9]", "", description.lower())), "title")
+def _titles(descriptions: Set[str]) -> Lookup:
+    keys = {text: re.sub("[^A-Z0-9]", "", text) for text in descriptions}
+    return _through(keys, partial(tables.find, "unigene_title_to_entrez", "title_key"))
 
 
-BY_TYPE: dict[str, Callable[[str], Match]] = {
-    "symbol": by_symbol,
-    "entrez": by_entrez,
-    "ensembl": by_ensembl,
-    "accession": by_accession,
-}
+def _accessions_in_probes(probes: Set[str]) -> Lookup:
+    # An _rna2 or _cds3 probe measures just one of the genes on its accession.
+    whole = (probe for probe in probes if not re.search("_(RNA|CDS|XPT)", probe))
+    keys = {probe: m[1] for probe in whole if (m := _HU6800_PROBE.match(probe)) and m[1]}
+    return _through(keys, _accessions)
 
 
-class Probes:
-    """Affymetrix probe sets. A chip's full map is fetched only when one of its probes needs it."""
+class HumanTables:
+    """`steps` has, for each kind of id, the lookups to try in turn."""
 
     def __init__(self) -> None:
-        self._maps: dict[str, dict[str, list[str]]] = {}
+        self.notes: list[str] = []
+        # An official symbol wins over another gene's alias.
+        by_name: list[Step] = [
+            ("symbol", official_symbols),
+            ("alias", _aliases),
+            ("symbol", _dotted_symbols),
+        ]
+        self.steps: dict[str, list[Step]] = {
+            "symbol": by_name,
+            "entrez": [("entrez", partial(tables.find, "human_genes", "entrez"))],
+            "ensembl": [("ensembl", partial(tables.find, "human_genes", "ensembl"))],
+            "accession": [("accession", _accessions), *by_name],
+            "title": [("title", _titles)],
+            "probe": [
+                ("probe", _u133a_probes),
+                ("probe", u95_probes),
+                ("probe", self._plus2_probes),
+                ("probe", self._hu6800_probes),
+                ("probe", partial(tables.find, "probes_hu6800", "probe")),
+                ("accession in probe id", _accessions_in_probes),
+            ],
+        }
 
-    @property
-    def notes(self) -> list[str]:
-        return [
+    def _plus2_probes(self, probes: Set[str]) -> Lookup:
+        # Those that U133A lists without a gene are no sign that the chip is a Plus 2.
+        beyond = set(filter(_U133_PROBE.match, probes)) - _u133a_probes(probes).keys()
+        return self._downloaded("U133 Plus 2") if beyond else {}
+
+    def _hu6800_probes(self, probes: Set[str]) -> Lookup:
+        return self._downloaded("Hu6800") if any(map(_HU6800_PROBE.match, probes)) else {}
+
+    def _downloaded(self, chip: str) -> Lookup:
+        if path := fetched(_CHIP_MAPS[chip]):
+            return _chip_map(path)
+        self.notes.append(
             f"The full {chip} probe map is a download that was not available, so only the "
             "bundled part of it was used."
-            for chip, found in self._maps.items()
-            if not found
-        ]
-
-    def match(self, probe: str) -> Match:
-        if _U133_PROBE.match(probe):
-            genes = tables.probes("hgu133a").get(probe)
-            return _match(
-                self._downloaded("U133 Plus 2", probe) if genes is None else genes, "probe"
-            )
-        if not (hu6800 := _HU6800_PROBE.match(probe)):
-            newer = tables.probes("hgu133a").get(probe)
-            return _match(newer or tables.probes("hgu95av2").get(probe), "probe")
-        if genes := self._downloaded("Hu6800", probe) or tables.probes("hu6800").get(probe, ""):
-            return genes, "probe"
-        # An _rna2 or _cds3 probe measures one of several genes on its accession.
-        if hu6800[1] and not re.search("_(RNA|CDS|XPT)", probe):
-            return _match(tables.accessions().get(hu6800[1]), "accession in probe id")
-        return NO_MATCH
-
-    def _downloaded(self, chip: str, probe: str) -> str:
-        if chip not in self._maps:
-            path = fetched(_CHIP_MAPS[chip])
-            self._maps[chip] = _chip_symbols(path) if path else {}
-        return tables.joined(by_symbol(name.upper())[0] for name in self._maps[chip].get(probe, ()))
+        )
+        return {}
 
 
 @cache
-def _chip_symbols(path: Path) -> dict[str, list[str]]:
-    return read_probe_map(path)["symbol"]
+def _chip_map(path: Path) -> Lookup:
+    symbols = read_probe_map(path)["symbol"]
+    genes = _any_symbols({name.upper() for names in symbols.values() for name in names})
+    return {
+        probe: tables.joined(genes.get(name.upper(), "") for name in names)
+        for probe, names in symbols.items()
+    }

@@ -1,11 +1,14 @@
 """What kind of id each one is. Numbers and numbered names are judged as a set."""
 
 import re
-from collections import defaultdict
+from collections import Counter
+from collections.abc import Iterable
+from itertools import repeat
 
 import numpy as np
 
 from . import tables
+from .human import official_symbols, u95_probes
 
 ID_TYPES = ("symbol", "entrez", "ensembl", "accession", "probe", "none")
 
@@ -18,7 +21,6 @@ _SHAPES = re.compile(
     r"|(?P<versioned>(?:[A-Z]\d{5}|[A-Z]{2}\d{6})\.\d+)"
     r"|(?P<pair>[^|]*\|\d+|\S+ \(\d+\))"  # TCGA's TP53|7157 and DepMap's TP53 (7157)
 )
-_NUMBERED = re.compile(r"([A-Z]+)[_.: -]{0,2}(\d{1,9})")
 _PLACEHOLDER_STEMS = {"V", "X", "GENE", "FEATURE", "VAR", "COL", "COLUMN", "PROBE", "UNNAMED"}
 
 # Log-odds that numbers must reach to count as Entrez ids. A typed list is taken at its word
@@ -27,51 +29,46 @@ _LIST_ODDS, _MATRIX_ODDS = -7.0, 10.0
 _CURRENT_SHARE = 0.95  # of the ids in a real, somewhat old, list of Entrez ids
 
 
-def shapes(names: list[str], among_symbols: bool | None = None) -> list[str]:
+def shapes(names: list[str], among_symbols: bool | None = None) -> np.ndarray:
     """The kind of each upper-case id, from its spelling."""
-    kinds = [m.lastgroup or "" if (m := _SHAPES.fullmatch(name)) else "symbol" for name in names]
+    found = map(_SHAPES.fullmatch, names)
+    kinds = np.array([match.lastgroup if match else "symbol" for match in found], dtype=object)
     if among_symbols is None:
-        among_symbols = len(kinds) >= 20 and kinds.count("symbol") > len(kinds) / 2
+        among_symbols = len(kinds) >= 20 and np.mean(kinds == "symbol") > 0.5
     # Among symbols, AC004556.1 is Ensembl's name for one of the many genes on that clone.
-    versioned = "symbol" if among_symbols else "accession"
-    return [versioned if kind == "versioned" else kind for kind in kinds]
+    kinds[kinds == "versioned"] = "symbol" if among_symbols else "accession"
+    return kinds
 
 
-def id_types(ids: list[str], human: bool, typed: bool, numbers_are_probes: bool) -> list[str]:
+def id_types(ids: list[str], human: bool, typed: bool, numbers_are_probes: bool) -> np.ndarray:
     """The kind of each id, given all the others.
 
     `typed` marks a plain list, as against the columns of a matrix. Ids of the kinds "number",
     "placeholder" and "control" name no gene.
     """
-    names = [name.upper() for name in ids]
-    kinds = shapes(names)
-    where: dict[str, list[int]] = defaultdict(list)
-    for position, kind in enumerate(kinds):
-        where[kind].append(position)
-
-    def relabel(positions: list[int], kind: str) -> None:
-        for position in positions:
-            kinds[position] = kind
-
-    if where["number"] and not numbers_are_probes:
-        numbers = np.unique([int(names[i].removesuffix(".0")) for i in where["number"]])
-        if _are_entrez(numbers, human, typed):
-            relabel(where["number"], "entrez")
-    if _renamed_by_r([names[i] for i in where["probe"]]):
-        relabel([i for i in where["probe"] if names[i][0] == "X"], "R probe")
-    if human and _are_entrez_probe_sets([names[i] for i in where["probe"]]):
-        relabel(where["probe"], "entrez")
-    relabel(_placeholders(names, where["symbol"] + where["accession"], human), "placeholder")
+    upper = list(map(str.upper, ids))
+    names, kinds = np.array(upper, dtype=object), shapes(upper)
+    numbers, probes = kinds == "number", kinds == "probe"
+    if numbers.any() and not numbers_are_probes and _are_entrez(names[numbers], human, typed):
+        kinds[numbers] = "entrez"
+    if probes.any() and _renamed_by_r(names[probes]):
+        kinds[probes] = "R probe"
+    elif probes.any() and human and _are_entrez_probe_sets(names[probes]):
+        kinds[probes] = "entrez"
+    words = np.flatnonzero((kinds == "symbol") | (kinds == "accession"))
+    kinds[words[_placeholders(names[words], len(names), human)]] = "placeholder"
     return kinds
 
 
-def _are_entrez(numbers: np.ndarray, human: bool, typed: bool) -> bool:
+def _are_entrez(ids: Iterable[str], human: bool, typed: bool) -> bool:
+    numbers = np.sort(np.fromiter(map(float, ids), dtype=float)).astype(np.int64)
+    numbers = numbers[np.diff(numbers, prepend=-1) > 0]
     if len(numbers) > 1 and numbers[0] <= 1 and numbers[-1] - numbers[0] < len(numbers):
         return False  # column numbers
     if not human:
         return typed
     known = tables.entrez_numbers()
-    current = np.isin(numbers, known)
+    current = tables.rows_of(numbers) >= 0
     # Most numbers below 10,000 are some gene's id, so a hit there is weak evidence.
     nearby = np.searchsorted(known, numbers + 200) - np.searchsorted(known, numbers - 200)
     chance = np.clip(nearby / (np.minimum(numbers, 200) + 200), 0.01, _CURRENT_SHARE)
@@ -79,42 +76,45 @@ def _are_entrez(numbers: np.ndarray, human: bool, typed: bool) -> bool:
     return current.mean() >= 0.5 and np.log(odds).sum() > (_LIST_ODDS if typed else _MATRIX_ODDS)
 
 
-def _renamed_by_r(probes: list[str]) -> bool:
+def _renamed_by_r(probes: np.ndarray) -> bool:
     """R makes X31307_at of 31307_at. X95735_at is a true Hu6800 id, but among D, L, M and U ids."""
     all_x = all(probe[0] == "X" for probe in probes)
     return all_x and (len(probes) >= 50 or any(probe.index("_") != 6 for probe in probes))
 
 
-def _are_entrez_probe_sets(probes: list[str]) -> bool:
+def _are_entrez_probe_sets(probes: np.ndarray) -> bool:
     """Brainarray writes Entrez 1000 as 1000_at, which on the U95 chip is another gene."""
-    stems = [probe.removesuffix("_AT") for probe in probes]
-    if not stems or not all(stem.isdecimal() and len(stem) < 16 for stem in stems):
+    if not all(re.fullmatch(r"\d{1,15}_AT", probe) for probe in probes):
         return False
-    on_u95 = sum(probe in tables.probes("hgu95av2") for probe in probes)
-    numbers = np.unique(list(map(int, stems)))
-    return on_u95 < len(probes) / 2 and _are_entrez(numbers, human=True, typed=False)
+    stems = (probe.removesuffix("_AT") for probe in probes)
+    return len(u95_probes(set(probes))) < len(probes) / 2 and _are_entrez(stems, True, False)
 
 
-def _placeholders(names: list[str], positions: list[int], human: bool) -> list[int]:
+def _placeholders(names: np.ndarray, n_ids: int, human: bool) -> list[int]:
     """Those of V1, V2, ... or f0, f1, ...: names made by counting, though some are real aliases."""
-    families: dict[str, dict[int, str]] = defaultdict(dict)
-    for position in positions:
-        if match := _NUMBERED.fullmatch(names[position]):
-            families[match[1]][position] = match[2]
+    prefixes = list(map(str.rstrip, names, repeat("0123456789")))
     found: list[int] = []
-    for stem, digits in families.items():
+    for prefix, size in Counter(prefixes).items():
+        stem = prefix.rstrip("_.: -")
+        if stem not in _PLACEHOLDER_STEMS and size <= n_ids / 2:
+            continue
+        family = {
+            position: digits
+            for position, own in enumerate(prefixes)
+            if own == prefix and 0 < len(digits := names[position][len(prefix) :]) < 10
+        }
         # X12345 is an accession, unless the counting that reached it is there too.
-        short = [position for position, number in digits.items() if len(number) < 5]
+        short = [position for position, digits in family.items() if len(digits) < 5]
         if stem in _PLACEHOLDER_STEMS:
-            found += digits if len(short) > 2 or len(stem) > 1 else short
-        elif len(short) > 2 and len(digits) > len(names) / 2:
-            numbers = set(map(int, digits.values()))
+            found += family if len(short) > 2 or len(stem) > 1 else short
+        elif len(short) > 2:
+            numbers = set(map(int, family.values()))
             counted = min(numbers) <= 1 and max(numbers) - min(numbers) < len(numbers)
             if human:
-                official = np.mean([names[position] in tables.symbols() for position in digits])
+                official = len(official_symbols(set(names[list(family)]))) / len(numbers)
             else:
                 official = float(len(stem) > 1)
             # F2, F3 and F5 are clotting factors, and CDK1 to CDK10 are all kinases.
-            if (counted or len(digits) >= 20) and official < (1 if len(stem) == 1 else 0.5):
-                found += digits
+            if (counted or len(family) >= 20) and official < (1 if len(stem) == 1 else 0.5):
+                found += family
     return found

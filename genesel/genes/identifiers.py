@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import islice, repeat
+from operator import contains
 from typing import Any
 
 import numpy as np
@@ -9,11 +11,9 @@ import pandas as pd
 
 from ..dataset import Dataset, source_id
 from ..errors import GeneselError, check_choice, listing
-from . import human
-from .human import NO_MATCH, Match
 from .id_types import ID_TYPES, id_types
 from .probe_map import read_probe_map, split_genes
-from .resolver import Resolver
+from .resolver import Matches, Resolver, texts
 from .species import HUMAN, species_name
 
 Genes = Dataset | pd.DataFrame | Iterable[Any]
@@ -56,7 +56,7 @@ def resolve(
     names = [source_id(gene).strip() for gene in given]
     if id_type:
         check_choice("id_type", id_type, ID_TYPES)
-        kinds = [id_type] * len(names)
+        kinds = np.full(len(names), id_type, dtype=object)
     else:
         on_array = bool(platform) and "seq" not in platform.lower()
         typed = not isinstance(ids, Dataset | pd.DataFrame)
@@ -64,14 +64,16 @@ def resolve(
     matches = _matches(resolver, names, kinds, info, probe_map)
     table = pd.DataFrame(
         {
-            "id": given,
+            "id": texts(given),
             **gene_columns(resolver, matches),
             "id_type": kinds,
-            "description": text_column(info.get("description", [""] * len(given))),
-            "species": species,
-        }
+            "description": _or_missing(texts(info.get("description") or [""] * len(given))),
+            "species": np.full(len(given), species, dtype=object),
+        },
+        dtype=object,
+        copy=False,
     )
-    table.attrs["notes"] = (*resolver.probes.notes, *resolver.mygene.notes)
+    table.attrs["notes"] = tuple(dict.fromkeys([*resolver.tables.notes, *resolver.mygene.notes]))
     return table
 
 
@@ -95,26 +97,21 @@ def _parts(ids: Genes) -> tuple[list[str], dict[str, list[str]], str]:
 def _matches(
     resolver: Resolver,
     names: list[str],
-    kinds: list[str],
+    kinds: np.ndarray,
     info: dict[str, list[str]],
     probe_map: Any,
-) -> list[Match]:
+) -> Matches:
     """Each id's first answer, from the surest source to the least sure."""
-    matches = [NO_MATCH] * len(names)
-
-    def still_open() -> list[int]:
-        return [position for position, match in enumerate(matches) if not match[0]]
+    matches = Matches(len(names))
 
     def from_column(cells: list[list[str]], kind: str, how: str) -> None:
-        positions = [position for position in still_open() if cells[position]]
-        found = resolver.match_cells([cells[position] for position in positions], kind)
-        for position, genes in zip(positions, found, strict=True):
-            matches[position] = (genes, how) if genes else NO_MATCH
+        positions = np.flatnonzero(matches.open & np.fromiter(map(bool, cells), dtype=bool))
+        matches.record(positions, resolver.match_cells([cells[i] for i in positions], kind), how)
 
-    def from_ids(positions: list[int]) -> None:
-        found = resolver.match([names[i] for i in positions], [kinds[i] for i in positions])
-        for position, match in zip(positions, found, strict=True):
-            matches[position] = match
+    def from_ids(ids: list[str], kinds: np.ndarray, where: np.ndarray | bool = True) -> None:
+        positions = np.flatnonzero(matches.open & where)
+        found = resolver.match(texts(ids)[positions], kinds[positions])
+        matches.record(positions, found.genes, found.how)
 
     if _is_given(probe_map):
         columns = read_probe_map(probe_map)
@@ -129,47 +126,42 @@ def _matches(
     if "entrez" in info:
         from_column(list(map(split_genes, info["entrez"])), "entrez", "entrez column")
     if "symbol" in info:
-        from_ids([position for position in still_open() if kinds[position] == "ensembl"])
+        from_ids(names, kinds, kinds == "ensembl")
         from_column(list(map(split_genes, info["symbol"])), "symbol", "symbol column")
-    from_ids(still_open())
-    lists = [
-        split_genes(name) if "//" in name and kind == "symbol" else []
-        for name, kind in zip(names, kinds, strict=True)
-    ]
-    from_column(lists, "symbol", "symbol")
+    from_ids(names, kinds)
+    if "//" in "".join(names):
+        from_column([split_genes(n) if "//" in n else [] for n in names], "symbol", "symbol")
     if "description" in info and resolver.is_human:
-        for position in still_open():
-            if kinds[position] != "control":
-                matches[position] = human.by_title(info["description"][position])
+        from_ids(info["description"], np.full_like(kinds, "title"), kinds != "control")
     return matches
 
 
-def text_column(values: Iterable[str]) -> pd.Series:
-    """Text, with empty strings as missing values."""
-    return pd.Series([value or np.nan for value in values], dtype=object)
+def _or_missing(values: np.ndarray) -> np.ndarray:
+    return np.where(values == "", np.nan, values)
 
 
-def gene_columns(resolver: Resolver, matches: list[Match]) -> dict[str, Any]:
+def gene_columns(resolver: Resolver, matches: Matches) -> dict[str, np.ndarray]:
     """The columns of `resolve` that follow from each id's match."""
-    entrez = ["" if "|" in genes else genes for genes, _ in matches]
-    described = resolver.symbols_and_names(entrez)
-
-    def candidates(genes: list[str]) -> str:
-        symbols = resolver.symbols_and_names(genes)
-        return ", ".join(symbol or gene for gene, (symbol, _) in zip(genes, symbols, strict=True))
-
+    several = np.fromiter(map(contains, matches.genes, repeat("|")), dtype=bool)
+    single = ~(several | matches.open)
+    symbol, entrez, name, candidates = np.full((4, len(single)), np.nan, dtype=object)
+    entrez[single] = matches.genes[single]
+    for column, field in ((symbol, "symbol"), (name, "name")):
+        column[single] = _or_missing(resolver.described(entrez[single].tolist(), field))
+    if several.any():
+        genes = "|".join(matches.genes[several]).split("|")
+        symbols = resolver.described(genes, "symbol")
+        each = iter(np.where(symbols == "", texts(genes), symbols).tolist())
+        candidates[several] = texts(
+            ", ".join(islice(each, answer.count("|") + 1)) for answer in matches.genes[several]
+        )
     return {
-        "symbol": text_column(symbol for symbol, _ in described),
-        "entrez": text_column(entrez),
-        "name": text_column(name for _, name in described),
-        "status": [
-            "ambiguous" if "|" in genes else "resolved" if genes else "unresolved"
-            for genes, _ in matches
-        ],
-        "resolved_by": text_column(how for _, how in matches),
-        "candidates": text_column(
-            candidates(genes.split("|")) if "|" in genes else "" for genes, _ in matches
-        ),
+        "symbol": symbol,
+        "entrez": entrez,
+        "name": name,
+        "status": texts(["unresolved", "resolved", "ambiguous"])[single + 2 * several],
+        "resolved_by": _or_missing(matches.how),
+        "candidates": candidates,
     }
 
 

@@ -25,7 +25,7 @@ def keys_of_names(
     matches = resolver.ask(names, kinds) if id_type == "protein" else resolver.match(names, kinds)
     own_keys = [
         genes if genes.isdecimal() else name if kind == "entrez" else f"name:{name}"
-        for name, kind, (genes, _) in zip(upper, kinds, matches, strict=True)
+        for name, kind, genes in zip(upper, kinds, matches.genes, strict=True)
     ]
     numbers, keys = pd.factorize(np.array(own_keys, dtype=object))
     number_of = {

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..errors import GeneselError, check_count
 from .species import latin_name, taxon_id
-from .text import Row, fault, rows
+from .text import BLANKS, Row, fault, rows
 
 _MITAB_ENTREZ = re.compile(r"entrez ?gene(?:/locuslink)?:(\d+)(?![^|(])")
 _MITAB_SYMBOL = re.compile(r"entrez gene/locuslink:([^|(]+)")
@@ -21,6 +21,7 @@ _EDGE_HEADER = re.compile(
     r"[ _.-]?(symbol|id|name)?[ _.-]?[12ab]?)",
     re.IGNORECASE,
 )
+_FORMATTED_NUMBER = re.compile(r"\d{1,3}([,.\s]\d{3})+|\d\.\d+[Ee]\+\d+")
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?", re.IGNORECASE)
 
 
@@ -205,6 +206,9 @@ def _edge_list(path: Path, table: Iterator[Row]) -> Interactions:
                 f"expected two gene ids, but found {' | '.join(cells)[:80]!r}. A network is a "
                 "BioGRID TAB2, TAB3 or MITAB file, STRING links, or two columns of genes.",
             )
+        for cell in cells[:2]:
+            if cell.upper() in BLANKS or _FORMATTED_NUMBER.fullmatch(cell):
+                raise fault(path, number, f"{cell!r} is not a gene id. Keep ids as plain text.")
         unused = unused or any(cells[2:])
         found.ends += cells[:2]
     if not found.ends:

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from ..errors import GeneselError
-from .text import Row, fault, rows
+from .text import BLANKS, Row, fault, rows
 
 # For each kind of gene id, best first: each upper-case probe's genes.
 ProbeMap = dict[str, dict[str, list[str]]]
@@ -25,14 +25,13 @@ _GENE_COLUMNS = {
     "accession": re.compile(r"gbacc|gblist|(genbank)?accession|refseq(id|transcriptid)?"),
 }
 _BETWEEN_GENES = re.compile(r"\s*(?:/{2,}|[|,;])\s*")
-_BLANKS = {"", "-", "---", "NA", "N/A", "#N/A", "NAN", "NULL", "NONE", "<NA>"}
 
 
 def split_genes(cell: object) -> list[str]:
     """The gene ids in a cell such as `DDR1 /// MIR4640`."""
     text = str(cell).strip()
     parts = [text] if text.isalnum() else _BETWEEN_GENES.split(text)
-    return [part for part in parts if part.upper() not in _BLANKS]
+    return [part for part in parts if part.upper() not in BLANKS]
 
 
 def read_probe_map(source: str | Path | pd.DataFrame | pd.Series | Mapping[Any, Any]) -> ProbeMap:

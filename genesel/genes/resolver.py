@@ -1,28 +1,60 @@
 """Ids of any kind to genes of one species: human from the tables, others from MyGene.info."""
 
 import re
-from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from itertools import repeat
+from typing import Any
 
-from . import human, tables
-from .human import NO_MATCH, Match
+import numpy as np
+
+from . import tables
+from .human import HumanTables
 from .id_types import shapes
 from .mygene_client import Answer, MyGene
 from .species import HUMAN
 
-_CORES = {
-    "entrez": re.compile(r"0*(\d+)(?:\.0|_AT)?", re.IGNORECASE),
-    "pair": re.compile(r".*[|(](\d+)\)?"),
-    "ensembl": re.compile(r"(ENS[A-Z]*\d+).*", re.IGNORECASE),
-    "accession": re.compile(r"(.+)\.\d+"),
-    "R probe": re.compile(r"X(.*)", re.IGNORECASE),
+# For a kind of id: the kind that it is looked up as, and how it loses its version or wrapping.
+_UNWRAP: dict[str, tuple[str, Callable[[str], str]]] = {
+    "entrez": ("entrez", lambda name: name.removesuffix(".0").partition("_")[0]),
+    "pair": ("entrez", lambda name: re.split(r"[|(]", name)[-1].rstrip(")")),
+    "ensembl": ("ensembl", lambda name: name.partition(".")[0].partition("_")[0].partition("|")[0]),
+    "accession": ("accession", lambda name: name.partition(".")[0]),
+    "R probe": ("probe", lambda name: name[1:]),
 }
-_LOOKED_UP_AS = {"pair": "entrez", "R probe": "probe"}
 
 
-def core(name: str, id_type: str) -> str:
-    """An id without its version or other wrapping."""
-    match = _CORES[id_type].fullmatch(name) if id_type in _CORES else None
-    return match[1] if match else name
+def texts(values: Iterable[Any]) -> np.ndarray:
+    """An array of strings."""
+    return np.fromiter(values, dtype=object)
+
+
+class Matches:
+    """For each id: its Entrez ids joined by "|", and how they were found. "" if they were not."""
+
+    def __init__(self, n_ids: int) -> None:
+        self.genes, self.how = np.full((2, n_ids), "", dtype=object)
+
+    @property
+    def open(self) -> np.ndarray:
+        return self.genes == ""
+
+    def record(self, positions: np.ndarray, genes: Iterable[str], how: Any) -> np.ndarray:
+        """Take the answers for some ids, and give back the positions of those that got none."""
+        answers = texts(genes)
+        found = answers != ""
+        self.genes[positions[found]] = answers[found]
+        self.how[positions[found]] = how if isinstance(how, str) else how[found]
+        return positions[~found]
+
+
+def _by_kind(names: np.ndarray, kinds: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+    """Each kind to look up and where it is. Its ids are unwrapped in place."""
+    for kind in sorted(set(kinds)):
+        positions = np.flatnonzero(kinds == kind)
+        if kind in _UNWRAP:
+            kind, unwrap = _UNWRAP[kind]
+            names[positions] = texts(map(unwrap, names[positions]))
+        yield kind, positions
 
 
 class Resolver:
@@ -31,57 +63,54 @@ class Resolver:
     def __init__(self, species: str) -> None:
         self.is_human = species == HUMAN
         self.mygene = MyGene(species)
-        self.probes = human.Probes()
+        self.tables = HumanTables()
         self._named: dict[str, tuple[str, str]] = {}
 
-    def match(self, names: list[str], kinds: list[str]) -> list[Match]:
+    def match(self, names: Iterable[str], kinds: np.ndarray) -> Matches:
         """The genes of each id, without MyGene.info if they are human."""
         if not self.is_human:
             return self.ask(names, kinds)
-        lookups = human.BY_TYPE | {"probe": self.probes.match}
-        lookups |= {wrapped: lookups[kind] for wrapped, kind in _LOOKED_UP_AS.items()}
-        return [
-            lookups[kind](core(name.upper(), kind)) if kind in lookups else NO_MATCH
-            for name, kind in zip(names, kinds, strict=True)
-        ]
+        terms, matches = texts(map(str.upper, names)), Matches(len(kinds))
+        for kind, rest in _by_kind(terms, kinds):
+            for how, find in self.tables.steps.get(kind, ()):
+                if asked := terms[rest].tolist():
+                    rest = matches.record(rest, map(find(set(asked)).get, asked, repeat("")), how)
+        return matches
 
     def match_cells(self, cells: list[list[str]], kind: str) -> list[str]:
         """The Entrez ids in each cell of a column that is known to name genes."""
         names = list(dict.fromkeys(name for cell in cells for name in cell))
-        numbers = "entrez" if kind in ("entrez", "any") else "number"
-        spelt = shapes([name.upper() for name in names], kind == "symbol" or None)
-        kinds = [numbers if shape == "number" else shape for shape in spelt]
-        genes = {name: m[0] for name, m in zip(names, self.match(names, kinds), strict=True)}
+        kinds = shapes([name.upper() for name in names], kind == "symbol" or None)
+        if kind in ("entrez", "any"):
+            kinds[kinds == "number"] = "entrez"
+        genes = dict(zip(names, self.match(names, kinds).genes, strict=True))
         if kind == "entrez" and not self.is_human:  # the column's word is enough
-            given = {name: core(name, kind) for name in names if not genes[name]}
-            genes |= {name: id_ for name, id_ in given.items() if id_.isdecimal() and id_ != "0"}
+            given = {name: name.removesuffix(".0") for name in names if not genes[name]}
+            genes |= {name: id_ for name, id_ in given.items() if re.fullmatch(r"[1-9]\d*", id_)}
         return [tables.joined(genes[name] for name in cell) for cell in cells]
 
-    def ask(self, names: list[str], kinds: list[str]) -> list[Match]:
+    def ask(self, names: Iterable[str], kinds: np.ndarray) -> Matches:
         """The genes of each id, according to MyGene.info."""
-        terms: dict[str, dict[int, str]] = defaultdict(dict)
-        for position, (name, kind) in enumerate(zip(names, kinds, strict=True)):
-            terms[_LOOKED_UP_AS.get(kind, kind)][position] = core(name, kind)
-        matches = [NO_MATCH] * len(names)
-        for kind, asked in terms.items():
-            answers = self.mygene.find(asked.values(), kind)
-            for position, term in asked.items():
-                if term in answers and (genes := self._genes_of(term, answers[term])):
-                    matches[position] = genes, "MyGene.info"
+        terms, matches = texts(names), Matches(len(kinds))
+        for kind, positions in _by_kind(terms, kinds):
+            answers = self.mygene.find(terms[positions], kind)
+            found = {term: self._genes_of(term, answer) for term, answer in answers.items()}
+            matches.record(positions, map(found.get, terms[positions], repeat("")), "MyGene.info")
         return matches
 
     def _genes_of(self, term: str, answer: Answer) -> str:
-        genes = [gene for gene in answer.genes if gene["entrez"]]
+        genes = [gene for gene in answer.genes if re.fullmatch(r"\d{1,15}", gene["entrez"])]
         self._named |= {gene["entrez"]: (gene["symbol"], gene["name"]) for gene in genes}
         official = [gene for gene in genes if gene["symbol"].upper() == term.upper()]
         return tables.joined(gene["entrez"] for gene in official or genes)
 
-    def symbols_and_names(self, entrez: list[str]) -> list[tuple[str, str]]:
-        """Of each gene; empty where unknown."""
-        if not self.is_human:
-            return [self._named.get(gene, NO_MATCH) for gene in entrez]
-        symbols, names = tables.human_genes()["symbol"], tables.human_genes()["name"]
-        return [
-            self._named.get(gene, NO_MATCH) if row is None else (symbols[row], names[row])
-            for gene, row in zip(entrez, map(tables.rows().get, entrez), strict=True)
-        ]
+    def described(self, entrez: list[str], field: str) -> np.ndarray:
+        """The "symbol" or "name" of each gene; "" where unknown."""
+        found, rest = np.full(len(entrez), "", dtype=object), np.ones(len(entrez), dtype=bool)
+        if self.is_human and entrez:
+            rows = tables.rows_of(np.fromstring(" ".join(entrez), dtype=np.int64, sep=" "))
+            rest = rows < 0
+            found[~rest] = texts(tables.table().cells(field, rows[~rest]))
+        for position in np.flatnonzero(rest):
+            found[position] = self._named.get(entrez[position], ("", ""))[field == "name"]
+        return found

@@ -14,6 +14,7 @@ from typing import IO
 from ..errors import GeneselError, listing
 
 Row = tuple[int, list[str]]
+BLANKS = {"", "-", "---", "NA", "N/A", "#N/A", "NAN", "NULL", "NONE", "<NA>"}
 _LONGEST_LINE = 10_000_000
 
 

@@ -50,10 +50,33 @@ def test_one_row_for_each_id_in_order():
     assert list(annotate([]).columns) == list(table.columns)
 
 
+def plain_table(name):
+    path = tables.reference_file(f"{name}.tsv.gz")
+    return pd.read_csv(path, sep="\t", dtype=str, keep_default_na=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "column"),
+    [("human_genes", "aliases"), ("human_genes", "ensembl"), ("probes_hgu133a", "probe")],
+)
+def test_lookups_equal_pandas(name, column):
+    plain = plain_table(name)
+    plain = plain.assign(key=plain[column].str.upper().str.split("|")).explode("key")
+    wanted = set(plain["key"].iloc[::50]) - {""} | {plain["key"].iloc[-1]} - {""}
+    expected = plain[plain["key"].isin(wanted)].groupby("key")["entrez"].unique().map("|".join)
+    assert tables.find(name, column, wanted | {"ABSENT"}) == expected.to_dict()
+
+
+def test_every_gene_gets_its_own_symbol_and_name():
+    genes, columns = plain_table("human_genes"), ["entrez", "symbol", "name"]
+    found = resolve(genes["entrez"], id_type="entrez")
+    assert found[columns].to_numpy().tolist() == genes[columns].to_numpy().tolist()
+
+
 def test_every_official_symbol_wins_over_aliases():
-    genes = pd.DataFrame(tables.human_genes())
+    genes = plain_table("human_genes")
     genes = genes[~genes["symbol"].str.upper().duplicated(keep=False)]
-    contested = genes[genes["symbol"].isin(list(tables.aliases()))]
+    contested = genes[genes["symbol"].isin(genes["aliases"].str.split("|").explode())]
     assert len(contested) > 1000
     assert resolve(contested["symbol"])["entrez"].tolist() == contested["entrez"].tolist()
 
@@ -93,7 +116,7 @@ def test_numbered_families_of_real_genes(ids):
 
 
 def test_a_matrix_must_prove_that_its_numbers_are_entrez_ids():
-    ids = np.random.default_rng(0).choice(tables.human_genes()["entrez"][:20000], 100, False)
+    ids = np.random.default_rng(0).choice(tables.table().cells("entrez")[:20000], 100, False)
     assert resolve(matrix(ids))["entrez"].tolist() == list(ids)
     assert not any(symbols(resolve(matrix(ids, platform="two-colour cDNA"))))
     few = matrix(["7157", "672"])
@@ -103,12 +126,12 @@ def test_a_matrix_must_prove_that_its_numbers_are_entrez_ids():
 
 
 def test_brainarray_ids_are_not_u95_probes():
-    entrez = ["1000", *tables.human_genes()["entrez"][12000:12100]]
+    entrez = ["1000", *tables.table().cells("entrez")[12000:12100]]
     assert resolve(matrix([f"{gene}_at" for gene in entrez]))["entrez"].tolist() == entrez
 
 
 def test_clone_names_among_symbols_are_not_accessions():
-    assert symbols(resolve([*tables.human_genes()["symbol"][:30], "X02469.1"]))[-1] == ""
+    assert symbols(resolve([*tables.table().cells("symbol")[:30], "X02469.1"]))[-1] == ""
 
 
 def test_gene_info_is_used_and_titles_are_marked():
@@ -128,7 +151,7 @@ def test_gene_info_is_used_and_titles_are_marked():
 
 def test_human_tables_are_not_applied_to_a_mouse():
     assert symbols(annotate(["Actb", "TP53", "7157"], species="mouse")) == ["", "", ""]
-    spelt_like_mouse = [name.capitalize() for name in tables.human_genes()["symbol"][5000:5100]]
+    spelt_like_mouse = [name.capitalize() for name in tables.table().cells("symbol")[5000:5100]]
     assert "set species" in coverage(resolve(spelt_like_mouse))
     with pytest.raises(GeneselError, match="Did you mean 'mouse'"):
         annotate(["Actb"], species="muose")
@@ -151,7 +174,7 @@ def test_translate():
 def test_tables_are_read_once(monkeypatch):
     ids = ["p53", "1000_at", "X02469", "M27891_at"]
     first = annotate(ids), genesel.load_network()
-    monkeypatch.delattr(pd, "read_csv")
+    monkeypatch.delattr(tables, "reference_file")
     assert annotate(ids).equals(first[0])
     assert genesel.load_network() is first[1]
 
