@@ -18,7 +18,7 @@ from .selection.panel_classifier import PanelClassifier
 from .training import Choice, Training
 
 NETWORK_METHOD = "relieff-ga-network"
-CURVE_SIZES = (1, 2, 3, 5, 7, 10, 15, 20, 30)
+CURVE_SIZES = (1, 2, 3, 5, 7, 10, 15, 20)
 
 
 @dataclass(frozen=True)
@@ -71,9 +71,11 @@ def _wrapper_options(training: Training) -> dict[str, Any]:
 
 def _panel(training: Training) -> Choice:
     settings = training.settings
-    panel = PanelClassifier(settings.n_genes, include=training.include, random_state=training.seed)
-    if settings.max_genes:
-        panel.set_params(max_genes=settings.max_genes)
+    # At a fixed size, the search still runs on for the curve of accuracy against size.
+    cap = settings.max_genes or (settings.n_genes and max(settings.n_genes, *CURVE_SIZES))
+    panel = PanelClassifier(
+        settings.n_genes, max_genes=cap, include=training.include, random_state=training.seed
+    )
     panel.fit(training.log, training.y, groups=training.groups)
     return Choice(panel.order_, panel.predict_proba, by_size=panel.staged_predict_proba)
 

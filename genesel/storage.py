@@ -1,5 +1,6 @@
 """Where files live, and how to write one without ever leaving half of it."""
 
+import hashlib
 import os
 import uuid
 from collections.abc import Iterator
@@ -25,6 +26,11 @@ def cache_folder() -> Path:
 def is_offline() -> bool:
     """Whether GENESEL_OFFLINE forbids all network use."""
     return os.environ.get("GENESEL_OFFLINE", "").strip().lower() not in ("", "0", "false", "no")
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager

@@ -11,9 +11,9 @@ from ...evaluation.study import checked_methods
 from ...genes import Network, load_network, resolve
 from ...genes.gene_sets import BUILT_IN, load_gene_sets
 from ...genes.identifiers import species_of
-from ...io.files import sha256
 from ...methods import DEFAULT_METHODS, NETWORK_METHOD, title
 from ...selection.network import ColumnNetwork
+from ...storage import sha256
 from ..page import Page
 
 
