@@ -1,0 +1,20 @@
+"""The papers' own numbers. They are shown beside ours, and take no part in computing ours."""
+
+import pandas as pd
+
+from ..storage import shipped
+
+CITATIONS = {
+    "relieff-ga": "Hijazi and Chan, A Classification Framework Applied to Cancer Gene Expression "
+    "Profiles",
+    "mice": "Bala and Agrawal, Mutual Information and Cross Entropy Framework to Determine "
+    "Relevant Gene Subset for Cancer Classification",
+}
+
+
+def table(name: str) -> pd.DataFrame:
+    """A file of `data/published/`, with each `percent` as a share called `published`."""
+    found = pd.read_csv(shipped("data") / "published" / f"{name}.csv", dtype={"reference": str})
+    if "percent" in found:
+        found["published"] = found.pop("percent") / 100
+    return found

@@ -1,0 +1,1 @@
+"""The sections of the reports on the two papers, one module for each notebook."""
