@@ -255,12 +255,12 @@ def _complete(
     rows = some_rows(X, most)
     scaled = rows / some_rows(sizes, most)[:, None]
     if np.mean(scaled < 0) > 0.01:
-        floor = -np.median(scaled[scaled < 0])  # negative intensities are pure noise
+        floor = offset = -np.median(scaled[scaled < 0]) / 2  # negative intensities are pure noise
     elif clipped := clipping_level(rows):
-        floor = clipped / np.quantile(sizes, 0.05)  # clipped values stay equal once scaled
+        floor = offset = clipped
     else:
-        floor = np.quantile(scaled[scaled > 0], 0.001) if (scaled > 0).any() else 1.0
-    return replace(recipe, floor=float(floor)), np.log2(floor) + 1e-9
+        floor, offset = scaled.min(where=scaled > 0, initial=np.finfo(float).max) / 2, 0.0
+    return replace(recipe, floor=float(floor), offset=float(offset)), np.log2(2 * floor + offset)
 
 
 def _common_depth(shifts: np.ndarray, codes: np.ndarray) -> float | None:

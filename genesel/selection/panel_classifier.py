@@ -4,21 +4,60 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ..dataset import align
+from ..errors import GeneselError, check_count
+from ..scoring.folds import fold_codes
 from .base import controlled_genes, training_data
+from .panel_search import POOL, Pool, fold_moments
+
+MAX_GENES = 20
 
 
 class PanelClassifier(ClassifierMixin, BaseEstimator):
-    """Add the gene that best separates the hardest pairs of classes."""
+    """Chooses a few genes, each for the classes still hardest to tell apart, and classifies.
+
+    X holds log-scale values; genes need not be z-scored. Classes weigh equally whatever their
+    sizes, so probabilities are those for a population in which all are equally common.
+
+    Parameters
+    ----------
+    n_genes : int, optional
+        The exact size, forced genes included; all genes if there are fewer. By default, the
+        smallest size whose inner balanced error is within one standard error of the best.
+    max_genes : int, optional
+        A cap on the size. Without it or `n_genes`, sizes up to 20 are tried.
+    include, exclude : list of gene names or column numbers, optional
+        Genes that the panel starts from, and genes never chosen.
+    cv : int, fold labels, splitter or None, default 5
+        The inner folds that choose the size; see `scoring.fold_codes`.
+    random_state : int, default 0
+        Seeds the inner folds.
+
+    Attributes
+    ----------
+    order_ : array
+        The panel's columns, in the order of choice.
+    genes_ : array
+        Their names, or the columns where X has no names.
+    classes_ : array
+    discriminant_ : Discriminant
+        Each class's mean and covariance over the panel.
+
+    Examples
+    --------
+    >>> X = [[0.0, 5.0], [0.1, 1.0], [1.0, 4.9], [1.1, 1.1]]
+    >>> PanelClassifier(n_genes=1).fit(X, list("aabb")).genes_
+    array([0])
+    """
 
     def __init__(
         self,
         n_genes: int | None = None,
         *,
-        max_genes: int = 20,
+        max_genes: int | None = None,
         include: Any = None,
         exclude: Any = None,
         cv: Any = 5,
@@ -32,45 +71,83 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Choose genes and fit. Samples of one group (patient) share an inner fold."""
+        self._check_sizes()
+        groups = align(groups, X, "groups")
         X, codes, self.classes_ = training_data(self, X, y)
-        size = self.n_genes or min(10, self.max_genes)
-        forced, free = controlled_genes(self, size)
-        means = np.array([X[codes == c].mean(axis=0) for c in range(len(self.classes_))])
-        R = (X - means[codes]) / np.sqrt(len(X))
-        variance = (R**2).sum(axis=0)
-        ridge = 0.8 * (variance + np.median(variance)) / 2 + 1e-12
-        left = 0.2 * variance + ridge
-        a, b = np.triu_indices(len(means), 1)
-        gaps, distances = means[a] - means[b], np.zeros((len(a), 1))
-        path: list[int] = []
-        factor = np.empty((0, X.shape[1]))
-        for step in range(min(max(size, self.max_genes), len(forced) + free.sum())):
-            loss = np.exp(-(distances + gaps**2 / left) / 8).sum(axis=0)
-            j = forced[step] if step < len(forced) else np.where(free, loss, np.inf).argmin()
-            row = (0.2 * R[:, j] @ R - factor[:, j] @ factor) / np.sqrt(left[j])
-            gain = gaps[:, [j]] / np.sqrt(left[j])
-            gaps, distances, left = gaps - gain * row, distances + gain**2, left - row**2
-            factor, free[j] = np.vstack([factor, row]), False
-            path.append(j)
-        self.path_ = np.array(path)
-        self._means = means[:, path]
-        self._covariance = 0.2 * R[:, path].T @ R[:, path] + np.diag(ridge[path])
-        self.order_ = self.path_[:size]
-        self.genes_ = getattr(self, "feature_names_in_", np.arange(X.shape[1]))[self.order_]
+        forced, free = controlled_genes(self, self.n_genes or self.max_genes)
+        folds = np.zeros(len(X), dtype=np.int64)
+        if self.n_genes is None:
+            folds = fold_codes(self.cv, codes, groups, self.random_state)
+        whole, parts = fold_moments(X, codes, folds)
+        self._pool = Pool(X, codes, np.arange(len(X)), whole, forced, free)
+
+        size = self.n_genes
+        if size is None:
+            largest = min(max(self.max_genes or MAX_GENES, len(forced)), len(self._pool.columns))
+            calls = np.empty((largest, len(X)), dtype=np.int64)
+            for fold, part in enumerate(parts):
+                rest, test = whole - part, np.flatnonzero(folds == fold)
+                pool = Pool(X, codes, np.flatnonzero(folds != fold), rest, forced, free)
+                genes, model = pool.panel(largest)
+                best = model.staged_probabilities(X[np.ix_(test, genes)]).argmax(axis=2)
+                calls[:, test] = np.flatnonzero(rest.counts)[best]
+            patients = fold_codes(None, codes, groups)
+            size = smallest_good_size(calls, codes, patients, max(len(forced), 1))
+        self.order_, self.discriminant_ = self._pool.panel(size)
+        names = getattr(self, "feature_names_in_", None)
+        self.genes_ = self.order_.copy() if names is None else names[self.order_]
         return self
 
     def staged_predict_proba(self, X: Any, sizes: Sequence[int]) -> np.ndarray:
+        """What panels of these sizes would say: an array of shape (sizes, samples, classes).
+
+        Each equals a fit with that `n_genes` on the same training data.
+        """
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False)[:, self.path_]
-        stages = []
-        for m in sizes:
-            means = self._means[:, :m]
-            weights = np.linalg.solve(self._covariance[:m, :m], means.T)
-            stages.append(softmax(X[:, :m] @ weights - (means.T * weights).sum(0) / 2, axis=1))
-        return np.array(stages)
+        for size in sizes:
+            _check_size("Each size", size)
+        genes, model = self._pool.panel(max(sizes))
+        stages = model.staged_probabilities(validate_data(self, X, reset=False)[:, genes])
+        return stages[np.minimum(sizes, len(genes)) - 1]
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        return self.staged_predict_proba(X, [len(self.order_)])[0]
+        """The probability of each class, in the order of `classes_`."""
+        check_is_fitted(self)
+        values = validate_data(self, X, reset=False)[:, self.order_]
+        return self.discriminant_.staged_probabilities(values)[-1]
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+        """The most probable class."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def _check_sizes(self) -> None:
+        for name in ("n_genes", "max_genes"):
+            if getattr(self, name) is not None:
+                _check_size(name, getattr(self, name))
+        if self.n_genes and self.max_genes and self.n_genes > self.max_genes:
+            raise GeneselError(f"n_genes is {self.n_genes}, above max_genes of {self.max_genes}.")
+
+
+def _check_size(name: str, size: int) -> None:
+    check_count(name, size)
+    if size > POOL:
+        raise GeneselError(f"{name} must be at most {POOL:,} for a panel, not {size:,}.")
+
+
+def smallest_good_size(
+    calls: np.ndarray, codes: np.ndarray, patients: np.ndarray, smallest: int
+) -> int:
+    """The smallest size whose balanced error is within one standard error of the lowest.
+
+    `calls` holds each size's held-out classes. The standard error counts patients, not samples.
+    """
+    wrong = calls[smallest - 1 :] != codes
+    counts = np.bincount(codes)
+    weights = 1 / (counts[codes] * len(counts))
+    errors = wrong @ weights
+    best = wrong[errors.argmin()]
+    surprises = (best - (np.bincount(codes, best) / counts)[codes]) * weights
+    margin = np.linalg.norm(np.bincount(patients, surprises))
+    return smallest + int(np.argmax(errors <= errors.min() + margin + 1e-12))

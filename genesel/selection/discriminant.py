@@ -1,0 +1,43 @@
+"""The panel's classifier: a heavy-tailed cloud of samples for each class."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+TAIL_DEGREES = 8  # of Student's t: one wild value cannot make a call certain
+
+
+@dataclass(frozen=True, eq=False)
+class Discriminant:
+    """A multivariate t distribution for each class, with equal priors.
+
+    The first m genes alone are the classifier of the panel of size m.
+
+    Attributes
+    ----------
+    means : array of shape (classes, genes)
+    covariances : array of shape (classes, genes, genes)
+    trust : array of shape (genes,)
+        For each size, the factor on log-likelihoods that allows for the genes having been chosen.
+    """
+
+    means: np.ndarray
+    covariances: np.ndarray
+    trust: np.ndarray
+
+    @cached_property
+    def _whiteners(self) -> np.ndarray:
+        # Triangular, so each leading block whitens the genes up to it.
+        return np.tril(np.linalg.inv(np.linalg.cholesky(self.covariances)))
+
+    def staged_probabilities(self, values: np.ndarray) -> np.ndarray:
+        """Class probabilities at every size: an array of shape (genes, samples, classes)."""
+        # einsum, unlike BLAS, rounds one sample as it rounds many.
+        gaps = np.ascontiguousarray(values)[:, None, :] - self.means
+        distances = np.cumsum(np.einsum("kij,nkj->nki", self._whiteners, gaps) ** 2, axis=2)
+        sharpness = np.log(np.diagonal(self._whiteners, axis1=1, axis2=2)).cumsum(axis=1)
+        sizes = np.arange(1, len(self.trust) + 1)
+        logs = sharpness - (TAIL_DEGREES + sizes) / 2 * np.log1p(distances / TAIL_DEGREES)
+        odds = np.exp((logs - logs.max(axis=1, keepdims=True)) * self.trust)
+        return (odds / odds.sum(axis=1, keepdims=True)).transpose(2, 0, 1)
