@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from ..errors import GeneselError
+from ..errors import GeneselError, listing
 from .cells import Dialect, is_blank
 from .files import Line, check_file_size
 from .names import SAMPLE_IDS, bare, folded
@@ -52,6 +52,9 @@ def read_arff(all_lines: Iterator[Line], wanted: Collection[str], path: Path) ->
         for name, cells in table.rows.text.items()
     }
     nominal = [names[at] for at in text if kinds[at].startswith("{") and at != ids]
+    for at in text:
+        if names[at] in nominal:
+            _check_declared(names[at], about[names[at]], kinds[at], quote)
     classes = [name for name in nominal if len(nominal) == 1 or bare(name).endswith("class")]
     return replace(
         table,
@@ -59,6 +62,16 @@ def read_arff(all_lines: Iterator[Line], wanted: Collection[str], path: Path) ->
         orientation=SAMPLES_IN_ROWS,
         label=classes[0] if len(classes) == 1 else None,
     )
+
+
+def _check_declared(name: str, cells: list[str], kind: str, quote: str) -> None:
+    declared = Dialect(",", quote).split(kind[1:].rpartition("}")[0])
+    known = {"", *map(folded, declared)}
+    if strange := sorted({cell for cell in cells if folded(cell) not in known}):
+        raise GeneselError(
+            f"The attribute {name!r} holds {listing(strange)}, which is not a class that the "
+            "header declares. The file may be truncated."
+        )
 
 
 def _attributes(lines: Iterator[Line]) -> tuple[list[str], list[str]]:

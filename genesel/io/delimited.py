@@ -75,7 +75,11 @@ def _find_header(top: Preview, numeric: list[int], hints: Hints) -> tuple[list[s
         return [row[at] for at in numeric if at < len(row) and row[at]]
 
     def is_data(row: list[str]) -> bool:
-        return any(map(is_number_like, over_numbers(row))) and mostly_numbers(over_numbers(row))
+        cells = over_numbers(row)
+        is_coded = len(set(cells)) < len(cells) and (
+            folded(row[0]) in hints.wanted or is_clinical(row[0])
+        )
+        return not is_coded and any(map(is_number_like, cells)) and mostly_numbers(cells)
 
     def distinct(at: int) -> int:
         return len(set(over_numbers(top.rows[at])))
@@ -163,7 +167,9 @@ def sort_columns(
         return not mostly_numbers(column, 1 if is_clinical(name) else 0.3)
 
     text = [at for at in range(len(names)) if is_text(at)]
-    if first not in text and _counts_up(cells[first]):
+    if first not in text and _are_id_numbers(
+        names[first], cells[first], cells[first + 1 : first + 50]
+    ):
         text = sorted([first, *text])
     candidates = [at for at in text if any(cells[at])]
     fitness = {at: _id_fitness(names[at], cells[at], at == first, wanted) for at in candidates}
@@ -171,10 +177,14 @@ def sort_columns(
     return text, best if best is not None and fitness[best] else None
 
 
-def _counts_up(cells: Sequence[str]) -> bool:
-    if len(cells) < 8 or not all(cell.isdecimal() for cell in cells):
+def _are_id_numbers(name: str, cells: Sequence[str], beside: Sequence[Sequence[str]]) -> bool:
+    """Whether a first column is whole numbers that count up, or that stand among fractions."""
+    if len(set(cells)) < max(len(cells), 4) or not all(cell.isdecimal() for cell in cells):
         return False
-    return all(int(one) < int(other) for one, other in pairwise(cells))
+    counts_up = len(cells) >= 8 and all(int(one) < int(other) for one, other in pairwise(cells))
+    among_fractions = bool(beside) and not any("".join(column).isdecimal() for column in beside)
+    is_value = vocabulary.look_like_genes([name]) or vocabulary.look_like_samples([name])
+    return (counts_up or among_fractions) and not is_value
 
 
 def _id_fitness(name: str, cells: Sequence[str], is_first: bool, wanted: Collection[str]) -> int:

@@ -49,7 +49,7 @@ def samples_worksheet(path: Path, name: str | None, wanted: Collection[str]) -> 
     sheet = _only(path, sheets, titles or [max(sheets, key=lambda title: len(words[title]))])
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     # A class typed once, in a cell merged down over its samples, holds for them all.
-    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges if _lists_merges(path) else ():
         for row in rows[top + 1 : bottom + 1]:
             row[column : column + 1] = rows[top][column : column + 1]
     return preview(_lines(rows), _TABS)
@@ -65,7 +65,6 @@ def _only(path: Path, sheets: dict[str, Any], titles: list[str]) -> Any:
 
 
 def _worksheets(path: Path, name: str | None) -> dict[str, Any]:
-    merges = suffix(path) != ".ods"  # which calamine cannot list
     try:
         with open_bytes(path) as file:
             book = CalamineWorkbook.from_filelike(io.BytesIO(file.read()))
@@ -74,7 +73,8 @@ def _worksheets(path: Path, name: str | None) -> dict[str, Any]:
             check_choice("worksheet", name, book.sheet_names)
             titles = [name]
         sheets = {
-            title: book.get_sheet_by_name(title, load_merged_cells=merges) for title in titles
+            title: book.get_sheet_by_name(title, load_merged_cells=_lists_merges(path))
+            for title in titles
         }
     except CalamineError as error:
         raise GeneselError(
@@ -84,6 +84,10 @@ def _worksheets(path: Path, name: str | None) -> dict[str, Any]:
     if not any(sheet.height for sheet in sheets.values()):
         raise GeneselError("The workbook is empty: it has no header and no values.")
     return {title: sheet for title, sheet in sheets.items() if sheet.height}
+
+
+def _lists_merges(path: Path) -> bool:
+    return suffix(path) != ".ods"
 
 
 def _top(sheet: Any) -> list[str]:

@@ -115,5 +115,8 @@ def _unpacked_size(path: Path) -> float:
     unpack = _UNPACKERS.get(path.suffix.lower())
     if unpack is None:
         return size
+    unpacked = 0
     with path.open("rb") as packed, unpack(packed) as file:
-        return size * len(file.read(min(64 * _BLOCK, 4 * size))) / packed.tell()
+        while packed.tell() < _BLOCK / 2 and (block := file.read(_BLOCK)):
+            unpacked += len(block)
+        return size * unpacked / packed.tell()

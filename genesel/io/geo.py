@@ -25,6 +25,8 @@ def read_geo(path: Path) -> Table:
     with open_lines(path, errors="backslashreplace") as lines:
         head = _head(lines)
         header = trimmed(_TABS.split(next(lines, (0, ""))[1]))
+        if not header:
+            raise GeneselError("The GEO file is truncated: its table has no header.")
         is_dataset = head[-1].startswith("!dataset")
         text = [
             at

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -90,23 +90,20 @@ def choose_classes(table: Table, column: str, classes: Sequence[str] | str) -> T
     cells = table.rows.text[column]
     present = {_class_key(cell): cell for cell in cells}
     terms = [classes] if isinstance(classes, str) else [str(term) for term in classes]
-    terms = [part for term in terms for part in _split(term, ",", present)]
-    dropped = [t for t in terms if t.startswith("-") and _class_key(t) not in present]
+
+    def is_valid(term: str) -> bool:
+        return all(_class_key(member) in present for member in _parse(term, present)[1])
+
+    parsed = [_parse(part, present) for term in terms for part in _split(term, ",", is_valid)]
+    named = [_existing(member, present) for _, members in parsed for member in members]
+    if twice := [name for name, count in Counter(named).items() if count > 1]:
+        raise GeneselError(f"`classes` names {listing(twice)} more than once.")
     new: dict[str, str] = {}
-    if len(dropped) == len(terms):
-        new = {cell: cell for cell in cells}
-    for term in terms:
-        if term in dropped:
-            continue
-        name, equals, members = term.partition("=")
-        if not equals or _class_key(term) in present:
-            name, members = "", term
-        old = [_existing(member, present) for member in _split(members, "+", present)]
-        if twice := [member for member in old if member in new]:
-            raise GeneselError(f"`classes` names {listing(twice)} more than once.")
-        new |= dict.fromkeys(old, name.strip() or "+".join(old))
-    for term in dropped:
-        new.pop(_existing(term[1:], present), None)
+    for name, members in parsed:
+        old = [present[_class_key(member)] for member in members]
+        if name is not None:
+            new |= dict.fromkeys(old, name or "+".join(old))
+    new = new or {cell: cell for cell in cells if cell not in named}
     if len(set(new.values())) < 2:
         counts = pd.Series(cells).value_counts()
         raise GeneselError(
@@ -122,15 +119,31 @@ def choose_classes(table: Table, column: str, classes: Sequence[str] | str) -> T
     return table.without_rows(left_out, f"Samples of {others} left out, as `classes` asks")
 
 
-def _split(term: str, mark: str, present: dict[str, str]) -> list[str]:
+def _parse(term: str, present: dict[str, str]) -> tuple[str | None, list[str]]:
+    """The name given to a term's classes (None to drop them), and those classes."""
+
+    def is_class(text: str) -> bool:
+        return _class_key(text) in present
+
+    term = term.strip()
+    if not is_class(term) and term.startswith("-"):
+        return None, _split(term[1:], "+", is_class)
+    members = _split(term, "+", is_class)
+    name, equals, rest = term.partition("=")
+    if equals and "," not in name and not all(map(is_class, members)):
+        return name.strip(), _split(rest, "+", is_class)
+    return "", members
+
+
+def _split(text: str, mark: str, is_whole: Callable[[str], bool]) -> list[str]:
     """Split at a mark, except where it is part of a class's name, as in `ER+` or `CD14+ cells`."""
-    pieces, parts = term.split(mark), []
+    pieces, parts = text.split(mark), []
     while pieces:
         ends = range(len(pieces), 0, -1)
-        end = next((e for e in ends if _class_key(mark.join(pieces[:e])) in present), 1)
+        end = next((end for end in ends if is_whole(mark.join(pieces[:end]))), 1)
         parts.append(mark.join(pieces[:end]).strip())
         pieces = pieces[end:]
-    return [part for part in parts if part] or [term]
+    return [part for part in parts if part] or [text]
 
 
 def _existing(name: str, present: dict[str, str]) -> str:

@@ -74,12 +74,15 @@ _ENDINGS = re.compile(
     r"|\.(bam|sam|cram|cel|gz|txt|tsv|tab|csv|out|markdup))+$",
     re.IGNORECASE,
 )
+_PLAIN_MARKS = str.maketrans("‘’‐–—−", "''----")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
 
 def folded(text: str) -> str:
-    """Text without regard to case, spaces or how its letters are composed."""
-    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
+    """Text without regard to case, spaces or typography."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_PLAIN_MARKS)
+    return "".join(text.casefold().split())
 
 
 def bare(name: str) -> str:
@@ -98,7 +101,7 @@ def is_clinical(name: str) -> bool:
         return False
     words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
     if _CLINICAL.isdisjoint(words):
-        return words == ["y"]
+        return False
     return words[0] in ("age", "days") or all(w in _CLINICAL or w in _QUALIFIERS for w in words)
 
 

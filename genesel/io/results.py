@@ -18,12 +18,15 @@ _FORMULA = r"'*(?:\s*[=+\-@＝＋－＠]|[\t\r\n])"
 _NEEDS_GUARD = re.compile(_FORMULA)
 _GUARDED = re.compile("'" + _FORMULA)
 # Where the separator is a semicolon or a tab, a spreadsheet starts a new cell within ours.
-_INNER_START = re.compile(r"""(?<=[;\t])(?=['" ]*[=+\-@])""")
-_INNER_GUARD = re.compile(r"""(?<=[;\t])'(?=['" ]*[=+\-@])""")
+_INNER_START = re.compile(r"""(?<=[;\t\r\n])(?=['" ]*[=+\-@])""")
+_INNER_GUARD = re.compile(r"""(?<=[;\t\r\n])'(?=['" ]*[=+\-@])""")
 # Quotes also tell `read_csv` that "001", "True" and "" are text.
 _NEEDS_QUOTES = re.compile(r'[,"\r\n]|^\s*(?:[\d.]|inf|nan|true|false|$)', re.IGNORECASE)
 _QUOTED = re.compile(r'"([^"]*(?:""[^"]*)*)"')
 _HEADER = re.compile(r'(?:"[^"]*"|[^"\n])*')
+# From version 3.1 pandas reads floats exactly, and warns of this option.
+_PANDAS = tuple(int(part) for part in pd.__version__.split(".")[:2])
+_EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 _TEXT_MARK = "\ue000"
 
 
@@ -68,11 +71,10 @@ def read_csv(path: str | Path, **options: Any) -> pd.DataFrame:
     exact = {
         "keep_default_na": False,
         "na_values": [""],
-        "float_precision": "round_trip",
         "skip_blank_lines": False,
         "low_memory": False,
     }
-    frame = pd.read_csv(io.StringIO(marked, newline=""), **exact | options)
+    frame = pd.read_csv(io.StringIO(marked, newline=""), **exact | _EXACT_FLOATS | options)
     frame = frame.rename(index=_restored, columns=_restored)
     frame.index.names = [_restored(name) for name in frame.index.names]
     for position, dtype in enumerate(frame.dtypes):

@@ -79,6 +79,7 @@ class _Body:
                 text_is_at_edges
                 and len(text) == before + after
                 and not line.endswith((separator, " "))
+                and (quote not in numbers or numbers.count(quote) % 2 == 0)
                 and not (separator == " " and ("  " in line or line[0] == " "))
                 and all(quote not in cell or _is_simply_quoted(cell, quote) for cell in text)
             )

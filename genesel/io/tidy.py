@@ -68,7 +68,9 @@ def _move_to_samples(table: Table, positions: Sequence[int], why: str) -> Table:
 def _without_nameless_genes(table: Table) -> Table:
     genes = table.columns
     if genes.numbered:
-        raise GeneselError("The table has no column of gene ids. Add one as its first column.")
+        raise GeneselError(
+            "The table has no column of gene ids. Put them first, under the heading 'gene'."
+        )
     if all(genes.ids):
         return table
     # cBioPortal leaves the symbol empty where it knows only the Entrez id.
@@ -174,5 +176,9 @@ def gene_info(genes: Axis, heading: str) -> pd.DataFrame | None:
             whole = (cell.removesuffix(".0") for cell in cells)
             info.setdefault(field, [c if c.isdecimal() and c != "0" else "" for c in whole])
         elif field:
-            info.setdefault(field, [c if c == "NAN" or not is_missing(c) else "" for c in cells])
+            info.setdefault(field, ["" if _is_void(c) else c for c in cells])
     return pd.DataFrame(info) if info else None
+
+
+def _is_void(text: str) -> bool:
+    return text.isdecimal() or (is_missing(text) and text != "NAN")

@@ -1,0 +1,52 @@
+"""Reading and checking a text table, beside a bare pandas.read_csv
+
+The target is at most 1.25 times the time and memory of pandas, which checks nothing. Ours includes
+joining a sample sheet and taking the file's SHA-256.
+"""
+
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import genesel
+
+from .harness import Row, measure
+from .inputs import simulated
+
+CASES = [("4 decimals", 100), ("4 decimals", 1_000), ("counts", 1_000)]
+GENES = 20_000
+
+
+def rows() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        path, sheet = Path(folder, "matrix.tsv"), Path(folder, "sheet.csv")
+        for kind, n_samples in CASES:
+            X, y = simulated(n_samples, GENES)
+            X = np.exp(4 + 2 * X).astype(int) if kind == "counts" else (8 + 2 * X).round(4)
+            samples = [f"S{number}" for number in range(n_samples)]
+            genes = [f"ENSG{number:011}" for number in range(GENES)]
+            pd.DataFrame({"sample": samples, "kind": y}).to_csv(sheet, index=False)
+            for layout, table in (
+                ("genes in rows", (X.T, genes, samples)),
+                ("samples in rows", (X, samples, genes)),
+            ):
+                _write(path, *table)
+                yield Row(
+                    f"read, {layout}",
+                    f"{n_samples:,} × {GENES:,}, {kind}",
+                    measure(partial(genesel.read, path, sheet, "kind"), budget=1),
+                    "pandas.read_csv",
+                    measure(partial(pd.read_csv, path, sep="\t", index_col=0), budget=1),
+                    target=1 / 1.25 if n_samples == 1_000 else None,
+                )
+
+
+def _write(path: Path, values: np.ndarray, row_ids: list[str], column_ids: list[str]) -> None:
+    with path.open("w") as file:
+        print("id", *column_ids, sep="\t", file=file)
+        for name, row in zip(row_ids, values, strict=True):
+            print(name, "\t".join(map(str, row.tolist())), sep="\t", file=file)

@@ -1,0 +1,238 @@
+"""Tables as people save them give the clean result, or a message naming the cause."""
+
+import bz2
+import csv
+import gzip
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from genesel import GeneselError, read
+from genesel.io import read_matrix, rows
+from tests.io.checks import assert_matrix, assert_noted, refused
+
+
+def each_line(change):
+    return lambda table: "".join(change(line) + "\n" for line in table.to_csv().splitlines())
+
+
+SAVED = {
+    "commas": lambda t: t.to_csv(),
+    "tabs": lambda t: t.to_csv(sep="\t"),
+    "decimal commas": lambda t: t.to_csv(sep=";", decimal=","),
+    "decimal commas and tabs": lambda t: t.to_csv(sep="\t", decimal=","),
+    "decimal commas in quotes": lambda t: t.to_csv(decimal=","),
+    "thousands": lambda t: t.map("{:,.2f}".format).to_csv(),
+    "German thousands": lambda t: (
+        t.map("{:,.2f}".format).to_csv(sep=";").translate(str.maketrans(".,", ",."))
+    ),
+    "typographic minus": lambda t: t.map(lambda v: str(v).replace("-", "−")).to_csv(),
+    "write.table": lambda t: t.to_csv(sep=" ", index_label=False, quoting=csv.QUOTE_NONNUMERIC),
+    "write.table, tabs": lambda t: t.to_csv(sep="\t", index_label=False),
+    "write.csv2": lambda t: t.to_csv(sep=";", decimal=",", quoting=csv.QUOTE_NONNUMERIC),
+    "aligned": lambda t: t.to_string(),
+    "all quoted": lambda t: t.to_csv(quoting=csv.QUOTE_ALL),
+    "byte-order mark": lambda t: "\ufeff" + t.to_csv(index_label="id"),
+    "CRLF": lambda t: t.to_csv(lineterminator="\r\n"),
+    "CR": lambda t: t.to_csv(lineterminator="\r"),
+    "no last line end": lambda t: t.to_csv().rstrip(),
+    "comments": lambda t: "# made; by, hand\n#\n" + t.to_csv() + "# end\n",
+    "commented header": lambda t: "# made by hand\n#id" + t.to_csv(sep="\t"),
+    "titles": lambda t: "Table S1, final\nExported,2024\n\n" + t.to_csv() + "\nSource: our lab\n",
+    "separator hint": lambda t: "sep=|\n" + t.to_csv(sep="|"),
+    "empty rows": each_line(lambda line: line + "\n\n,,,"),
+    "stray spaces": each_line(lambda line: " " + line.replace(",", " , ") + " "),
+    "empty last column": each_line(lambda line: line + ","),
+    "empty first column": each_line(lambda line: "," + line),
+    "row numbers": lambda t: t.rename_axis("code").reset_index().to_csv(),
+    "ids last": lambda t: t.assign(id=t.index).to_csv(index=False),
+    "totals": lambda t: pd.concat([t, t.sum().to_frame("Total").T]).assign(Mean=1.5).to_csv(),
+    "remarks": lambda t: t.assign(Remarks='a "b", c\nd').to_csv(),
+}
+
+
+@pytest.mark.parametrize("genes_in_rows", [True, False])
+@pytest.mark.parametrize("form", SAVED)
+def test_saved_forms(form, genes_in_rows, X, sheet, write):
+    path = write(SAVED[form](X.T if genes_in_rows else X))
+    assert_matrix(read_matrix(path), X)
+    assert_matrix(read(path, sheet, "kind"), X)
+
+
+@pytest.mark.parametrize(("ending", "pack"), [("GZ", gzip.compress), ("bz2", bz2.compress)])
+def test_compressed(ending, pack, X, write):
+    packed = pack(X.T.to_csv().encode())
+    assert_matrix(read_matrix(write(packed, f"x.csv.{ending}")), X)
+    with refused("truncated"):
+        read_matrix(write(packed[:-20], f"x.csv.{ending}"))
+
+
+def test_many_blocks_with_missing_values_equal_pandas(write, monkeypatch):
+    monkeypatch.setattr(rows, "_BLOCK_CHARACTERS", 300)
+    generator = np.random.default_rng(1)
+    values = generator.standard_normal((300, 7)) * 10.0 ** generator.integers(-9, 9, (300, 7))
+    values[generator.random(values.shape) < 0.1] = np.nan
+    values[:150] = 0  # so that the decimal mark first shows far down
+    table = pd.DataFrame(values).add_prefix("S").add_prefix("gene", axis=0)
+    for options in ({}, {"na_rep": "NA"}, {"sep": ";", "decimal": ",", "na_rep": "."}):
+        assert_matrix(read_matrix(write(table.to_csv(**options))), table.T)
+
+
+@pytest.mark.parametrize("position", [0, 5, 12])
+def test_label_column_anywhere(position, X, sheet, write):
+    table = X.copy()
+    table.insert(position, "Kind", sheet["kind"])
+    data = read(write(table.to_csv()), label="kind")
+    assert_matrix(data, X)
+    assert list(data.y) == ["None", "NA"] * 4
+
+
+def test_samples_without_ids_are_numbered(X, write):
+    data = read(write(X.assign(target=[0, 1] * 4).to_csv(index=False)), label="target")
+    assert_matrix(data, X.set_axis(list("01234567")))
+
+
+@pytest.mark.parametrize("codes", [["a", "b"], ["01", "02"]])
+@pytest.mark.parametrize("place", ["above the header", "first", "last"])
+def test_label_row(place, codes, X, write):
+    header, *body = X.T.to_csv(index_label="gene").splitlines()
+    row = ",".join(["class", *codes * 4])
+    lines = {
+        "above the header": [row, header, *body],
+        "first": [header, row, *body],
+        "last": [header, *body, row],
+    }[place]
+    data = read(write("\n".join(lines)), label="class")
+    assert_matrix(data, X)
+    assert list(data.y) == codes * 4
+
+
+def test_clinical_numbers_and_copies_of_the_label_are_not_genes(X, write):
+    extra = {"Age (years)": range(50, 58), "OS_MONTHS": 1.5, "ki67_percent": 0.3, "CR": [0, 1] * 4}
+    table = X.assign(**extra, kind=["a", "b"] * 4)[[*X, "CR", "kind", *list(extra)[:3]]]
+    data = read(write(table.to_csv()), label="kind")
+    assert_matrix(data, X)
+    assert set(extra) < set(data.sample_info)
+    assert_noted(data, "class written in numbers", "'CR'")
+
+
+def test_a_gene_may_share_its_name_with_the_sheets_label(X, sheet, write):
+    sheet = sheet.rename(columns={"kind": "KRAS"})
+    for table in (X, X.T):
+        assert_matrix(read(write(table.to_csv()), sheet, "KRAS"), X)
+
+
+def test_annotation_is_not_a_sample(X, write):
+    annotation = {
+        "Chr": ["1"] * 11 + ["X"],
+        "Length": range(1000, 1012),
+        "EntrezID": [7157.0] + [np.nan] * 11,
+        "Description": '5" end, partial',
+        "logFC": 0.5,
+        "adj.P.Val": 0.01,
+    }
+    data = read_matrix(write(X.T.assign(**annotation).to_csv(sep="\t", quoting=csv.QUOTE_NONE)))
+    assert_matrix(data, X)
+    assert data.gene_info.loc["TP53"].to_dict() == {
+        "entrez": "7157",
+        "description": '5" end, partial',
+    }
+
+
+@pytest.mark.parametrize("corner", ["", "gene", "anything"])
+@pytest.mark.parametrize("genes_in_rows", [True, False])
+def test_numeric_ids_stay_as_typed(corner, genes_in_rows, X, sheet, write):
+    ids = [f"00{n}" for n in range(8)]
+    X = X.set_axis(ids).set_axis([str(7157 - n) for n in range(12)], axis=1)
+    path = write((X.T if genes_in_rows else X).to_csv(index_label=corner))
+    assert_matrix(read(path, sheet.set_axis(ids), "kind"), X)
+
+
+def test_orientation_is_asked_for_when_nothing_shows_it(write):
+    path = write(",aa,bb\ncc,1.5,2\ndd,3,4\n")
+    with refused("not clear.*orientation"):
+        read_matrix(path)
+    assert list(read_matrix(path, orientation="genes-in-rows").X.index) == ["aa", "bb"]
+    assert list(read_matrix(path, orientation="samples-in-rows").X.index) == ["cc", "dd"]
+
+
+def test_ids_outweigh_a_heading_left_by_transposing(X, write):
+    assert_matrix(read_matrix(write(X.to_csv(index_label="gene_id"))), X)
+    assert_matrix(read_matrix(write(X.T.to_csv(index_label="sample"))), X)
+
+
+def test_one_sample(X, write):
+    for table in (X[:1], X[:1].T):
+        assert_matrix(read_matrix(write(table.to_csv())), X[:1])
+
+
+def test_duplicate_genes_and_dates_are_named(X, write):
+    genes = ["TP53", "TP53", "1-Mar", "2021-09-02", "44256", *X.columns[5:]]
+    data = read_matrix(write(X.set_axis(genes, axis=1).T.to_csv()))
+    assert_matrix(data, X.set_axis(["TP53", "TP53#2", *genes[2:]], axis=1))
+    assert_noted(data, "Duplicate", "'TP53'")
+    assert_noted(data, "dates (3)", "'1-Mar', '2021-09-02', '44256'")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "empty"),
+        ("gene,S1,S2\n", "no rows"),
+        ("gene,S1,S2\ng1,1,2\ng2,3,high\n", r"Line 3 \(row 'g2'\), column 'S2', holds 'high'"),
+        ("gene,S1,S2\ng1,1,<5\ng2,3,<5\n", "column 'S2', holds '<5'"),
+        ("gene,S1,S2\ng1,1,2\ng2,3,1_0\n", "'1_0'"),
+        ("gene,S1,S2\ng1,1,2\ng2,#REF!,#REF!\ng3,1,2\n", "'#REF!'"),
+        ("gene,S1,S2\ng1,1,2\ng2,3,-inf\n", "infinite.*'S2'.*'g2'"),
+        ("gene,S1,S2\ng1,1,2\ng2,3,4\ng3,5", "Line 4 has 2 cells.*truncated"),
+        ("gene,S1,S2\ng1,1,2\ng2,3,4\ng", "Line 4 has 1 cells.*truncated"),
+        ("gene,S1,S2\ng1,1\ng2,3,4,5\ng3,5,6\ng4,5,6\n", "Line 2 has 2 cells"),
+        ("gene,S1,S2\ng1,1,5,2,5\ng2,3,5,4,5\n", "Line 2 has 5 cells.*decimal comma"),
+        ("gene,S1\ng1,1,2\ng2,3,4\n", "header has 2 names"),
+        ('gene,S1,S2\n"g1,1,2\ng2,3,4\n"g3,5,6\n', "quotation mark"),
+        ("gene;S1;S2\ng1;1,5;2,25\ng2;3,5;4.5\n", "holds '4.5'"),
+        ("gene\tS1\tS2\ng1\t1,234\t12\ng2\t5,678\t7\n", "'1,234'.*decimal="),
+        ("gene;S1;S2\ng1;1.234;12\ng2;5.678;7\n", "'1.234'.*decimal="),
+        ("gene,S1,S1\ng1,1,2\ng2,3,4\n", "duplicated: 'S1'"),
+        ("g1,1.5,2.5\ng2,3,4\n", "no header row"),
+        ("g1,10,20,30,40\ng2,3,4,5,6\n", "no header row"),
+        ("gene,S1,S2\ng1,,\ng2,NA,NA\n", "no expression values"),
+        ("sample,sex,age\nS1,F,50\nS2,M,60\n", "no expression values.*sample sheet"),
+        ("gene,S1\ng1,1\n\0\0\0", "NUL"),
+        ("gene,Sé\ng1,1\n".encode("cp1252"), "not UTF-8"),
+        ("gene,S1\ng1,1\n".encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_faults_are_named(text, message, write):
+    with refused(message):
+        read_matrix(write(text))
+
+
+def test_options_settle_what_is_ambiguous(write):
+    path = write("gene\tS1\tS2\ng1\t1,234\t12\ng2\t5,678\t7\n")
+    assert read_matrix(path, decimal=",").X.iloc[0, 0] == 1.234
+    assert read_matrix(path, decimal=".").X.iloc[0, 0] == 1234
+    data = read(write("1.5,2.5,0\n3.5,4.5,1\n"), label="2", header=False)
+    assert data.X.to_numpy().tolist() == [[1.5, 2.5], [3.5, 4.5]]
+    assert list(data.y) == ["0", "1"]
+
+
+def test_damaged_text_is_read_or_refused_but_never_crashes(X, sheet, write):
+    generator = random.Random(0)
+    texts = [X.T.iloc[:4, :3].to_csv(), X.iloc[:4, :2].join(sheet).to_csv(sep="\t")]
+    outcomes = set()
+    for _ in range(150):
+        text = generator.choice(texts)
+        for _ in range(generator.randint(1, 4)):
+            at = generator.randrange(len(text) + 1)
+            insert = generator.choice(["", *',;\t\n"# .x0'])
+            text = text[:at] + insert + text[at + generator.choice([0, 1, 9, 999]) :]
+        path = write(text)
+        for arguments in ((path,), (path, None, "kind"), (X, path, "kind")):
+            try:
+                outcomes.add(type(read(*arguments)).__name__)
+            except GeneselError:
+                outcomes.add("refused")
+    assert outcomes == {"Dataset", "refused"}

@@ -1,0 +1,168 @@
+"""Sample sheets: joining by id, labels and the choice of classes."""
+
+import pandas as pd
+import pytest
+
+from genesel import Dataset, read
+from tests.io.checks import assert_matrix, assert_noted, refused
+
+SAVED = {
+    "commas": lambda s: s.to_csv(),
+    "semicolons, mark, CR": lambda s: "\ufeff" + s.to_csv(sep=";", lineterminator="\r"),
+    "write.table": lambda s: s.to_csv(sep=" ", index_label=False, quoting=1),
+    "titles": lambda s: "Our study, 2024\n\n# by hand\n" + s.to_csv() + ",,\n",
+    "commented header": lambda s: "#" + s.to_csv(sep="\t"),
+    "ids last": lambda s: s.assign(array=s.index).to_csv(index=False),
+    "spaces": lambda s: s.to_csv().replace(",", " , "),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_sheet_is_joined_by_id_and_kept_as_typed(form, X, sheet, write):
+    data = read(X, write(SAVED[form](sheet[::-1])), label="Kind", group="patient")
+    assert_matrix(data, X)
+    assert data.y.to_dict() == sheet["kind"].to_dict()
+    assert data.groups.to_dict() == sheet["patient"].to_dict()
+
+
+@pytest.mark.parametrize(
+    ("in_matrix", "in_sheet"),
+    [
+        ("pt {}", "PT{}"),
+        ("X{}.a", "{}-a"),
+        ("{}-a", "X{}.a"),
+        ("X00{}", "00{}"),
+        ("/data/run/s{}.sorted.bam", "s{}"),
+        ("C:\\arrays\\s{}.CEL.gz", "S{}"),
+        ("X{}.a.CEL", "{}-a"),
+        ("s{}", "s{}.bam"),
+        ("TCGA.A1.000{}.01A.11R", "TCGA-A1-000{}"),
+    ],
+)
+def test_ids_match_despite_spelling(in_matrix, in_sheet, X, sheet):
+    X.index = [in_matrix.format(n) for n in range(8)]
+    sheet.index = [in_sheet.format(n) for n in range(8)]
+    data = read(X, sheet[::-1], "kind")
+    assert list(data.y) == list(sheet["kind"])
+    assert_noted(data, "matched despite")
+
+
+@pytest.mark.parametrize(
+    ("in_matrix", "in_sheet"),
+    [
+        ("s{}", "s{}fb"),
+        ("s{}+", "s{}-"),
+        ("00{}", "{}"),
+        ("run{}/out.bam", "out"),
+        ("TCGA-A1-000{}-01", "TCGA-A1-000{}-11"),
+    ],
+)
+def test_other_ids_are_shown_from_both_sides(in_matrix, in_sheet, X, sheet):
+    X.index = [in_matrix.format(n) for n in range(8)]
+    sheet.index = [in_sheet.format(n) for n in range(8)]
+    with refused("None of") as error:
+        read(X, sheet, "kind")
+    assert repr(X.index[0]) in str(error.value)
+    assert repr(sheet.index[0]) in str(error.value)
+
+
+def test_unmatched_unlabelled_and_duplicate_samples_are_named(X, sheet):
+    sheet.loc["pt-1", "kind"] = ""
+    sheet = pd.concat([sheet.rename({"pt-0": "other"}), sheet.loc[["pt-7"]]])
+    data = read(X, sheet, "kind")
+    assert_matrix(data, X[2:])
+    assert_noted(data, "not in the sample sheet (1)", "'pt-0'")
+    assert_noted(data, "not in the matrix (1)", "'other'")
+    assert_noted(data, "Unlabelled", "(1)", "'pt-1'")
+    assert_noted(data, "duplicate rows", "'pt-7'")
+    sheet.iloc[-1, 0] = "None"
+    with refused("disagree.*'pt-7'"):
+        read(X, sheet, "kind")
+
+
+def test_nothing_is_joined_by_position(X, sheet, write):
+    with refused("None of"):
+        read(X, sheet.reset_index(drop=True), "kind")
+    with refused("no sample ids"):
+        read(write(X.to_csv(index=False)), sheet, "kind")
+
+
+def test_a_sheet_without_a_header_is_refused(X, sheet, write):
+    with refused("no header row"):
+        read(X, write(sheet.to_csv(header=False)), "None")
+
+
+def test_without_a_label_the_candidates_are_counted(X, sheet):
+    with refused("--label.*'kind': None 4, NA 4"):
+        read(X, sheet)
+    with refused("no column 'knd'.*'kind': None 4, NA 4"):
+        read(X, sheet, "knd")
+    with refused("no class labels.*--samples"):
+        _ = read(X).labels
+
+
+def test_classes_may_come_from_sample_names(X):
+    X.index = [f"/bam/{kind}_rep{n}.bam" for kind in ("Tumor", "Liver") for n in range(4)]
+    with refused("'name_prefix': Tumor 4, Liver 4"):
+        _ = read(X).labels
+    assert list(read(X, label="name_prefix").y) == ["Tumor"] * 4 + ["Liver"] * 4
+
+
+def test_spellings_of_a_class_are_one(X, sheet):
+    sheet["kind"] = ["Lum A", "Lum A", "lum  a", "LUMA ", "ER+", "ER-", "1", "1.0"]
+    data = read(X, sheet, "kind")
+    assert list(data.y) == ["Lum A"] * 4 + ["ER+", "ER-", "1", "1"]
+    assert_noted(data, "differ only in case", "'LUMA'")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"id","kind"\n"pt-0","NA"\n"pt-1","b"\n"pt-2",NA\n',
+        "#Patient\tSample\tKind\n#1\t1\t1\nPATIENT_ID\tSAMPLE_ID\tKIND\n"
+        "p\tpt-0\ta\nq\tpt-1\tb\nr\tpt-2\tNA\n",
+    ],
+)
+def test_na_is_missing_where_r_or_cbioportal_says_so(text, X, write):
+    assert list(read(X[:3], write(text), "kind").y.index) == ["pt-0", "pt-1"]
+
+
+@pytest.mark.parametrize(
+    ("classes", "expected"),
+    [
+        (["A", "B"], "A A B B"),
+        ("a, B+ER+", "A A B+ER+ B+ER+ B+ER+ B+ER+"),
+        (["Rest=A+B", "ER+"], "Rest Rest Rest Rest ER+ ER+"),
+        (["ER++x, y", "A"], "A A ER++x,y ER++x,y ER++x,y ER++x,y"),
+        ("-A,-x, y", "B B ER+ ER+"),
+    ],
+)
+def test_classes_are_kept_merged_or_dropped(classes, expected, X):
+    labels = pd.Series(["A", "A", "B", "B", "ER+", "ER+", "x,y", "x,y"], index=X.index)
+    data = read(X, labels, classes=classes)
+    assert " ".join(data.y) == expected
+    assert_matrix(data, X.loc[data.y.index])
+    assert_noted(data, "left out, as `classes` asks")
+
+
+@pytest.mark.parametrize(
+    ("classes", "message"),
+    [(["None", "Nan"], "Unknown class 'Nan'"), (["NA"], "at least two"), ("NA,NA+None", "once")],
+)
+def test_bad_classes(classes, message, X, sheet):
+    with refused(message):
+        read(X, sheet, "kind", classes=classes)
+
+
+def test_a_missing_patient_is_not_guessed(X, sheet):
+    sheet.loc["pt-3", "patient"] = None
+    with refused("groups are missing for 'pt-3'"):
+        read(X, sheet, "kind", "patient")
+
+
+def test_a_dataset_keeps_its_patients_when_relabelled(X, sheet):
+    data = Dataset(X, list("abcdabcd"), sheet["patient"], sample_info=sheet, scale="log")
+    again = read(data, label="kind")
+    assert (list(again.y), again.scale) == (list(sheet["kind"]), "log")
+    assert list(again.groups) == list(sheet["patient"])
+    assert list(read(data, classes="a,b").y) == list("abab")
