@@ -12,7 +12,7 @@ from .scoring import make_classifier
 from .selection.baselines import elastic_net_order, svm_rfe_order
 from .selection.ftest import f_scores
 from .selection.genetic import GeneticSelector
-from .selection.mice import MICE
+from .selection.mice import MICE, RIDGE, THRESHOLD
 from .selection.mrmr import MRMR
 from .selection.panel_classifier import PanelClassifier
 from .training import Choice, Training
@@ -127,57 +127,63 @@ def _random(training: Training, size: int) -> np.ndarray:
     return np.random.default_rng(training.seed).permutation(len(training.columns))
 
 
+# Descriptions go into the manuscript's methods, where {budget} is the run's Budget.
 METHODS = {
     "panel": Method(
         "genesel panel",
         _panel,
-        "adds the gene that best separates the hardest pair of classes, under a shrunken "
-        "linear discriminant",
+        "genes were added one at a time to separate the hardest pairs of classes under a shrunken "
+        "linear discriminant; unless fixed, the size was the smallest within one standard error "
+        "of the best in an inner 5-fold cross-validation",
     ),
     "mice": Method(
         "MICE",
         _mice,
-        "pools informative, independent genes, then adds them one by one under linear "
+        f"genes were pooled by mutual information with the class (threshold {THRESHOLD}, "
+        f"ridge {RIDGE}), then added one at a time by the inner cross-validated accuracy of linear "
         "discriminant analysis",
-        "Bala R, Agrawal RK. Mutual information and cross entropy framework to determine "
-        "relevant gene subset for cancer classification.",
+        "Bala R, Agrawal RK. Mutual information and cross entropy framework to determine relevant "
+        "gene subset for cancer classification. Informatica 2011.",
     ),
     "relieff-ga": Method(
         "ReliefF + GA",
         _relieff_ga,
-        "searches ReliefF's best tenth of the genes with a genetic algorithm, under the "
-        "nearest-neighbour classifier",
-        "Hijazi H, Chan C. A classification framework applied to cancer gene expression profiles.",
+        "a genetic algorithm (population {budget.population}, {budget.generations} generations or "
+        "until a perfect score) searched ReliefF's best tenth of the genes, and at least 20, by "
+        "the inner cross-validated accuracy of the nearest-neighbour classifier",
+        "Hijazi H, Chan C. A classification framework applied to cancer gene expression profiles. "
+        "J Healthc Eng 2013.",
     ),
     NETWORK_METHOD: Method(
         "ReliefF + GA + network",
         _relieff_ga_network,
-        "runs that genetic search on a pool widened by protein interaction partners",
-        "Oughtred R et al. 2019, Nucleic Acids Res 47:D529 (BioGRID).",
+        "the genetic algorithm searched ReliefF's pool widened by its direct interaction partners",
     ),
     "mrmr": Method(
         "mRMR",
         Ranking(_mrmr),
-        "ranks genes by information about the class, less what they share with those before",
-        "Peng H, Long F, Ding C. 2005, IEEE Trans Pattern Anal Mach Intell 27:1226-1238.",
+        "genes, cut into three levels, were ranked by mutual information with the class less that "
+        "with the genes before them",
+        "Peng H, Long F, Ding C. Feature selection based on mutual information. IEEE Trans Pattern "
+        "Anal Mach Intell 2005.",
     ),
     "relieff": Method(
         "ReliefF",
         Ranking(lambda training, size: training.relieff_order),
-        "ranks genes by how they separate each sample from its nearest neighbours in other classes",
+        "genes were ranked by how each sample differs from its 5 nearest neighbours in each class",
     ),
     "elastic-net": Method(
         "Elastic net",
         Ranking(lambda training, size: elastic_net_order(training.scaled, training.y, size)),
-        "ranks genes by their entry into a penalised regression",
+        "genes were ranked by their entry into a penalised regression of the class indicators",
     ),
     "svm-rfe": Method(
         "SVM-RFE",
         Ranking(lambda training, size: svm_rfe_order(training.scaled, training.y)),
-        "repeatedly drops the genes that a linear support vector machine weighs least",
+        "the genes of least weight in a linear support vector machine were dropped in turn",
     ),
-    "f-test": Method("F-test", Ranking(_f_test), "ranks genes one at a time by an ANOVA"),
-    "random": Method("Random genes", Ranking(_random), "draws genes blindly, as a floor"),
+    "f-test": Method("F-test", Ranking(_f_test), "genes were ranked by a one-way ANOVA"),
+    "random": Method("Random genes", Ranking(_random), "genes were drawn afresh in each fold"),
 }
 DEFAULT_METHODS = tuple(name for name in METHODS if name != NETWORK_METHOD)
 

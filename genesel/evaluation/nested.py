@@ -18,8 +18,8 @@ from .result import Evaluation, Outcome
 from .runner import Runner
 from .study import Study, check_controls, checked_methods, gene_columns
 
-# Matrix values × fits at which a run on two cores passes roughly ten minutes.
-_LONG_RUN = 2e9
+# Fits × samples × (genes + 20 samples) at which a run takes roughly ten minutes of one core.
+_LONG_RUN = 5e10
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def evaluate(
     max_genes : int or None
         A cap for every method.
     include, exclude : list of str
-        Gene ids forced into, or banned from, every method's choice.
+        Genes, by id or symbol, forced into, or banned from, every method's choice.
     reference_genes : int, default 0
         Normalise each sample by this many stable genes in place of its whole profile.
     network : path, ColumnNetwork or None
@@ -109,9 +109,10 @@ def evaluate(
 
     everyone = np.ones(len(data.X), dtype=bool)
     splits = [Split(everyone, ~everyone, random_state), *fold_splits(partitions, random_state)]
-    if data.X.size * len(splits) * len(names) > _LONG_RUN:
+    fits, (n_samples, n_columns) = len(splits) * len(names), data.X.shape
+    if fits * n_samples * (n_columns + 20 * n_samples) > _LONG_RUN:
         print(
-            f"This is a long run: {len(splits) * len(names):,} fits on {data.X.size:,} values. "
+            f"This is a long run: {fits:,} fits on {data.X.size:,} values. "
             "Fewer methods or repeats, or more cores, shorten it.",
             file=sys.stderr,
         )

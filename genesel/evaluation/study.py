@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..dataset import Dataset
+from ..dataset import Dataset, source_id
 from ..errors import GeneselError, check_choice, check_count, listing
+from ..genes import translate
 from ..methods import METHODS
 from ..training import Settings, Training
 from .folds import patient_codes
@@ -51,16 +52,26 @@ def checked_methods(methods: str | Iterable[str]) -> tuple[str, ...]:
 
 
 def gene_columns(data: Dataset, genes: Any, parameter: str) -> tuple[int, ...]:
-    """The columns of genes named by their ids."""
+    """The columns of `include` or `exclude`, whose genes are named by id or by symbol.
+
+    Banning a gene bans every probe of it. A gene that is forced in must be one column.
+    """
     names = list(dict.fromkeys(map(str, [genes] if isinstance(genes, str) else genes)))
-    columns = data.X.columns.get_indexer(names)
-    if (columns < 0).any():
+    ids = data.X.columns
+    unknown = [name for name in names if name not in ids]
+    matches = translate(unknown, data) if unknown else {}
+    if absent := [name for name in unknown if not matches[name]]:
         raise GeneselError(
-            f"{parameter} names genes that {data.name} does not have: "
-            f"{listing(np.array(names)[columns < 0])}. "
-            f"Its gene ids look like {listing(data.X.columns[:3])}."
+            f"{parameter} names genes that {data.name} does not have: {listing(absent)}. "
+            f"Its gene ids look like {listing(ids[:3])}."
         )
-    return tuple(columns.tolist())
+    for name, probes in matches.items():
+        if parameter == "include" and len(probes) > 1:
+            raise GeneselError(f"{name!r} is measured by {listing(probes)}. Include one of those.")
+    found = [probe for name in names for probe in matches.get(name, [name])]
+    if parameter == "exclude" and found:
+        found += list(ids[ids.map(source_id).isin(found)])
+    return tuple(dict.fromkeys(ids.get_indexer(found).tolist()))
 
 
 def check_controls(data: Dataset, settings: Settings) -> None:

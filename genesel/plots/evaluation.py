@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.ticker import NullLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
 from ..methods import title
 from .style import GRID, HELD_OUT, MARKERS, MUTED, SEARCH_SCORE, axes, method_color
@@ -15,6 +15,7 @@ _HEADLINE = "Held-out balanced accuracy"
 
 
 def _score_axis(axis: Any, label: str) -> None:
+    axis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(PercentFormatter(1, decimals=0))
     axis.set_label_text(label)
     axis.grid(True)
@@ -36,14 +37,13 @@ def method_scores(summary: pd.DataFrame, chance: float, ax: Axes | None = None) 
         ax.plot(ends, [place, place], color=method_color(name), linewidth=2)
         ax.plot(row["balanced_accuracy"], place, "o", color=method_color(name), markersize=8)
         ax.annotate(
-            f"{row['balanced_accuracy']:.0%} with {row['n_genes']:.0f}",
+            f"{row['balanced_accuracy']:.0%} with {row['n_genes']:,.0f} genes",
             (1.01, place),
             xycoords=ax.get_yaxis_transform(),
             va="center",
         )
-    ax.annotate("genes", (1.1, -0.8), xycoords=ax.get_yaxis_transform(), color=MUTED, va="center")
     ax.axvline(chance, color=MUTED, linestyle=":")
-    ax.annotate(" guessing", (chance, -0.55), color=MUTED, va="center")
+    ax.annotate("guessing", (chance, -0.8), color=MUTED, ha="center", va="bottom")
     ax.set_xlim(right=1.01)
     _score_axis(ax.xaxis, _HEADLINE)
     return ax
@@ -107,6 +107,7 @@ def control_scores(scores: np.ndarray, observed: float, label: str, ax: Axes | N
     sns.histplot(x=scores, bins=np.linspace(0, 1, 51), color=MUTED, label=label, ax=ax)
     ax.axvline(observed, color=HELD_OUT, linewidth=2.5, label="The real run")
     ax.set(xlim=(0, 1.01), ylabel="Runs")
+    ax.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
     _score_axis(ax.xaxis, _HEADLINE)
     return ax

@@ -141,6 +141,17 @@ def test_cap_forced_and_banned_genes_hold_for_every_method():
     assert run.sizes["n_genes"].max() <= 4
 
 
+def test_genes_are_controlled_by_symbol_and_a_ban_covers_every_probe():
+    data = genesel.load("golub-bundled")
+    twice = Dataset(pd.concat([data.X, data.X[["X95735_at"]]], axis=1), data.y)
+    options = {"methods": ["f-test"], "folds": 2, "repeats": 1, "n_jobs": 1}
+    run = evaluate(twice, include=["CD33"], exclude=["cst3", "X95735_at"], **options)
+    assert run.parameters["include"] == ["M23197_at"]
+    assert run.parameters["exclude"] == ["M27891_at", "X95735_at", "X95735_at#2"]
+    with pytest.raises(GeneselError, match="'ZYX' is measured by 'X95735_at', 'X95735_at#2'"):
+        evaluate(twice, include=["ZYX"], **options)
+
+
 def test_network_widens_the_pool_or_says_why_not():
     options = {
         "methods": ["relieff-ga", "relieff-ga-network"],

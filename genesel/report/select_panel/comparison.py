@@ -10,17 +10,19 @@ from ..page import Page
 from .answer import in_words
 
 _COLUMNS = {
-    "balanced_accuracy": ("Balanced accuracy", ".0%"),
-    "accuracy": ("Accuracy", ".0%"),
-    "auc": ("AUC", ".2f"),
-    "mcc": ("MCC", ".2f"),
-    "stability": ("Stability", ".2f"),
+    "balanced_accuracy": ("Balanced accuracy, %", 100, 0),
+    "accuracy": ("Accuracy, %", 100, 0),
+    "auc": ("AUC", 1, 2),
+    "mcc": ("MCC", 1, 2),
 }
 
 
-def _with_interval(row: pd.Series, column: str, style: str) -> str:
-    value, low, high = (row[column + end] for end in ("", "_low", "_high"))
-    return "" if pd.isna(value) else f"{value:{style}} ({low:{style}} to {high:{style}})"
+def _with_interval(row: pd.Series, column: str, factor: int, digits: int) -> str:
+    value, low, high = (
+        f"{factor * row[column + end]:z.{digits}f}".replace("-", "−")
+        for end in ("", "_low", "_high")
+    )
+    return f"{value} ({low}{' to ' if '−' in low else '–'}{high})"
 
 
 def show_methods(page: Page, result: Evaluation) -> None:
@@ -33,13 +35,14 @@ def show_methods(page: Page, result: Evaluation) -> None:
         "methods",
     )
     table = pd.DataFrame({"Method": summary.index.map(title), "Genes": summary["n_genes"]})
-    for column, (heading, style) in _COLUMNS.items():
-        table[heading] = summary.apply(_with_interval, axis=1, args=(column, style))
+    for column, (heading, *style) in _COLUMNS.items():
+        table[heading] = summary.apply(_with_interval, axis=1, args=(column, *style))
+    table["Stability"] = summary["stability"]
     page.table(
         table,
         "Held-out scores with 95% intervals. AUC is 0.5 and MCC is 0 for guessing. Stability "
         "(Nogueira's index) is 1 if every fold picks the same genes and 0 if they pick at random.",
-        formats={"Genes": "{:.1f}"},
+        formats={"Genes": "{:.1f}", "Stability": "{:z.2f}"},
         index=False,
     )
 
@@ -60,7 +63,7 @@ def show_differences(page: Page, result: Evaluation, method: str) -> None:
         + ("The panel is clearly ahead of {beaten}. " if beaten else "")
         + ("The panel is clearly behind {ahead}. " if ahead else "")
         + (
-            "These data cannot tell it from the other methods."
+            "These data cannot tell the panel from the remaining methods."
             if len(beaten) + len(ahead) < len(pairs)
             else ""
         ),
@@ -77,7 +80,8 @@ def show_differences(page: Page, result: Evaluation, method: str) -> None:
         pd.concat([rivals.rename("Against"), table, pairs["p_value"].rename("p")], axis=1),
         "Differences in balanced accuracy on the same folds, in percentage points, not adjusted "
         "for the number of comparisons.",
-        formats=dict.fromkeys(points.values(), "{:+z.1f}") | {"p": "{:.2g}"},
+        formats=dict.fromkeys(points.values(), "{:+z.1f}")
+        | {"p": lambda p: f"{p:.3f}" if p >= 0.001 else "< 0.001"},
         index=False,
     )
 

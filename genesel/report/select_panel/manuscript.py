@@ -31,9 +31,13 @@ def methods_text(evidence: Evidence) -> str:
         f"{given['folds']}-fold cross-validation (seed {given['random_state']}), with "
         "preprocessing, selection and tuning fitted on each fold's training samples alone.",
         "" if data.groups is None else "Each patient's samples stayed in one fold, inner or outer.",
-        settings.budget.describe(),
+        settings.budget.describe()
+        or f"Searches scored genes by leaving out one {unit[:-1]} at a time.",
     ]
-    methods = [f"{METHODS[name].title} {METHODS[name].description}." for name in result.methods]
+    methods = [
+        f"{method.title}: {method.description.format(budget=settings.budget)}."
+        for method in map(METHODS.__getitem__, result.methods)
+    ]
     if any(isinstance(METHODS[name].fit, Ranking) for name in result.methods):
         methods.append(
             f"Rankings were cut at {counted(settings.ranked_genes, 'gene')}, which were "
