@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from .jit import kernel
 
@@ -18,6 +17,8 @@ TILE = 8
 CHUNK = 192  # genes at a time: two panels of them stay in the first-level cache
 # An update must leave each sum this share of its total over all genes, or cancellation may show.
 LEAST_SHARE = 1e-3
+
+intrinsic: Any = extending.intrinsic  # its type hints keep the argument that numba supplies
 
 
 @intrinsic
@@ -45,24 +46,28 @@ def _add_tile(
         def row_at(array: Any, offset: Any) -> Any:
             return builder.bitcast(builder.gep(array.data, [offset]), vector.as_pointer())
 
-        def accumulate(products: bool) -> None:
+        def accumulate(rows: range, products: bool) -> None:
             with cgutils.for_range(builder, genes.nitems) as loop:
                 gene = builder.load(builder.gep(genes.data, [loop.index]))
                 offset = builder.mul(gene, gene.type(TILE))
                 across = builder.load(row_at(right, offset), align=8)
-                for i, total in enumerate(totals):
+                for i in rows:
                     one = builder.gep(left.data, [builder.add(offset, gene.type(i))])
                     a, b = spread(builder.load(one)), across
                     if not products:
                         a = b = builder.fsub(a, b)
                     term = builder.fmul(a, b, flags=fused)
-                    builder.store(builder.fadd(builder.load(total), term, flags=fused), total)
+                    summed = builder.fadd(builder.load(totals[i]), term, flags=fused)
+                    builder.store(summed, totals[i])
 
         totals = [cgutils.alloca_once_value(builder, zero) for _ in range(TILE)]
+        # Without AVX-512 the registers hold only half of the tile at a time.
+        height = TILE if "+avx512f" in context.codegen().magic_tuple()[2] else TILE // 2
         with builder.if_else(arguments[5]) as branches:
             for branch, multiply in zip(branches, (True, False), strict=True):
                 with branch:
-                    accumulate(multiply)
+                    for top in range(0, TILE, height):
+                        accumulate(range(top, top + height), multiply)
         stride = builder.sdiv(builder.extract_value(out.strides, 0), out.itemsize)
         for i, total in enumerate(totals):
             row = row_at(out, builder.mul(stride, stride.type(i)))

@@ -12,7 +12,7 @@ Holding a sample out is pinning its β to 0. There are two solvers:
 numba's cache needs all of this in one file.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -57,7 +57,7 @@ class Machine(NamedTuple):
 
 
 @inlined
-def _key(value: float, index: int) -> int:
+def _key(value: float, index: int) -> Any:
     """An integer that orders as (value, index) does, so that an argmax vectorises."""
     bits = np.float64(value).view(np.int64)
     return (bits ^ ((bits >> 63) & ~NOBODY)) & ~INDEX | index

@@ -1,6 +1,6 @@
 """Support vector machines with LIBSVM's defaults: C = 1, gamma = 1 / genes, degree 3, coef0 = 0.
 
-Predictions equal `SVC`'s unless a decision value is within its solver's tolerance of zero. As in
+Predictions equal `SVC`'s unless its solver's tolerance decides them (docs/classifiers.md). As in
 LIBSVM, a decision of zero votes for the later class, and a tied vote goes to the earlier one.
 """
 
@@ -86,9 +86,7 @@ class SvmEngine(GramEngine):
         genes, floor, answer = self._probe
         subsets = packed(masks)
         least = SATURATION[self.kernel] * gene_counts(subsets)
-        subsets &= genes
-        for rows in self.batches(len(masks)):
-            sums = self.scratch_sums(subsets[rows])
+        for rows, sums in self.fresh(subsets & genes):
             least[rows] -= np.add(sums, floor, out=sums).min(axis=(1, 2))
         predicted = np.tile(answer, (len(masks), 1))
         if (unproven := least > 0).any():
@@ -107,16 +105,15 @@ class SvmEngine(GramEngine):
         strength = X.min(axis=0) if self.products else np.median(np.diff(np.sort(X.T)), axis=1)
         strong = np.zeros(X.shape[1], dtype=bool)
         strong[np.argsort(-strength)[:PROBE_GENES]] = True
-        genes = packed(strong[np.newaxis])
         floor = np.full((self.side, self.side), np.inf)
         floor[:n, :n] = 0 if self.products else np.diag(np.full(n, np.inf))
-        if (self.sums(genes) + floor).min() < SATURATION[self.kernel] * X.shape[1]:
+        if (self.sums(strong) + floor).min() < SATURATION[self.kernel] * X.shape[1]:
             return None
         if self.products:
             opposed = np.maximum(X[:, ~strong], 0) @ np.minimum(X[:, ~strong], 0).T
             floor[:n, :n] = opposed + opposed.T
         saturated = np.ones((n, n)) if self.products else np.eye(n)
-        return genes, floor, self._vote(saturated[np.newaxis])[0]
+        return packed(strong[np.newaxis]), floor, self._vote(saturated[np.newaxis])[0]
 
 
 def _named(kernel: str) -> Classifier:

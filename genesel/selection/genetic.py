@@ -51,13 +51,24 @@ class Breeder:
         cross(children, cuts)
         if self.density == 0.5:
             self._flip(children, self.mutation_rate)
-        else:
-            # Under a cap, gains are as rare as losses; else mutation would swamp a small subset.
-            held = np.nonzero(children[:, : self.n_free])
-            self._flip(children, self.mutation_rate * self.density / (1 - self.density))
-            children[held] = self.rng.random(len(held[0])) >= self.mutation_rate
+        elif self.room and self.mutation_rate:
+            self._exchange(children)
         self._trim(children)
         return children
+
+    def _exchange(self, children: np.ndarray) -> None:
+        """Mutation under a cap: a full subset loses as many genes as it gains, one or more.
+
+        Equal odds for every bit would swamp a small subset, and a lower rate breeds mostly clones.
+        """
+        loss = max(self.mutation_rate, 1 / self.room)
+        held = self._held(children)
+        self._flip(children, loss * self.density / (1 - self.density))
+        children[held] = self.rng.random(len(held[0])) >= loss
+
+    def _held(self, population: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Rows and columns of the free bits that are on; several times faster than `nonzero`."""
+        return np.divmod(np.flatnonzero(population[:, : self.n_free]), self.n_free)
 
     def _flip(self, children: np.ndarray, rate: float) -> None:
         """Flip each free bit with probability `rate`, drawing the gaps rather than every bit."""
@@ -70,7 +81,7 @@ class Breeder:
     def _trim(self, population: np.ndarray) -> None:
         """Drop random genes from individuals over the cap."""
         if self.room < self.n_free:
-            rows, genes = np.nonzero(population[:, : self.n_free])
+            rows, genes = self._held(population)
             shuffled = np.argsort(rows + self.rng.random(len(rows)) / 2)
             surplus = shuffled[np.arange(len(rows)) - np.searchsorted(rows, rows) >= self.room]
             population[rows[surplus], genes[surplus]] = False
@@ -95,7 +106,8 @@ class GeneticSelector(Selector):
     crossover_rate : float, default 0.6
         The probability that two parents swap the genes between two random points.
     mutation_rate : float, default 0.05
-        The probability that each bit of a child flips.
+        The probability that each bit of a child flips. With `max_features` under half of the
+        genes, a child instead exchanges this share of its genes, and at least one on average.
     stop_at : float or None, default None
         Stop once the search score reaches this; 1.0 stops at a perfect score.
     max_features : int or None, default None
@@ -169,7 +181,7 @@ class GeneticSelector(Selector):
         free = ranked[is_free[ranked]]
         columns = np.concatenate([free, forced])
         folds = fold_codes(cv, codes, groups, seed)
-        scorer = SubsetScorer(self.classifier, X[:, columns], codes, folds, seed)
+        scorer = SubsetScorer(self.classifier, X.take(columns, axis=1), codes, folds, seed)
         breeder = Breeder(
             np.random.default_rng(seed),
             len(free),
