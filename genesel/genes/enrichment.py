@@ -53,16 +53,15 @@ def enrich(
     in_sets, resolved = columns >= 0, identities["entrez"].notna().to_numpy()
     # Unidentified ids could be in no set, unless the file itself goes by such ids.
     by_name = (in_sets & ~resolved).sum() > (in_sets & resolved).sum()
-    counted = identities.assign(
-        column=columns,
-        gene=[c if c >= 0 else key for c, key in zip(columns, gene_keys(identities), strict=True)],
-        counted=in_sets | resolved | by_name,
-    )
-    chosen = rows_for(counted, genes).query("counted").drop_duplicates("gene")
-    n_chosen, n_measured = len(chosen), counted.loc[counted["counted"], "gene"].nunique()
+    counted = in_sets | resolved | by_name
+    # The file's genes go by their columns, and the others by numbers below zero.
+    columns[~in_sets] = -1 - pd.factorize(gene_keys(identities)[~in_sets])[0]
+    chosen = rows_for(identities[["id", "symbol"]].assign(column=columns, counted=counted), genes)
+    chosen = chosen[chosen["counted"]].drop_duplicates("column")
+    n_chosen, n_measured = len(chosen), len(pd.unique(columns[counted]))
     chosen = chosen[chosen["column"] >= 0]
 
-    members = sets.members[:, np.unique(columns[in_sets])]
+    members = sets.members[:, np.flatnonzero(np.bincount(columns[in_sets]))]
     tested = np.flatnonzero(np.diff(members.indptr) >= SMALLEST_SET)
     members, hits = members[tested], sets.members[tested][:, chosen["column"].to_numpy()]
     sizes, overlaps = np.diff(members.indptr), np.diff(hits.indptr)
@@ -142,9 +141,11 @@ def _folded(
         sharing = np.concatenate([_row(holders, gene) for gene in _row(hits, leader)])
         shared = np.bincount(sharing, minlength=len(order))
         alike = free & (shared >= SHARED_CHOSEN * (overlaps + overlaps[place] - shared))
+        folded[leader] = []
+        if not alike.any():
+            continue
         inside = np.zeros(members.shape[1], dtype=bool)
         inside[_row(members, leader)] = True
-        folded[leader] = []
         for other in np.flatnonzero(alike):
             term = order[other]
             common = np.count_nonzero(inside[_row(members, term)])

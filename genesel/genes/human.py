@@ -17,9 +17,9 @@ _CHIP_MAPS = {"Hu6800": "affy_hugenefl.csv", "U133 Plus 2": "affy_hg_u133_plus_2
 _U133_PROBE = re.compile(r"(?:2\d{5}|15\d{5})_")
 _HU6800_PROBE = re.compile(r"([A-Z]\d{5}|[A-Z]{2}\d{6})[_-]|HG\d+-HT")
 
-official_symbols = partial(tables.find, "human_genes", "symbol")
+official_symbols = partial(tables.find, tables.GENES, "symbol")
 u95_probes = partial(tables.find, "probes_hgu95av2", "probe")
-_aliases = partial(tables.find, "human_genes", "aliases")
+_aliases = partial(tables.find, tables.GENES, "aliases")
 _accessions = partial(tables.find, "genbank_to_entrez", "accession")
 _u133a_probes = partial(tables.find, "probes_hgu133a", "probe")
 
@@ -64,8 +64,8 @@ class HumanTables:
         ]
         self.steps: dict[str, list[Step]] = {
             "symbol": by_name,
-            "entrez": [("entrez", partial(tables.find, "human_genes", "entrez"))],
-            "ensembl": [("ensembl", partial(tables.find, "human_genes", "ensembl"))],
+            "entrez": [("entrez", partial(tables.find, tables.GENES, "entrez"))],
+            "ensembl": [("ensembl", partial(tables.find, tables.GENES, "ensembl"))],
             "accession": [("accession", _accessions), *by_name],
             "title": [("title", _titles)],
             "probe": [

@@ -4,24 +4,27 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import islice, repeat
 from operator import contains
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from ..dataset import Dataset, source_id
 from ..errors import GeneselError, check_choice, listing
+from .human import official_symbols
 from .id_types import ID_TYPES, id_types
 from .probe_map import read_probe_map, split_genes
 from .resolver import Matches, Resolver, texts
 from .species import HUMAN, species_name
 
-Genes = Dataset | pd.DataFrame | Iterable[Any]
+Genes: TypeAlias = Dataset | pd.DataFrame | Iterable[Any]
 
 _UNNAMED = {
     "number": "numbers that were not read as Entrez ids, as they may be probes, clones or "
     "columns (set id_type to 'entrez' if they are Entrez ids, or give a probe map)",
     "placeholder": "placeholder names, such as V1, that stand for no known gene",
+    "doubtful": "matches with a human alias that were ignored, as few of the names are human "
+    "symbols (set species, or set id_type to 'symbol')",
 }
 
 
@@ -62,12 +65,16 @@ def resolve(
         typed = not isinstance(ids, Dataset | pd.DataFrame)
         kinds = id_types(names, resolver.is_human, typed, on_array or _is_given(probe_map))
     matches = _matches(resolver, names, kinds, info, probe_map)
+    if resolver.is_human and not id_type:
+        _drop_chance_aliases(matches, names, kinds, info.get("symbol", [""] * len(names)))
+    # What the file calls a gene is worth showing even if no table knows that name.
+    described = info.get("description") or info.get("symbol") or [""] * len(given)
     table = pd.DataFrame(
         {
             "id": texts(given),
             **gene_columns(resolver, matches),
             "id_type": kinds,
-            "description": _or_missing(texts(info.get("description") or [""] * len(given))),
+            "description": _or_missing(texts(described)),
             "species": np.full(len(given), species, dtype=object),
         },
         dtype=object,
@@ -136,6 +143,22 @@ def _matches(
     return matches
 
 
+def _drop_chance_aliases(
+    matches: Matches, names: list[str], kinds: np.ndarray, symbols: list[str]
+) -> None:
+    """Where few names are human at all, as in yeast, those that equal an alias do so by chance."""
+    words = kinds == "symbol"
+    if words.sum() < 50 or matches.open[words].mean() < 2 / 3:
+        return
+    by_own_name = (matches.how == "alias") | (texts(names) == texts(symbols))
+    upper = texts(map(str.upper, names))
+    official = official_symbols(set(upper))
+    chance = words & by_own_name & np.array([name not in official for name in upper])
+    chance &= np.isin(matches.how, ["alias", "symbol column"])
+    matches.genes[chance] = matches.how[chance] = ""
+    kinds[chance] = "doubtful"
+
+
 def _or_missing(values: np.ndarray) -> np.ndarray:
     return np.where(values == "", np.nan, values)
 
@@ -186,7 +209,7 @@ def coverage(identities: pd.DataFrame) -> str:
     counts = f"{status['resolved']:,} of {total:,} ids ({status['resolved'] / max(total, 1):.0%})"
     words = [f"{counts} name exactly one gene."]
     if status["ambiguous"]:
-        words.append(f"Another {status['ambiguous']:,} match several genes.")
+        words.append(f"Ids that match several genes: {status['ambiguous']:,}.")
     if by_title := (identities["resolved_by"] == "title").sum():
         words.append(f"The match of {by_title:,} rests on their title alone, which is less sure.")
     unresolved = Counter(identities.loc[identities["status"] == "unresolved", "id_type"])

@@ -4,12 +4,14 @@ A gene's keys are its Entrez id and "name:" before each upper-case name. Names l
 matrix that uses the same ids when neither can be resolved, as with a mouse offline.
 """
 
+from itertools import repeat
+
 import numpy as np
 import pandas as pd
 
 from ..dataset import source_id
 from .id_types import id_types
-from .resolver import Resolver
+from .resolver import Resolver, texts
 from .species import HUMAN
 
 
@@ -37,28 +39,29 @@ def keys_of_names(
     return number_of, numbers, resolver.mygene.notes if id_type == "protein" else []
 
 
-def gene_keys(identities: pd.DataFrame) -> list[str]:
+def gene_keys(identities: pd.DataFrame) -> np.ndarray:
     """One key for each row: its Entrez id if it has one."""
-    columns = (identities[column].tolist() for column in ("id", "entrez", "id_type"))
-    return [
-        entrez
-        if isinstance(entrez, str)
-        else ("" if kind == "entrez" else "name:") + source_id(name).strip().upper()
-        for name, entrez, kind in zip(*columns, strict=True)
-    ]
+    keys = identities["entrez"].to_numpy(dtype=object, copy=True)
+    rest = pd.isna(keys)
+    names, kinds = (identities[column].to_numpy()[rest] for column in ("id", "id_type"))
+    keys[rest] = texts(
+        ("" if kind == "entrez" else "name:") + source_id(name).strip().upper()
+        for name, kind in zip(names, kinds, strict=True)
+    )
+    return keys
 
 
 def find_keys(identities: pd.DataFrame, number_of: dict[str, int]) -> np.ndarray:
     """The file's number for the gene of each row, or -1."""
-    numbers = np.array([number_of.get(key, -1) for key in gene_keys(identities)], dtype=np.int64)
+    numbers = np.fromiter(map(number_of.get, gene_keys(identities), repeat(-1)), dtype=np.int64)
+    if not (n_names := "\n".join(number_of).count("name:")):
+        return numbers
     for column in ("symbol", "id"):
         rest = np.flatnonzero((numbers < 0) & identities[column].notna())
         names = identities[column].iloc[rest].tolist()
         numbers[rest] = [number_of.get(f"name:{source_id(name).upper()}", -1) for name in names]
     # A column that is merely numbered F2 is not the clotting factor, unless the file counts too.
-    counted = (
-        (identities["id_type"] == "placeholder") & identities["entrez"].isna() & (numbers >= 0)
-    )
-    if counted.any() and counted.sum() <= sum(key.startswith("name:") for key in number_of) / 2:
+    counted = (identities["id_type"] == "placeholder") & identities["entrez"].isna()
+    if (numbers[counted] >= 0).sum() <= n_names / 2:
         numbers[counted] = -1
     return numbers

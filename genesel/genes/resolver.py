@@ -72,7 +72,10 @@ class Resolver:
             return self.ask(names, kinds)
         terms, matches = texts(map(str.upper, names)), Matches(len(kinds))
         for kind, rest in _by_kind(terms, kinds):
-            for how, find in self.tables.steps.get(kind, ()):
+            steps = self.tables.steps.get(kind, [])
+            if kind == "accession" and len(rest) < np.sum(kinds == "symbol") / 20:
+                steps = [*steps[1:], steps[0]]  # a few among many symbols are likelier aliases
+            for how, find in steps:
                 if asked := terms[rest].tolist():
                     rest = matches.record(rest, map(find(set(asked)).get, asked, repeat("")), how)
         return matches
@@ -110,7 +113,7 @@ class Resolver:
         if self.is_human and entrez:
             rows = tables.rows_of(np.fromstring(" ".join(entrez), dtype=np.int64, sep=" "))
             rest = rows < 0
-            found[~rest] = texts(tables.table().cells(field, rows[~rest]))
+            found[~rest] = texts(tables.table(tables.GENES).cells(field, rows[~rest]))
         for position in np.flatnonzero(rest):
             found[position] = self._named.get(entrez[position], ("", ""))[field == "name"]
         return found

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..storage import shipped
 
+GENES = "human_genes"
 SOURCE = "NCBI Gene, 2022-09-12 (bundled)"
 
 # By upper-case id, its Entrez ids joined by "|": so a "|" in an answer means ambiguous.
@@ -52,7 +53,7 @@ class Table:
 
 
 @cache
-def table(name: str = "human_genes") -> Table:
+def table(name: str) -> Table:
     return Table(name)
 
 
@@ -92,7 +93,7 @@ def joined(answers: Iterable[str]) -> str:
 @cache
 def entrez_numbers() -> np.ndarray:
     """Of every human gene, in the table's order, which is ascending."""
-    return np.fromstring(table().text("entrez"), dtype=np.int64, sep="\t")
+    return np.fromstring(table(GENES).text("entrez"), dtype=np.int64, sep="\t")
 
 
 def rows_of(numbers: np.ndarray) -> np.ndarray:

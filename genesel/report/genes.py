@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ FDR = 0.05
 MOST_TERMS = 12
 MOST_DRAWN = 45  # genes in the drawing of interactions
 
-Chosen = pd.DataFrame | Iterable[str]
+Chosen: TypeAlias = pd.DataFrame | Iterable[str]
 
 
 def show_genes(

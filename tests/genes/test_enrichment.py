@@ -8,7 +8,7 @@ from genesel.genes import resolve, tables
 from genesel.genes.change import class_changes
 from genesel.genes.enrichment import benjamini_hochberg, upper_tail
 
-SYMBOLS = tables.table().cells("symbol")[2000:2200]
+SYMBOLS = tables.table(tables.GENES).cells("symbol")[2000:2200]
 CYCLE = ["CDK1", "CCNB1", "CDC20", "BUB1", "MAD2L1", "PLK1", "AURKB", "BUB1B", "TTK", "CENPE"]
 
 
@@ -18,7 +18,7 @@ def gmt(sets):
 
 @pytest.fixture(scope="module")
 def measured():
-    return resolve([*tables.table().cells("symbol")[:6000], *CYCLE])
+    return resolve([*tables.table(tables.GENES).cells("symbol")[:6000], *CYCLE])
 
 
 @pytest.mark.parametrize(("total", "drawn"), [(10, 8), (200, 20), (20_000, 500)])

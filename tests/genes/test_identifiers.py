@@ -116,7 +116,9 @@ def test_numbered_families_of_real_genes(ids):
 
 
 def test_a_matrix_must_prove_that_its_numbers_are_entrez_ids():
-    ids = np.random.default_rng(0).choice(tables.table().cells("entrez")[:20000], 100, False)
+    ids = np.random.default_rng(0).choice(
+        tables.table(tables.GENES).cells("entrez")[:20000], 100, False
+    )
     assert resolve(matrix(ids))["entrez"].tolist() == list(ids)
     assert not any(symbols(resolve(matrix(ids, platform="two-colour cDNA"))))
     few = matrix(["7157", "672"])
@@ -126,12 +128,14 @@ def test_a_matrix_must_prove_that_its_numbers_are_entrez_ids():
 
 
 def test_brainarray_ids_are_not_u95_probes():
-    entrez = ["1000", *tables.table().cells("entrez")[12000:12100]]
+    entrez = ["1000", *tables.table(tables.GENES).cells("entrez")[12000:12100]]
     assert resolve(matrix([f"{gene}_at" for gene in entrez]))["entrez"].tolist() == entrez
 
 
 def test_clone_names_among_symbols_are_not_accessions():
-    assert symbols(resolve([*tables.table().cells("symbol")[:30], "X02469.1"]))[-1] == ""
+    assert (
+        symbols(resolve([*tables.table(tables.GENES).cells("symbol")[:30], "X02469.1"]))[-1] == ""
+    )
 
 
 def test_gene_info_is_used_and_titles_are_marked():
@@ -151,10 +155,19 @@ def test_gene_info_is_used_and_titles_are_marked():
 
 def test_human_tables_are_not_applied_to_a_mouse():
     assert symbols(annotate(["Actb", "TP53", "7157"], species="mouse")) == ["", "", ""]
-    spelt_like_mouse = [name.capitalize() for name in tables.table().cells("symbol")[5000:5100]]
+    spelt_like_mouse = [
+        name.capitalize() for name in tables.table(tables.GENES).cells("symbol")[5000:5100]
+    ]
     assert "set species" in coverage(resolve(spelt_like_mouse))
     with pytest.raises(GeneselError, match="Did you mean 'mouse'"):
         annotate(["Actb"], species="muose")
+
+
+def test_another_species_names_are_not_taken_for_human_aliases():
+    yeast = ["TP53", "CDC19", "SSA1", *(f"YAL{i:03}W" for i in range(60))]
+    table = resolve(yeast)
+    assert symbols(table)[:3] == ["TP53", "", ""] and "set species" in coverage(table)
+    assert all(symbols(resolve(yeast, id_type="symbol"))[:3])
 
 
 def test_some_genes_are_judged_with_all_the_others():
