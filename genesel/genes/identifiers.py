@@ -35,15 +35,8 @@ def resolve(
 
     Parameters
     ----------
-    ids : list of ids, or Dataset
-        Symbols, aliases, Entrez or Ensembl ids, accessions or Affymetrix probe sets, in any
-        mixture. A table that this function returned is passed through.
-    species : str or int
-        A common name such as "mouse", or an NCBI taxon id.
-    probe_map : path, DataFrame or mapping, optional
-        The genes of your probes: two columns, or a GEO platform table.
-    id_type : {"symbol", "entrez", "ensembl", "accession", "probe", "none"}, optional
-        What the ids are. By default this is judged from all of them together.
+    ids, species, probe_map, id_type
+        As for `annotate`. A table that this function returned is passed through.
 
     Returns
     -------

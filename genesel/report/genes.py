@@ -35,6 +35,7 @@ def show_genes(
     scale: str | None = None,
     most: int = 20,
     name: str = "genes",
+    sources: bool = True,
 ) -> pd.DataFrame:
     """Show what the first `most` chosen genes are; save and return a row for every one.
 
@@ -49,6 +50,8 @@ def show_genes(
     scale : str, optional
         The preprocessor's `scale_`. Fold changes are given unless the data came as logs, whose
         base is unknown.
+    sources : bool
+        Whether to explain the columns and name the sources. Turn it off for a page's later tables.
     """
     identities = resolve(data) if identities is None else identities
     annotation = annotate(identities, genes=frequencies.index)
@@ -69,12 +72,14 @@ def show_genes(
     top = table.head(most)
     page.table(
         _readable(top),
-        _caption(table, most, data.labels.nunique(), name),
+        _caption(table, most, name) + (_columns_explained(table, data) if sources else ""),
         formats={"Chosen": "{:.0%}"},
         links={"Gene": top["link"]},
     )
-    sources = annotation["source"].dropna().unique()
-    named = f"Gene information is from {' and '.join(sources)}. " if len(sources) else ""
+    if not sources:
+        return table
+    used = annotation["source"].dropna().unique()
+    named = f"Gene information is from {' and '.join(used)}. " if len(used) else ""
     notes = annotation.attrs["notes"]
     unsaid = [note for note in notes if note not in identities.attrs.get("notes", ())]
     page.say(
@@ -121,15 +126,17 @@ def _change(gene: dict[Any, Any]) -> str:
     return f"{amount} {gene['direction']} in {gene['class']}"
 
 
-def _caption(table: pd.DataFrame, most: int, n_classes: int, name: str) -> str:
+def _caption(table: pd.DataFrame, most: int, name: str) -> str:
     if len(table) > most:
-        opening = f"The first {most} of {len(table):,} genes; tables/{name}.csv has them all."
-    else:
-        opening = "The chosen genes."
-    against = "the other class" if n_classes == 2 else "the average of the other classes"
+        return f"The first {most} of {len(table):,} genes; tables/{name}.csv has them all."
+    return "The chosen genes."
+
+
+def _columns_explained(table: pd.DataFrame, data: Dataset) -> str:
+    against = "the other class" if data.labels.nunique() == 2 else "the other classes' average"
     size = "ratio of geometric means" if "fold_change" in table else "difference of mean logs"
     return (
-        f"{opening} “Chosen” is the share of selections that held the gene. “Change” is the "
+        " “Chosen” is the share of selections that held the gene. “Change” is the "
         f"{size}, against {against}; the genes were picked on these samples, so expect less in "
         f"new ones."
     )

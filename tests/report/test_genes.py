@@ -60,6 +60,12 @@ def test_gene_table(page):
     assert read_csv(page.path("tables/interactions.csv")).iloc[0, :2].tolist() == ["TP53", "MDM2"]
 
 
+def test_later_tables_need_not_repeat_the_sources(page):
+    show_all(page, study(["TP53"]), 1, sources=False)
+    soup = page.soup()
+    assert soup.figcaption.text == "The chosen genes." and "NCBI Gene" not in soup.text
+
+
 def test_no_fold_change_is_claimed_for_logs_of_unknown_base(page):
     table = show_all(page, study(["TP53"]), 1, scale="log")
     assert "fold_change" not in table and "2.00 higher in B" in page.soup().text
