@@ -8,62 +8,20 @@ A split's purity is the sum over both sides of (sum of squared class weights) / 
 Maximising it minimises the Gini impurity.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from .jit import kernel
+from .tree_arrays import Cache, Genes, Samples, Trees
 
 RANKED = 16  # splits kept for a node; one more slot is for a subset that has none of their genes
 SPARSE = 8  # a subset with under 1/8 of the genes would too often miss the ranking
+SMALL = 4  # a node with under 1/4 of the samples sorts its own, in place of passing over all
 
-# A link is a node's number, UNKNOWN, or ~class for a pure leaf.
-UNKNOWN = 0
-UNSPLITTABLE = -1
-SPLIT = np.dtype(
-    [("purity", "f8"), ("threshold", "f8"), ("gene", "i4"), ("place", "i4"), ("links", "i4", 2)]
-)
-NODE = np.dtype(
-    [
-        ("key", "u8"),  # a hash of the tree, the seed and the samples
-        ("seed", "u8"),
-        ("ceiling", "f8"),  # no split can be purer
-        ("visit", "i8"),  # the last (tree, subset) pair to come here
-        ("slot", "i4"),  # the split which that pair took
-        ("scanned", "i4"),  # the ranking covers this many genes of the node's order
-    ]
-)
-
-
-class Genes(NamedTuple):
-    values: np.ndarray  # genes × samples
-    ascending: np.ndarray  # genes × samples: 2 × sample, plus 1 if the next value is larger
-    shuffles: np.ndarray  # a few permutations of the genes, each written twice over
-    places: np.ndarray  # their inverses
-
-
-class Trees(NamedTuple):
-    weights: np.ndarray  # trees × samples: how often each sample was drawn
-    seeds: np.ndarray
-    starts: np.ndarray  # tree t votes on held_out[starts[t] : starts[t + 1]]
-    held_out: np.ndarray
-
-
-class Cache(NamedTuple):
-    nodes: np.ndarray
-    splits: np.ndarray  # nodes × (RANKED + 1)
-    table: np.ndarray  # node numbers by key, openly addressed
-    roots: np.ndarray  # a link for each tree
-    counters: np.ndarray  # nodes in use, visits made
-
-
-class Samples(NamedTuple):
-    """The training samples in the node at hand."""
-
-    y: np.ndarray
-    weights: np.ndarray
-    totals: np.ndarray  # weight by class
-    left: np.ndarray  # scratch, by class
+UNKNOWN = 0  # a link not followed yet
+UNSPLITTABLE = -1  # in place of a slot: none of the subset's genes parts the node
 
 
 @kernel
@@ -94,18 +52,33 @@ def _enter(
     here: Samples,
 ) -> None:
     """Set `here` to the tree's samples that took the same first `depth` turns as `sample`."""
-    weights, totals = here.weights, here.totals
-    for i in range(len(weights)):
-        weights[i] = trees.weights[tree, i]
-    for node in path[:depth]:
-        split = cache.splits[node, cache.nodes[node].slot]
-        gene, threshold = split.gene, split.threshold
-        side = genes.values[gene, sample] > threshold
-        for i in range(len(weights)):
-            weights[i] *= (genes.values[gene, i] > threshold) == side
-    totals[:] = 0
-    for i in range(len(weights)):
-        totals[here.y[i]] += weights[i]
+    members, span, drawn = here.members, here.span, trees.weights[tree]
+    if depth == 0 or cache.nodes[path[0]].middle == 0:
+        span[2] = 0
+        for i in range(len(drawn)):
+            members[span[2]] = i
+            span[2] += drawn[i] > 0
+    start, end = 0, span[2]
+    for number in path[:depth]:
+        node = cache.nodes[number]
+        split = cache.splits[number, node.slot]
+        if node.middle == 0:
+            middle = start
+            for i in range(start, end):
+                members[i], members[middle] = members[middle], members[i]
+                middle += genes.values[split.gene, members[middle]] <= split.threshold
+            node.middle = middle
+        if genes.values[split.gene, sample] > split.threshold:
+            start = node.middle
+        else:
+            end = node.middle
+    span[0], span[1] = start, end
+    if (end - start) * SMALL >= len(drawn):
+        here.weights[:] = 0
+    here.totals[:] = 0
+    for member in members[start:end]:
+        here.weights[member] = drawn[member]
+        here.totals[here.y[member]] += drawn[member]
 
 
 @kernel
@@ -123,8 +96,8 @@ def _link(cache: Cache, tree: int, seed: np.uint64, here: Samples) -> int:
         return ~largest
 
     key = mix(seed + np.uint64(tree))
-    for i in range(len(here.weights)):
-        key += mix(np.uint64(i + 1)) * np.uint64(here.weights[i] > 0)
+    for member in here.members[here.span[0] : here.span[1]]:
+        key += mix(np.uint64(member + 1))
     bucket = np.int64(key >> np.uint64(1)) % len(cache.table)
     while cache.table[bucket] != UNKNOWN:
         if cache.nodes[cache.table[bucket]].key == key:
@@ -144,24 +117,37 @@ def _link(cache: Cache, tree: int, seed: np.uint64, here: Samples) -> int:
 
 
 @kernel(inline="always")
+def _sort_members(genes: Genes, gene: int, here: Samples) -> None:
+    """Put a small node's samples in `here.ascending`, by setting a bit at each one's rank."""
+    for i in range(here.span[0], here.span[1]):
+        rank = genes.ranks[gene, here.members[i]]
+        here.bits[rank >> np.uint32(6)] |= np.uint64(1) << np.uint64(rank & 63)
+    count, previous = 0, np.inf  # the first sample has no earlier entry to mark
+    for word in range(len(here.bits)):
+        bits, here.bits[word] = here.bits[word], 0
+        while bits:
+            place = 64 * word + np.int64(trailing_zeros(bits))  # type: ignore[call-arg]
+            sample = genes.ascending[gene, place] >> np.uint32(1)
+            here.ascending[0, count - 1] += genes.values[gene, sample] > previous
+            here.ascending[0, count] = 2 * sample
+            count, previous = count + 1, genes.values[gene, sample]
+            bits &= bits - np.uint64(1)
+
+
+@kernel(inline="always")
 def _best_cut(
-    ascending: np.ndarray,
-    gene: int,
-    y: np.ndarray,
-    weights: np.ndarray,
-    totals: np.ndarray,
-    left: np.ndarray,
-    bar: float,
+    ascending: np.ndarray, row: int, size: int, here: Samples, bar: float
 ) -> tuple[float, int]:
-    """The purity of a gene's best cut and the rank before it, if that is above `bar`; else −1."""
+    """The purity of a row's best cut and the rank before it, if that is above `bar`; else −1."""
+    y, weights, totals, left = here.y, here.weights, here.totals, here.left
     weight = right_squares = left_weight = left_squares = 0.0
     for code in range(len(totals)):
         weight += totals[code]
         right_squares += totals[code] ** 2
         left[code] = 0
     cut = -1
-    for rank in range(ascending.shape[1] - 1):
-        entry = ascending[gene, rank]
+    for rank in range(size - 1):
+        entry = ascending[row, rank]
         sample = entry >> np.uint32(1)
         code, moved = y[sample], weights[sample]
         step = moved * (2 * left[code] + moved)
@@ -180,65 +166,67 @@ def _best_cut(
 
 
 @kernel
-def _set_split(
-    split: Any, genes: Genes, gene: int, place: int, purity: float, cut: int, weights: np.ndarray
-) -> None:
-    """The threshold lies midway between the node's own values on either side of the cut."""
+def _threshold(values: np.ndarray, ascending: np.ndarray, cut: int, weights: np.ndarray) -> float:
+    """Midway between the node's own values on either side of a cut."""
     below, above = cut, cut + 1
-    while weights[genes.ascending[gene, below] >> 1] == 0:
+    while weights[ascending[below] >> 1] == 0:
         below -= 1
-    while weights[genes.ascending[gene, above] >> 1] == 0:
+    while weights[ascending[above] >> 1] == 0:
         above += 1
-    low = genes.values[gene, genes.ascending[gene, below] >> 1]
-    high = genes.values[gene, genes.ascending[gene, above] >> 1]
-    split.threshold = low / 2 + high / 2 if low / 2 + high / 2 < high else low
-    split.purity, split.gene, split.place = purity, gene, place
-    split.links[0] = split.links[1] = UNKNOWN
+    low, high = values[ascending[below] >> 1], values[ascending[above] >> 1]
+    return low / 2 + high / 2 if low / 2 + high / 2 < high else low
 
 
 @kernel
-def _extend_ranking(
-    genes: Genes, node: Any, ranking: np.ndarray, mask: np.ndarray, limit: int, here: Samples
-) -> None:
-    """Scan the node's order up to `limit`, or until a gene of the mask cannot be bettered."""
-    row, start = gene_order(node.seed, len(genes.shuffles), len(mask))
-    ascending, (y, weights, totals, left) = genes.ascending, here
-    for place in range(node.scanned, limit):
-        node.scanned = place + 1
-        gene = genes.shuffles[row, start + place]
-        slot = RANKED - 1
-        purity, cut = _best_cut(ascending, gene, y, weights, totals, left, ranking[slot].purity)
+def _rank(
+    genes: Genes,
+    node: Any,
+    ranking: np.ndarray,
+    places: np.ndarray,
+    draws: int,
+    mask: np.ndarray,
+    here: Samples,
+) -> int:
+    """Enter the genes at some places of a node's order into a ranking; return how many were tried.
+
+    It ends at a gene of the mask that cannot be bettered, or once `draws` were tried and one of
+    them splits the node.
+    """
+    shuffle, start = gene_order(node.seed, len(genes.shuffles), len(mask))
+    size = here.span[1] - here.span[0]
+    small = size * SMALL < len(here.y)
+    ascending, size = (here.ascending, size) if small else (genes.ascending, len(here.y))
+    for tried, place in enumerate(places):
+        if tried >= draws and ranking[0].purity > 0:
+            return tried
+        gene = genes.shuffles[shuffle, start + place]
+        if small:
+            _sort_members(genes, gene, here)
+        row, slot = 0 if small else np.int64(gene), len(ranking) - 1
+        purity, cut = _best_cut(ascending, row, size, here, ranking[slot].purity)
         if cut >= 0:
             while slot > 0 and purity > ranking[slot - 1].purity:
                 ranking[slot] = ranking[slot - 1]
                 slot -= 1
-            _set_split(ranking[slot], genes, gene, place, purity, cut, weights)
+            split = ranking[slot]
+            split.purity, split.gene, split.place = purity, gene, place
+            split.threshold = _threshold(genes.values[gene], ascending[row], cut, here.weights)
+            split.links[0] = split.links[1] = UNKNOWN
             if purity >= node.ceiling and mask[gene]:
-                return
+                return tried + 1
+    return len(places)
 
 
 @kernel
-def _search(
-    genes: Genes, node: Any, split: Any, columns: np.ndarray, draws: int, here: Samples
-) -> int:
-    """Try the subset's own genes, going past `draws` only while none has split the node."""
-    n_genes = len(genes.values)
-    row, start = gene_order(node.seed, len(genes.shuffles), n_genes)
+def _places(genes: Genes, seed: np.uint64, columns: np.ndarray) -> np.ndarray:
+    """Where some genes stand in a node's order, first to last."""
+    shuffle, start = gene_order(seed, len(genes.shuffles), len(genes.values))
     places = np.empty(len(columns), dtype=np.int64)
     for i, gene in enumerate(columns):
-        place = genes.places[row, gene] - start
-        places[i] = place + n_genes * (place < 0)
+        place = genes.places[shuffle, gene] - start
+        places[i] = place + len(genes.values) * (place < 0)
     places.sort()
-    ascending, (y, weights, totals, left) = genes.ascending, here
-    best = 0.0
-    for tried, place in enumerate(places):
-        if best >= node.ceiling or (best > 0 and tried >= draws):
-            break
-        gene = genes.shuffles[row, start + place]
-        best, cut = _best_cut(ascending, gene, y, weights, totals, left, best)
-        if cut >= 0:
-            _set_split(split, genes, gene, place, best, cut, weights)
-    return RANKED if best > 0 else UNSPLITTABLE
+    return places
 
 
 @kernel(inline="always")
@@ -266,17 +254,31 @@ def _first_ranked(
 
 
 @kernel
-def _members(masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _columns(masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each subset's columns at the start of a row, and how many there are."""
-    members = np.empty(masks.shape, dtype=np.int32)
+    columns = np.empty(masks.shape, dtype=np.int32)
     sizes = np.empty(len(masks), dtype=np.int64)
     for subset in range(len(masks)):
         size = 0
         for gene in range(masks.shape[1]):
-            members[subset, size] = gene
+            columns[subset, size] = gene
             size += masks[subset, gene]
         sizes[subset] = size
-    return members, sizes
+    return columns, sizes
+
+
+@kernel
+def _workspace(y: np.ndarray, n_classes: int) -> Samples:
+    return Samples(
+        y,
+        np.empty(len(y), dtype=np.uint32),
+        np.empty(3, dtype=np.int64),
+        np.empty(len(y)),
+        np.empty(n_classes),
+        np.empty(n_classes),
+        np.empty((1, len(y)), dtype=np.uint32),
+        np.zeros(len(y) // 64 + 1, dtype=np.uint64),
+    )
 
 
 @kernel
@@ -299,10 +301,11 @@ def vote(
     n_genes = masks.shape[1]
     nodes, splits, table, roots, counters = cache
     values, shuffles = genes.values, genes.shuffles
-    here = Samples(y, np.empty(n_samples), np.empty(n_classes), np.empty(n_classes))
+    here = _workspace(y, n_classes)
+    every_place = np.arange(n_genes)
     path = np.empty(n_samples, dtype=np.int64)
     decided = np.zeros((n_subsets, n_samples), dtype=np.bool_)
-    members, sizes = _members(masks)
+    columns, sizes = _columns(masks)
 
     for tree in range(len(roots)):
         for subset in range(n_subsets):
@@ -324,31 +327,31 @@ def vote(
                 link = roots[tree]
                 while link > 0:
                     node = nodes[link]
-                    if node.visit != counters[1]:
-                        node.visit, slot = counters[1], UNSPLITTABLE
+                    if node.visit != counters[1]:  # the split is not chosen yet
+                        node.visit, node.middle, slot = counters[1], 0, UNSPLITTABLE
                         if size * SPARSE >= n_genes:
                             limit = n_genes
                             if draws < size:
                                 limit = _limit(shuffles, node.seed, masks, subset, draws)
                             slot = _first_ranked(splits, link, masks, subset, limit)
-                            if node.scanned < limit and (
-                                slot < 0 or splits[link, slot].purity < node.ceiling
-                            ):
+                            unbeatable = slot >= 0 and splits[link, slot].purity >= node.ceiling
+                            if node.scanned < limit and not unbeatable:
                                 _enter(genes, trees, tree, sample, cache, path, depth, here)
-                                _extend_ranking(
-                                    genes, node, splits[link], masks[subset], limit, here
+                                ranking, places = (
+                                    splits[link, :RANKED],
+                                    every_place[node.scanned : limit],
+                                )
+                                node.scanned += _rank(
+                                    genes, node, ranking, places, limit, masks[subset], here
                                 )
                                 slot = _first_ranked(splits, link, masks, subset, limit)
-                        if slot < 0:
+                        if slot < 0:  # rank the subset's own genes, in the spare slot
                             _enter(genes, trees, tree, sample, cache, path, depth, here)
-                            slot = _search(
-                                genes,
-                                node,
-                                splits[link, RANKED],
-                                members[subset, :size],
-                                draws,
-                                here,
-                            )
+                            ranking = splits[link, RANKED:]
+                            ranking[0].purity = 0
+                            places = _places(genes, node.seed, columns[subset, :size])
+                            _rank(genes, node, ranking, places, draws, masks[subset], here)
+                            slot = RANKED if ranking[0].purity > 0 else UNSPLITTABLE
                         node.slot = slot
                     if node.slot == UNSPLITTABLE:
                         break

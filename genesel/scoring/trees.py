@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from .._kernels.trees import NODE, RANKED, SPLIT, Cache, Genes, Trees, vote
+from .._kernels.tree_arrays import NODE, SPLIT, Cache, Genes, Trees
+from .._kernels.trees import RANKED, vote
 from .engine import Classifier, Engine, Problem
 
 N_TREES = 100  # votes on each sample in an ensemble
@@ -77,15 +78,20 @@ def _batches(rows: np.ndarray) -> list[np.ndarray]:
 
 def _sorted_genes(X: np.ndarray, rng: np.random.Generator) -> Genes:
     values = X.T.copy()
-    ascending = np.empty(values.shape, dtype=np.uint32)
-    for block, entries in zip(_batches(values), _batches(ascending), strict=True):
-        entries[:] = 2 * block.argsort(axis=1)
-        entries[:, :-1] += np.diff(np.sort(block, axis=1)) > 0
+    ascending, ranks = np.empty((2, *values.shape), dtype=np.uint32)
+    for genes in _batches(np.arange(len(values))):
+        order = values[genes].argsort(axis=1)
+        ranks[genes], ascending[genes] = _inverses(order), 2 * order
+        ascending[genes, :-1] += np.diff(np.sort(values[genes], axis=1)) > 0
     columns = np.arange(len(values), dtype=np.uint32)
     shuffles = rng.permuted(np.tile(columns, (N_SHUFFLES, 1)), axis=1)
-    places = np.empty(shuffles.shape, dtype=np.int32)
-    np.put_along_axis(places, shuffles, columns, axis=1)
-    return Genes(values, ascending, np.tile(shuffles, 2), places)
+    return Genes(values, ascending, ranks, np.tile(shuffles, 2), _inverses(shuffles))
+
+
+def _inverses(permutations: np.ndarray) -> np.ndarray:
+    inverses = np.empty(permutations.shape, dtype=np.int32)
+    np.put_along_axis(inverses, permutations, np.arange(permutations.shape[1]), axis=1)
+    return inverses
 
 
 def _single_trees(folds: np.ndarray, rng: np.random.Generator) -> Trees:

@@ -90,6 +90,15 @@ def test_equals_a_plain_reference(name, seed, monkeypatch):
     np.testing.assert_array_equal(engine.predict(masks), expected)
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_deep_trees_equal_the_reference(name, monkeypatch):
+    """Their small nodes sort their own samples, here over two words of bits and with ties."""
+    monkeypatch.setattr(trees, "N_TREES", 1)
+    X, y, _ = noisy_problem(80, 4)
+    engine, mask = SubsetScorer(name, X.round(), y, folds=2).engine, np.ones(4, dtype=bool)
+    np.testing.assert_array_equal(engine.predict(mask[None])[0], plain_predictions(engine, mask))
+
+
 def test_tree_equals_the_reference_on_raw_intensities():
     data = genesel.load("armstrong-bundled")
     engine = SubsetScorer("tree", data.X.iloc[::3, :24], data.y.iloc[::3], folds=4).engine
