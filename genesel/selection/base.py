@@ -3,11 +3,12 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 
 from ..dataset import align
 from ..errors import GeneselError, listing
@@ -17,15 +18,54 @@ def training_data(
     estimator: BaseEstimator, X: Any, y: Any
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Finite float64 values, class codes and classes. Labels with an index are joined by it."""
-    X, y = validate_data(estimator, X, align(y, X, "labels"), dtype=np.float64)
-    check_classification_targets(y)
-    classes, codes = np.unique(y, return_inverse=True)
+    y = align(y, X, "labels")
+    try:
+        validate_data(estimator, X, y, skip_check_array=True)  # records the genes' names
+        values, labels = _arrays(X, y)
+    except ValueError as error:
+        raise GeneselError(str(error)) from None
+    _check_finite(values, X)
+    classes, codes = np.unique(labels, return_inverse=True)
     if len(classes) < 2:
         raise GeneselError(
             f"Every sample is in one class, {listing(classes)}. "
             "Telling classes apart takes at least two."
         )
-    return X, codes.astype(np.int64), classes
+    return values, codes.astype(np.int64), classes
+
+
+def _arrays(X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """scikit-learn's checks cost more than a filter's fit, so plainly sound input skips them."""
+    if isinstance(X, pd.DataFrame):  # it would look at each column in turn
+        X = X.to_numpy(dtype=np.float64, na_value=np.nan)
+    if (
+        type(X) is type(y) is np.ndarray
+        and (X.dtype, X.ndim, X.shape[:1]) == (np.float64, 2, y.shape)
+        and X.size
+        and y.dtype.kind in "biU"
+    ):
+        return X, y
+    if n_missing := np.count_nonzero(pd.isna(np.asarray(y))):
+        raise GeneselError(
+            f"{n_missing:,} label(s) are missing (NaN). Fill them in, or drop those samples."
+        )
+    X, y = check_X_y(X, y, dtype=np.float64, ensure_all_finite=False)
+    check_classification_targets(y)
+    return X, y
+
+
+def _check_finite(values: np.ndarray, X: Any) -> None:
+    with np.errstate(invalid="ignore", over="ignore"):
+        if np.isfinite(values.sum()) or np.isfinite(values).all():
+            return
+    row, column = divmod(np.isfinite(values).argmin(), values.shape[1])
+    sample, gene = (
+        (X.index[row], X.columns[column]) if isinstance(X, pd.DataFrame) else (row, column)
+    )
+    where = f"the first in sample {listing([sample])}, gene {listing([gene])}"
+    if np.isnan(values[row, column]):
+        raise GeneselError(f"X has missing values (NaN), {where}. Impute them with Preprocessor.")
+    raise GeneselError(f"X has infinite values, {where}. The log of zero is the usual cause.")
 
 
 def controlled_genes(estimator: Any, cap: int | None) -> tuple[np.ndarray, np.ndarray]:
@@ -36,7 +76,7 @@ def controlled_genes(estimator: Any, cap: int | None) -> tuple[np.ndarray, np.nd
     forced = _columns(estimator, "include")
     banned = _columns(estimator, "exclude")
     names = getattr(estimator, "feature_names_in_", np.arange(estimator.n_features_in_))
-    if len(both := np.intersect1d(forced, banned)):
+    if both := sorted(set(forced) & set(banned)):
         raise GeneselError(f"These genes are in both include and exclude: {listing(names[both])}.")
     if cap is not None and len(forced) > cap:
         raise GeneselError(f"include forces {len(forced)} genes in, but at most {cap} are allowed.")
@@ -50,8 +90,12 @@ def controlled_genes(estimator: Any, cap: int | None) -> tuple[np.ndarray, np.nd
 def _columns(estimator: Any, parameter: str) -> np.ndarray:
     genes = getattr(estimator, parameter)
     if genes is None:
+        genes = []
+    genes = list(dict.fromkeys([genes] if np.isscalar(genes) else genes))
+    if any(isinstance(gene, bool | np.bool_) for gene in genes):  # they would pass for 0 and 1
+        raise GeneselError(f"{parameter} takes gene names or column numbers, not a boolean mask.")
+    if not genes:
         return np.empty(0, dtype=np.int64)
-    genes = list(dict.fromkeys([genes] if isinstance(genes, str) else genes))
     column_of: dict[Any, int] = {i: i for i in range(estimator.n_features_in_)}
     column_of |= {name: i for i, name in enumerate(getattr(estimator, "feature_names_in_", ()))}
     if unknown := [gene for gene in genes if gene not in column_of]:

@@ -103,6 +103,7 @@ def test_banning_a_gene_is_the_same_as_not_measuring_it(selector, data):
         ({"exclude": [40]}, "exclude names genes that X does not have: '40'"),
         ({"include": ["g1"], "exclude": [1]}, "both include and exclude: 'g1'"),
         ({"include": range(5)}, "forces 5 genes in, but at most 4"),
+        ({"exclude": np.arange(40) == 5}, "not a boolean mask"),
         ({"exclude": range(40)}, "bans every gene"),
         ({"n_features_to_select": 0}, "n_features_to_select must be a whole number"),
         ({"n_features_to_select": 0.1}, "n_features_to_select must be a whole number"),
@@ -119,10 +120,19 @@ def test_bad_data_is_named(selector, data):
         selector.fit(X.iloc[9:], y.iloc[9:])
     with pytest.raises(GeneselError, match="Only in X: 's0'"):
         selector.fit(X, y.rename({"s0": "S0"}))
-    for value, message in ((np.inf, "inf"), (np.nan, "NaN")):
-        X.iloc[0, 0] = value
-        with pytest.raises(ValueError, match=message):
-            selector.fit(X, y)
+    with pytest.raises(GeneselError, match=r"inconsistent numbers of samples: \[30, 29\]"):
+        selector.fit(X.to_numpy(), np.arange(29) % 2)
+    with pytest.raises(GeneselError, match=r"1 label\(s\) are missing"):
+        selector.fit(X, y.mask(y.index == "s3"))
+    with pytest.raises(GeneselError, match="continuous"):
+        selector.fit(X, X["g0"])
+    with pytest.raises(GeneselError, match="could not convert string to float: 'tumour'"):
+        selector.fit(X.assign(label=y), y)
+    for value, kind in ((np.inf, "infinite"), (np.nan, "missing")):
+        X.loc["s2", "g7"] = value
+        for table in (X, X.astype("Float64")):
+            with pytest.raises(GeneselError, match=f"{kind} values.* sample 's2', gene 'g7'"):
+                selector.fit(table, y)
 
 
 def test_an_unfitted_selector_says_so(selector):
