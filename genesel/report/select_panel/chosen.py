@@ -49,7 +49,17 @@ class ChosenGenes:
     def _show(self, page: Page, method: str, shares: pd.Series, most: int) -> None:
         overview = self.evidence.overview
         scale, name = overview.preprocessor.scale_, f"genes_{method}"
-        show_genes(page, overview.data, shares, overview.log, self.identities, scale, most, name)
+        show_genes(
+            page,
+            overview.data,
+            shares,
+            overview.log,
+            self.identities,
+            scale,
+            most,
+            name,
+            sources=method == self.evidence.method,
+        )
 
     def show_panel(self, page: Page) -> None:
         """What each gene of the recommended panel is, and its expression in every sample."""
