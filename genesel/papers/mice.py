@@ -15,7 +15,7 @@ from ..selection.mice import RIDGE, THRESHOLD, mice_pool
 from ..selection.mrmr import MRMR
 from .datasets import find_row
 from .results import Results, tabulate
-from .splits import Search, Split, Values, make_splits, predict_held_out, seed_for, stopwatch
+from .splits import Search, Split, Values, make_splits, observed, predict_held_out, seed_for
 
 CLASSIFIERS = ("lda", "qda", "knn", "svm-linear")
 SHUFFLED_CLASSIFIERS = ("lda", "1nn")
@@ -122,16 +122,24 @@ def _pool_size(shared: Shared, threshold: float) -> int:
 
 def _search(shared: Shared, job: tuple[str, int]) -> list[Outcome]:
     """One method on one split. Its classifiers share the first phase."""
-    lap = stopwatch()
     method, split, settings = job[0], shared.splits[job[1]], shared.settings
-    values = _treated(shared, split)
-    if method == "mice":
-        pool = values.take(mice_pool(values.train, split.y, settings.threshold, settings.ridge))
-    else:
-        ranker = MRMR(settings.max_genes or MRMR_GENES, criterion=MRMR_CRITERIA[method])
-        pool = values.take(ranker.fit(values.train, split.y).order_)
-    outcomes = []
-    for classifier in SHUFFLED_CLASSIFIERS if split.kind == "shuffled" else CLASSIFIERS:
+    with observed() as first_phase:
+        values = _treated(shared, split)
+        if method == "mice":
+            order = mice_pool(values.train, split.y, settings.threshold, settings.ridge)
+        else:
+            ranker = MRMR(settings.max_genes or MRMR_GENES, criterion=MRMR_CRITERIA[method])
+            order = ranker.fit(values.train, split.y).order_
+    names = SHUFFLED_CLASSIFIERS if split.kind == "shuffled" else CLASSIFIERS
+    outcomes = [_second_phase(method, name, values.take(order), split, settings) for name in names]
+    outcomes[0].search.facts["seconds"] += first_phase["seconds"]
+    return outcomes
+
+
+def _second_phase(
+    method: str, classifier: str, pool: Values, split: Split, settings: Settings
+) -> Outcome:
+    with observed() as facts:
         if method == "mice":
             forward = ForwardSelector(classifier, max_features=settings.max_genes)
             path, curve = forward.fit(pool.train, split.y).path_, forward.scores_
@@ -139,19 +147,12 @@ def _search(shared: Shared, job: tuple[str, int]) -> list[Outcome]:
             path = np.arange(len(pool.columns))
             curve = SubsetScorer(classifier, pool.train, split.y).score_prefixes(path)
         chosen = pool.take(path[: curve.argmax() + 1])
-        facts: dict[str, Any] = {
-            "run": 0,
-            "pool_size": len(pool.columns),
-            "search_score": curve.max(),
-            "n_genes": len(chosen.columns),
-        }
+        facts |= {"run": 0, "pool_size": len(pool.columns), "n_genes": len(chosen.columns)}
+        facts["search_score"] = curve.max()
         if method == "mice" and split.kind == "all":
             facts |= _ten_fold(classifier, chosen.train, split.y, settings)
         predicted = predict_held_out(classifier, chosen, split, settings.seed)
-        facts["seconds"] = lap()
-        search = Search(method, classifier, split, facts, chosen.columns, predicted)
-        outcomes.append(Outcome(search, curve))
-    return outcomes
+    return Outcome(Search(method, classifier, split, facts, chosen.columns, predicted), curve)
 
 
 def _ten_fold(classifier: str, X: np.ndarray, y: np.ndarray, settings: Settings) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Hijazi and Chan's protocol: ReliefF's top tenth, then a genetic algorithm."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,9 +24,9 @@ from .splits import (
     Values,
     leave_one_out,
     make_splits,
+    observed,
     predict_held_out,
     seed_for,
-    stopwatch,
 )
 
 NEIGHBORS = ("1nn", "3nn", "5nn")
@@ -205,39 +205,49 @@ def _is_ga(method: str) -> bool:
 
 
 def _search(shared: Shared, job: Job) -> Outcome:
-    lap = stopwatch()
     split = shared.splits[job.split]
     seed = seed_for(shared.seed, job.method, job.classifier, split.kind, split.number, job.run)
-    values = _treated(shared.X, split, scaled=job.method.endswith("-scaled"))
-    if (pool := METHODS[job.method][0]) == "all":
-        components = PCA(min(len(values.train) - 1, len(values.columns)), svd_solver="full")
-        values = values.through(components.fit(values.train))
-    else:
-        values = values.take(np.searchsorted(values.columns, shared.pools[job.split][pool]))
-    facts: dict[str, Any] = {"run": job.run, "pool_size": len(values.columns)}
     history = frequencies = None
-    if _is_ga(job.method):
-        # Only these runs are read for more than their best individual.
-        whole = job.method in ("ga", "ga-no-signal") and split.kind == "all"
-        whole = whole and job.classifier not in ENSEMBLES
-        y = split.y
-        if job.method == "ga-no-signal":
-            y = np.random.default_rng(seed).permutation(y)
-        selector = GeneticSelector(
-            classifier=job.classifier,
-            population_size=shared.population_size,
-            generations=shared.generations,
-            stop_at=None if whole else 1.0,
-            random_state=seed,
-        ).fit(values.train, y)
-        values = values.take(np.sort(selector.order_))
-        facts["search_score"] = selector.search_score_
-        if whole:
-            history, frequencies = selector.history_, selector.frequencies_
-            facts["population_mean"] = history["mean"].iloc[-1]
-    else:
-        facts["search_score"] = leave_one_out(job.classifier, values.train, split.y, seed)
-    predicted = predict_held_out(job.classifier, values, split, seed)
-    facts |= {"n_genes": len(values.columns), "seconds": lap()}
+    with observed() as facts:
+        values = _pool_values(shared, job)
+        facts |= {"run": job.run, "pool_size": len(values.columns)}
+        if _is_ga(job.method):
+            selector = _evolved(shared, job, values.train, seed)
+            values = values.take(np.sort(selector.order_))
+            facts["search_score"] = selector.search_score_
+            if selector.stop_at is None:
+                history, frequencies = selector.history_, selector.frequencies_
+                facts["population_mean"] = history["mean"].iloc[-1]
+        else:
+            facts["search_score"] = leave_one_out(job.classifier, values.train, split.y, seed)
+        facts["n_genes"] = len(values.columns)
+        predicted = predict_held_out(job.classifier, values, split, seed)
     search = Search(job.method, job.classifier, split, facts, values.columns, predicted)
     return Outcome(search, history, frequencies)
+
+
+def _pool_values(shared: Shared, job: Job) -> Values:
+    """The method's pool of genes, or every principal component."""
+    split, scaled = shared.splits[job.split], job.method.endswith("-scaled")
+    values = _treated(shared.X, split, scaled)
+    if (pool := METHODS[job.method][0]) != "all":
+        return values.take(np.searchsorted(values.columns, shared.pools[job.split][pool]))
+    components = PCA(min(len(values.train) - 1, len(values.columns)), svd_solver="full")
+    values = values.through(components.fit(values.train))
+    # A few components hold the variance of all genes, which the kernels' gamma does not expect.
+    spread = (values.train.std() or 1) if scaled or split.preprocessor else 1
+    return Values(values.train / spread, values.test / spread, values.columns)
+
+
+def _evolved(shared: Shared, job: Job, X: np.ndarray, seed: int) -> GeneticSelector:
+    split = shared.splits[job.split]
+    no_signal = job.method == "ga-no-signal"
+    # Only these runs are read for more than their best individual.
+    whole = (no_signal or job.method == "ga") and split.kind == "all"
+    return GeneticSelector(
+        classifier=job.classifier,
+        population_size=shared.population_size,
+        generations=shared.generations,
+        stop_at=None if whole and job.classifier not in ENSEMBLES else 1.0,
+        random_state=seed,
+    ).fit(X, np.random.default_rng(seed).permutation(split.y) if no_signal else split.y)

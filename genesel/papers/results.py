@@ -3,7 +3,8 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -19,16 +20,17 @@ from .datasets import find_row, provenance
 from .splits import Search, Split
 
 FOLDER = "results"
+TIMES = "seconds.json"
 RUN = ["paper", "dataset"]
 CELL = ["method", "classifier"]
 # The columns of each table, after those of RUN. docs/papers.md explains them.
 COLUMNS = {
     "runs": "row provenance reduced samples patients genes classes majority preprocessing network "
-    "settings folds_key seconds",
+    "settings folds_key",
     "scores": "method classifier runs pool_size n_genes search_score search_sd population_mean "
     "ten_fold ten_fold_sd held_out held_out_low held_out_high held_out_balanced held_out_genes",
     "searches": "method classifier split number run pool_size n_genes search_score "
-    "population_mean ten_fold ten_fold_sd tested correct seconds",
+    "population_mean ten_fold ten_fold_sd tested correct unconverged",
     "ranking": "rank weight",
     "generations": "classifier generation best mean",
     "pool_genes": "gene relieff_rank frequency no_signal in_svm_subset",
@@ -38,6 +40,7 @@ COLUMNS = {
     "chosen_genes": "classifier rank gene frequency",
 }
 _TEXT = ("dataset", "row", "provenance", "preprocessing", "network", "folds_key", "gene")
+_ESSENTIAL = ("runs", "scores", "searches")
 _DIGITS = 6
 
 
@@ -45,10 +48,12 @@ _DIGITS = 6
 class Results:
     """The tables of one run or of many. `results["scores"]` has a row for each published cell.
 
-    `predictions` holds sample ids, so only a run that was just computed has it.
+    `seconds` is each run's processor time; it stays out of the tables, which are thus the same
+    every time. `predictions` holds sample ids, so only a run that was just computed has it.
     """
 
     tables: Mapping[str, pd.DataFrame]
+    seconds: Mapping[str, float] = field(default_factory=dict)
     predictions: pd.DataFrame | None = None
 
     def __getitem__(self, name: str) -> pd.DataFrame:
@@ -80,24 +85,34 @@ class Results:
     def read(cls, folders: Iterable[str | Path]) -> "Results":
         """The runs in or below some folders. Several copies of one run count once."""
         parts: dict[str, list[pd.DataFrame]] = {}
-        seen: dict[tuple[str, str], tuple[Path, pd.Series]] = {}
+        seen: dict[tuple[str, str], tuple[Path, list[str]]] = {}
+        seconds: dict[str, float] = {}
         for folder in _result_folders(folders):
-            tables = {n: _read_table(folder, n) for n in COLUMNS if (folder / f"{n}.csv").exists()}
+            names = [n for n in COLUMNS if n in _ESSENTIAL or (folder / f"{n}.csv").exists()]
+            tables = {name: _read_table(folder, name) for name in names}
             new = []
-            for _, run in tables["runs"].iterrows():
-                key, identity = (run["paper"], run["dataset"]), run[["settings", "folds_key"]]
-                first, known = seen.setdefault(key, (folder, identity))
+            for run in _runs_in(tables["runs"]):
+                content = [_as_text(_only(tables[name], [run])) for name in ("runs", "scores")]
+                first, known = seen.setdefault(run, (folder, content))
                 if first == folder:
-                    new.append(key)
-                elif not known.equals(identity):
+                    new.append(run)
+                elif known != content:
                     raise GeneselError(
-                        f"{first.parent} and {folder.parent} both hold {key[0]} on {key[1]}, with "
-                        "different data or settings. Compare one of them at a time."
+                        f"{first.parent} and {folder.parent} hold different runs of {run[0]} on "
+                        f"{run[1]}. Compare one of them at a time."
                     )
             for name, table in tables.items():
                 if len(kept := _only(table, new)):
                     parts.setdefault(name, []).append(kept)
-        return cls({name: pd.concat(found, ignore_index=True) for name, found in parts.items()})
+            with suppress(OSError, ValueError):  # the times are only for information
+                seconds = json.loads((folder / TIMES).read_bytes()) | seconds
+        merged = {name: pd.concat(found, ignore_index=True) for name, found in parts.items()}
+        return cls(merged, seconds)
+
+
+def _as_text(table: pd.DataFrame) -> str:
+    """The same whether a column was read as whole numbers or not."""
+    return table.to_csv(index=False, float_format="%.10g")
 
 
 def _runs_in(table: pd.DataFrame) -> pd.MultiIndex:
@@ -123,8 +138,8 @@ def _read_table(folder: Path, name: str) -> pd.DataFrame:
     path, columns = folder / f"{name}.csv", [*RUN, *COLUMNS[name].split()]
     try:
         table = read_csv(path, usecols=columns, dtype=dict.fromkeys(_TEXT, str))
-    except ValueError as error:
-        raise GeneselError(f"{path} is not as genesel wrote it: {error}") from None
+    except (OSError, ValueError) as error:
+        raise GeneselError(f"{path} is missing, or not as genesel wrote it: {error}") from None
     return table.fillna(dict.fromkeys(_TEXT, ""))
 
 
@@ -162,12 +177,12 @@ def tabulate(
         "network": network,
         "settings": json.dumps(asdict(settings), default=int),
         "folds_key": _key(data.X.to_numpy(), truth, fold_of),
-        "seconds": searched["seconds"].sum(),
     }
     scores = _scores(searched, calls, truth, fold_of, patient_codes(data))
     tables = {"runs": pd.DataFrame([about]), "scores": scores, "searches": searched, **extras}
     return Results(
         {name: _labelled(table, name, paper, data.name) for name, table in tables.items()},
+        {f"{paper} on {data.name}": round(sum(search.facts["seconds"] for search in searches), 1)},
         _predictions(data, calls, fold_of),
     )
 

@@ -1,12 +1,15 @@
 """The views of a dataset that a protocol is run on, and what is recorded of each search."""
 
 import time
+import warnings
 import zlib
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import StandardScaler
 
 from ..dataset import Dataset
@@ -121,13 +124,15 @@ def predict_held_out(classifier: str, values: Values, split: Split, seed: int) -
     return make_classifier(classifier, seed).fit(values.train, split.y).predict(values.test)
 
 
-def stopwatch() -> Callable[[], float]:
-    """A function that gives the processor seconds used since it was last called, or made."""
-    last = time.process_time()
-
-    def lap() -> float:
-        nonlocal last
-        before, last = last, time.process_time()
-        return last - before
-
-    return lap
+@contextmanager
+def observed() -> Iterator[dict[str, Any]]:
+    """A search's facts. They gain its processor time, and whether a solver hit its limit."""
+    facts: dict[str, Any] = {}
+    started = time.process_time()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", ConvergenceWarning)
+        yield facts
+    others = [each for each in caught if not issubclass(each.category, ConvergenceWarning)]
+    for each in others:
+        warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
+    facts |= {"seconds": time.process_time() - started, "unconverged": len(others) < len(caught)}

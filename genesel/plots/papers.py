@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator, PercentFormatter
 
 from .style import HELD_OUT, INK, MUTED, SEARCH_SCORE, axes, method_color, plain
 
@@ -79,7 +79,7 @@ def plot_generations(history: pd.DataFrame, title: str = "", ax: Axes | None = N
         ax.plot(history["generation"], history[column], line, color=SEARCH_SCORE, label=label)
     ax.set(xlabel="Generation", ylabel=_SEARCH_LABEL, title=title)
     ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
     ax.legend()
     return ax
 
@@ -93,8 +93,8 @@ def plot_frequencies(genes: pd.DataFrame, ax: Axes | None = None) -> Axes:
         ("frequency", "True labels", method_color("relieff-ga")),
     ):
         ax.plot(ranks, np.sort(genes[column])[::-1], ".-", color=color, markersize=4, label=label)
-    ax.set(xscale="log", xlabel="Rank by frequency", ylabel="Individuals holding the gene")
-    ax.xaxis.set_major_formatter("{x:,.0f}")
+    ax.set(xlabel="Rank by frequency", ylabel="Individuals holding the gene")
+    _counts_on_log_axis(ax)
     ax.yaxis.set_major_formatter(_PERCENT)
     ax.legend()
     return ax
@@ -108,12 +108,20 @@ def plot_gene_curves(curves: pd.DataFrame, title: str = "", ax: Axes | None = No
         best = [int(curve["search_score"].argmax())]
         style: dict[str, Any] = {"color": method_color(like), "marker": "o", "markevery": best}
         ax.plot(curve["n_genes"], curve["search_score"], linestyle=line, label=label, **style)
-    ax.set(xscale="log", xlabel="Genes", ylabel=_SEARCH_LABEL, title=title)
-    ax.xaxis.set_major_formatter("{x:,.0f}")
-    ax.xaxis.set_minor_formatter("")
+    ax.set(xlabel="Genes", ylabel=_SEARCH_LABEL, title=title)
+    _counts_on_log_axis(ax)
     ax.yaxis.set_major_formatter(_PERCENT)
     ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     return ax
+
+
+def _counts_on_log_axis(ax: Axes) -> None:
+    ax.set_xscale("log")
+    ax.xaxis.set_major_locator(
+        FixedLocator(np.outer(10 ** np.arange(5), [1, 2, 5]).ravel().tolist())
+    )
+    ax.xaxis.set_major_formatter("{x:,.0f}")
+    ax.xaxis.set_minor_locator(NullLocator())
 
 
 def _legend_above(ax: Axes) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 from ..catalogue import DATASETS, open_dataset
 from ..errors import GeneselError, check_choice, listing
 from ..evaluation import Runner
-from ..papers.datasets import PAPERS, ROWS, STAND_IN_PER_CLASS, find_row, rows_of
+from ..papers.datasets import PAPERS, ROWS, STAND_IN_PER_CLASS, Row, find_row, rows_of
 from .batch import is_finished, run_key
 from .parameters import find_notebook
 from .run import run_notebook
@@ -158,7 +158,7 @@ def _runs_for(
                 )
             if copy not in DATASETS:
                 continue
-        own = [row for row in rows if row.paper == paper] or rows
+        own: Sequence[Row | None] = [row for row in rows if row.paper == paper] or rows
         for row in own or [None]:
             both = row is None or row.paper == "relieff-ga"
             stand_in = row is not None and row.stand_in and copy == row.bundled

@@ -10,7 +10,7 @@ from ...papers.results import FOLDER, Results
 from ...plots.papers import plot_agreement
 from ...storage import PACKAGE
 from ..page import Page
-from .shared import UNITS, dataset_labels, points, show_table
+from .shared import UNITS, dataset_labels, points, show_cautions, show_table
 
 COMMITTED = PACKAGE.parent / "reports" / "reproduction"
 METHODS_TEXT = (
@@ -58,20 +58,7 @@ def show_answer(page: Page, results: Results) -> None:
     lines.append("\n".join(f"- {claim}: **{verdict}**." for claim, verdict in found.items()))
     if any(lines):
         page.answer("\n\n".join(lines))
-    for text, applies in (
-        ("**Reduced runs**, which are no reproduction: {names}.", runs["reduced"]),
-        (
-            "**Bundled copies**, most with fewer genes than the papers had: {names}.",
-            _has(runs, "bundled"),
-        ),
-        ("**Taken for the ovary set by shape alone:** {names}.", _has(runs, "shape")),
-    ):
-        if applies.any():
-            page.caution(text, names=", ".join(runs.loc[applies, "dataset"].unique()))
-
-
-def _has(runs: pd.DataFrame, mark: str) -> pd.Series:
-    return runs["provenance"].str.contains(mark)
+    show_cautions(page, results)
 
 
 def show_runs(page: Page, results: Results) -> None:
@@ -80,16 +67,17 @@ def show_runs(page: Page, results: Results) -> None:
     show_table(
         page,
         runs.assign(data=dataset_labels(runs), paper=runs["paper"].map(PAPERS)),
-        "paper data samples genes classes seconds",
-        "The runs, and the processor time of their searches. A run with no name from its paper "
-        "serves only the comparison of the two methods.",
+        "paper data samples genes classes",
+        "The runs. One that bears no name from its paper has no published figures.",
         "runs",
         paper=("Protocol", "text"),
         samples=("Samples", "n"),
         genes=("Genes", "n"),
         classes=("Classes", "n"),
-        seconds=("Seconds", "n"),
     )
+    if results.seconds:
+        minutes = sum(results.seconds.values()) / 60
+        page.say("Their searches took {minutes:.1f} minutes of processor time.", minutes=minutes)
     for paper, rows in comparison.missing_rows(results).groupby("paper", sort=False):
         names = ", ".join(rows["row"] + rows["reason"].map(lambda why: why and f" ({why})"))
         page.say("Missing from {paper}: {names}.", paper=paper, names=names)

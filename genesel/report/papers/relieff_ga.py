@@ -26,6 +26,7 @@ from .shared import (
 
 AS_PUBLISHED = "As in the paper, the values were used as they are, with no logarithm or scaling."
 TOP_GENES = 15
+_SCALED = ("ga", "relieff", "pca")
 _SCORES = "published search_score difference held_out interval"
 
 
@@ -62,13 +63,13 @@ def show_answer(page: Page, results: Results) -> None:
     )
     show_cautions(page, results)
     page.figure(
-        plot_scores(cells_by_name(_cells(results, "ga")), run["majority"]),
+        plot_scores(_by_classifier(_cells(results, "ga")), run["majority"]),
         "ReliefF + GA on expression alone. Bars are 95% intervals of the held-out accuracy.",
         "scores",
     )
 
 
-def cells_by_name(cells: pd.DataFrame) -> pd.DataFrame:
+def _by_classifier(cells: pd.DataFrame) -> pd.DataFrame:
     return cells.set_index(cells["classifier"].map(CLASSIFIER_NAMES))
 
 
@@ -129,7 +130,7 @@ def show_network(page: Page, results: Results) -> None:
     show_table(page, cells, f"classifier runs n_genes {_SCORES}", caption, "table-2")
     if control.empty:
         return
-    caption = f"The control: a pool of the same size, widened with random genes. {UNITS}"
+    caption = "The control: a pool of the same size, widened with random genes, in %."
     show_table(page, control, f"classifier runs n_genes {_SCORES}", caption, "random-control")
     names = list(control["classifier"])
     gain = pooled(
@@ -138,7 +139,9 @@ def show_network(page: Page, results: Results) -> None:
     page.say(
         "On held-out samples, the network less the control is {difference} points (95% interval "
         "{low} to {high}), averaged over these classifiers.",
-        **{name: points(value) for name, value in gain._asdict().items()},
+        difference=points(gain.difference),
+        low=points(gain.low),
+        high=points(gain.high),
     )
 
 
@@ -158,9 +161,6 @@ def show_scaled(page: Page, results: Results) -> None:
     show_scaled_table(page, table, "method classifier")
 
 
-_SCALED = ("ga", "relieff", "pca")
-
-
 def scaled_beside_raw(cells: pd.DataFrame) -> pd.DataFrame:
     """The cells of the scaled methods, with the raw ones' scores as `..._raw`."""
     keys = ["dataset", "method", "classifier"]
@@ -171,11 +171,13 @@ def scaled_beside_raw(cells: pd.DataFrame) -> pd.DataFrame:
 
 
 def show_scaled_table(page: Page, table: pd.DataFrame, leading: str) -> None:
+    """Show what `scaled_beside_raw` gives, after the `leading` columns."""
     show_table(
         page,
         table,
         f"{leading} search_score_raw search_score held_out_raw held_out",
-        "The SVMs on raw values and on z-scores, in %.",
+        "The SVMs on raw values and on z-scores, in %. The principal components of z-scores are "
+        "brought to a mean variance of 1.",
         "scaled",
         search_score_raw=("Search score, raw", "%"),
         search_score=("Search score, scaled", "%"),
@@ -193,8 +195,8 @@ def show_top_genes(page: Page, data: Dataset, results: Results, identities: pd.D
     ceiling = genes["no_signal"].max()
     page.say(
         "With shuffled labels, the most frequent gene is in {ceiling:.1%} of all individuals. "
-        "**With the true labels, {count:,} of the {pool:,} genes exceed that.** The order of the "
-        "rest is no more than chance could give.",
+        "**With the true labels, {count:,} of the {pool:,} genes exceed that.** Chance alone "
+        "could have raised any of the others as high.",
         ceiling=ceiling,
         count=(genes["frequency"] > ceiling).sum(),
         pool=len(genes),

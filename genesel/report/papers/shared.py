@@ -1,5 +1,6 @@
 """Names, tables and sections that the reports on both papers have in common."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,8 +8,9 @@ import pandas as pd
 
 from ...dataset import Dataset
 from ...papers import comparison
-from ...papers.results import FOLDER, Results
+from ...papers.results import FOLDER, RUN, TIMES, Results
 from ...preprocessing import Preprocessor
+from ...selection.mice import THRESHOLD
 from ..genes import show_genes
 from ..page import Page
 
@@ -39,6 +41,20 @@ METHOD_NAMES = {
     "mice": "MICE",
     "mrmr-d": "mRMR_d",
     "mrmr-q": "mRMR_q",
+}
+_CAUTIONS = {
+    "reduced": "**Reduced run**{names[reduced]}. The search is smaller than the paper's, so the "
+    "figures are no reproduction.",
+    "altered": "**Other settings**{names[altered]}. The preprocessing or the threshold is not the "
+    "paper's.",
+    "bundled": "**Bundled copy**{names[bundled]}. Most such copies hold fewer genes than the "
+    "papers had, so the figures may differ for that reason alone.",
+    "stand-in": "**Stand-in**{names[stand-in]}. The first paper does not identify its prostate "
+    "set, so its published figures come from other samples.",
+    "shape": "**Taken for the ovary set by its shape alone**{names[shape]}. If the file holds "
+    "other data, disregard the published figures.",
+    "unconverged": "**Approximate fits**{names[unconverged]}. In some searches an SVM stopped at "
+    "its limit of iterations; results/searches.csv marks them.",
 }
 UNITS = "Accuracies are in %, and differences in points."
 
@@ -76,12 +92,18 @@ _COLUMNS: dict[str, tuple[str, Any]] = {
     "held_out": ("Held-out", _percent),
     "interval": ("95% interval", None),
     "held_out_balanced": ("Held-out, balanced", _percent),
-    "shuffles": ("Shuffles", None),
+    "shuffles": ("Shuffles", "{:d}"),
     "mean": ("Mean search score", _percent),
     "highest": ("Highest", _percent),
     "majority": ("Largest class", _percent),
 }
-_FORMS = {"%": _percent, "points": points, "p": _p_value, "n": "{:,.0f}", "text": None}
+_FORMS: dict[str, Any] = {
+    "%": _percent,
+    "points": points,
+    "p": _p_value,
+    "n": "{:,.0f}",
+    "text": None,
+}
 
 
 def show_table(
@@ -97,7 +119,7 @@ def show_table(
     `others` gives the title of a further column and its form: "%", "points", "p", "n", "text"
     or a format.
     """
-    known = _COLUMNS | {
+    known: dict[str, tuple[str, Any]] = _COLUMNS | {
         key: (title, _FORMS.get(form, form)) for key, (title, form) in others.items()
     }
     if "held_out_low" in table:
@@ -121,26 +143,36 @@ def save_results(page: Page, results: Results) -> None:
     for name, table in results.tables.items():
         if len(table):
             page.save(table, f"{FOLDER}/{name}.csv", per_sample=False)
+    if results.seconds and (path := page.path(f"{FOLDER}/{TIMES}", per_sample=False)):
+        path.write_text(json.dumps(results.seconds, indent=2) + "\n", encoding="utf-8")
     if results.predictions is not None:
         page.save(results.predictions, "predictions.csv")
 
 
 def show_cautions(page: Page, results: Results) -> None:
-    """Say how one run falls short of being the paper's experiment."""
-    run = results["runs"].iloc[0]
-    warnings = {
-        "**This is a reduced run**, with a smaller search than the paper's. Its figures show that "
-        "the pipeline works, and are no reproduction.": run["reduced"],
-        "**This is the bundled copy** of the data. Most such copies hold fewer genes than the "
-        "papers had, so the figures may differ for that reason alone.": "bundled"
-        in run["provenance"],
-        "**These samples are a stand-in.** The paper does not identify its prostate set, so the "
-        "published figures come from other samples.": "stand-in" in run["provenance"],
-        "**This file is taken for the paper's ovary set by its shape alone.** If it holds other "
-        "data, disregard the published figures.": "shape" in run["provenance"],
+    """Say how runs fall short of being the papers' experiments, and name them if several."""
+    runs = results["runs"]
+    thresholds = runs["settings"].map(lambda text: json.loads(text).get("threshold", THRESHOLD))
+    capped = (
+        results["searches"].query("unconverged == True")[[*RUN, "unconverged"]].drop_duplicates()
+    )
+    marked = runs["provenance"].str.contains
+    applying = {
+        "reduced": runs["reduced"],
+        "altered": (runs["row"] != "")
+        & ((runs["preprocessing"] != "") | (thresholds != THRESHOLD)),
+        "bundled": marked("bundled"),
+        "stand-in": marked("stand-in") & (runs["row"] != ""),
+        "shape": marked("shape"),
+        "unconverged": runs[RUN].merge(capped, how="left")["unconverged"].notna().to_numpy(),
     }
-    if applying := [text for text, applies in warnings.items() if applies]:
-        page.caution("\n\n".join(applying))
+    names = {
+        kind: f" ({', '.join(runs.loc[applies, 'dataset'].unique())})" * (len(runs) > 1)
+        for kind, applies in applying.items()
+        if applies.any()
+    }
+    if names:
+        page.caution("\n\n".join(_CAUTIONS[kind] for kind in names), names=names)
 
 
 def show_data(page: Page, data: Dataset, results: Results, as_published: str) -> None:
