@@ -15,10 +15,11 @@ GRID = "#e4e7eb"
 HELD_OUT = "#17456e"
 SEARCH_SCORE = "#d55e00"
 
-# From the colour-blind-safe sets of Okabe and Ito and of Paul Tol, most distinct first.
+# From the sets of Okabe and Ito and of Paul Tol. All twelve stay apart under simulated
+# protanopia and deuteranopia, and the pale ones come last.
 PALETTE = (
-    "#0072b2", "#e69f00", "#009e73", "#882255", "#56b4e9", "#222222",
-    "#cc79a7", "#f0e442", "#332288", "#999999", "#666633", "#bbddcc",
+    "#0072b2", "#e69f00", "#009e73", "#882255", "#56b4e9", "#000000",
+    "#cc79a7", "#997700", "#332288", "#225522", "#ddcc77", "#bbddcc",
 )  # fmt: skip
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 _METHOD_COLORS = {
@@ -29,8 +30,8 @@ _METHOD_COLORS = {
     "mrmr": "#e69f00",
     "relieff": "#56b4e9",
     "elastic-net": "#332288",
-    "svm-rfe": "#222222",
-    "f-test": "#666633",
+    "svm-rfe": "#000000",
+    "f-test": "#997700",
     "random": "#999999",
 }
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f\ufffe\uffff]")

@@ -13,8 +13,8 @@ import yaml
 
 from .. import __version__
 from ..errors import GeneselError, check_choice, listing
-from ..storage import shipped
-from .folder import is_intact, read_record, sha256
+from ..storage import sha256, shipped
+from .folder import is_intact, read_record
 from .parameters import declared, find_notebook, from_text, named_paths, portable, run_name
 from .run import run_notebook
 

@@ -41,11 +41,12 @@ def compare(summaries: Mapping[str, Path], site: Path) -> str:
     cells = scores.assign(text=[_cell(row) for _, row in scores.iterrows()])
     wide = cells.pivot(index="run", columns="method", values="text")
     wide = wide.loc[scores["run"].unique(), scores["method"].unique()]
-    caption = "Held-out balanced accuracy, its 95% interval, and the number of genes used."
+    caption = "Held-out balanced accuracy, its 95% interval, and the average number of genes."
     return figure + markup.table(wide.reset_index(names="Run", allow_duplicates=True), caption)
 
 
 def _cell(row: pd.Series) -> str:
     score, low, high = (100 * row[name] for name in _SCORES)
-    genes = "" if pd.isna(row["n_genes"]) else f"\n{row['n_genes']:,.0f} genes"
-    return f"{score:.0f}% ({low:.0f}–{high:.0f}){genes}"
+    size = f"{row['n_genes']:,.0f}"
+    genes = "" if size == "nan" else f"\n{size} gene{'' if size == '1' else 's'}"
+    return f"{score:.0f}%\n{low:.0f}–{high:.0f}{genes}"

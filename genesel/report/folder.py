@@ -4,7 +4,6 @@ A folder is a finished run when it holds `run.json`, which lists the run's files
 progress stays in its `.unfinished` subfolder.
 """
 
-import hashlib
 import json
 import shutil
 import sys
@@ -17,7 +16,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from ..errors import GeneselError
-from ..storage import atomic_path
+from ..storage import atomic_path, sha256
 from .parameters import named_paths
 
 FORMAT_VERSION = 1
@@ -183,9 +182,3 @@ def _files(folder: Path) -> list[str]:
 
 def _is_inside(name: str) -> bool:
     return not Path(name).anchor and ".." not in Path(name).parts
-
-
-def sha256(path: Path) -> str:
-    """The SHA-256 of a file."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

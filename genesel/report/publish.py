@@ -47,7 +47,7 @@ class Site:
             for run, files in self.left_out.items()
             if files
         ]
-        return "\n".join([*lines, f"Site with {len(self.left_out)} run(s): {self.index}"])
+        return "\n".join([*lines, f"Site: {self.index}"])
 
 
 def publish(
@@ -164,7 +164,7 @@ def _write_page(
         files=[file for file in record["files"] if (target / file).is_file()],
     )
     (target / _PAGE).write_text(html, encoding="utf-8")
-    return [f"{withheld} part(s) of the page"] if withheld else []
+    return [f"{withheld} part{'s' * (withheld > 1)} of the page"] if withheld else []
 
 
 def _withhold(notebook: Any) -> int:

@@ -31,7 +31,7 @@ def test_sample_ids_and_values_are_left_out_unless_asked_for(hostile_run, tmp_pa
         "predictions.csv",
         "report.ipynb",
         "tables/values.csv",
-        "5 part(s) of the page",
+        "5 parts of the page",
     ]
     assert "predictions.csv" in str(site)
     assert "predictions.csv" in site.index.read_text(encoding="utf-8")
@@ -73,6 +73,6 @@ def test_folders_that_are_no_runs_or_would_be_overwritten_are_refused(hostile_ru
 
 def test_a_run_folder_of_format_1_still_opens(tmp_path):
     site = publish([VERSION_1], tmp_path)
-    assert site.left_out == {"run_v1": ["predictions.csv", "report.ipynb", "1 part(s) of the page"]}
+    assert site.left_out == {"run_v1": ["predictions.csv", "report.ipynb", "1 part of the page"]}
     assert "The answer is 90%." in (tmp_path / "run_v1/report.html").read_text(encoding="utf-8")
-    assert "90% (80–95)" in site.index.read_text(encoding="utf-8")
+    assert "90%<br>80–95<br>1 gene<" in site.index.read_text(encoding="utf-8")
