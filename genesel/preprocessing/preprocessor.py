@@ -12,14 +12,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..dataset import SCALES, align
 from ..errors import GeneselError, check_choice, check_count, listing
-from .recipe import Recipe, positive_logs, row_medians
+from .recipe import Recipe
+from .references import choose_references
 from .scale import SCALE_WORDS, clipping_level, infer_scale, some_rows
 
-# With fewer genes, the median gene may well be one that differs between the classes.
-FEWEST_TO_NORMALISE = {"counts": 20, "tpm": 200, "linear": 200, "log": 200}
-MOST_REFERENCES = 2_000
 DETECTED_READS = 10
-_PROFILE_ROWS = 200
 _BLOCK_VALUES = 250_000
 
 
@@ -83,8 +80,10 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         check_count("reference_genes", self.reference_genes, 0)
         if self.reference_genes and self.normalise is False:
             raise GeneselError("reference_genes are for normalising, but normalise is False.")
-        labels = align(y, X, "labels")
+        labels = np.asarray(align(y, X, "labels"))
         X = self._values(X, reset=True)
+        if y is not None and labels.shape != (len(X),):
+            raise GeneselError(f"X has {len(X):,} samples, but y has shape {labels.shape}.")
         codes = np.zeros(len(X), int) if y is None else np.unique(labels, return_inverse=True)[1]
         forced = self._forced()
         self.scale_ = self.scale or infer_scale(X)
@@ -93,7 +92,9 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 f"The scale is {self.scale_!r}, but some values are negative. "
                 "Use 'log' for logged values, or 'linear' for intensities."
             )
-        self.references_, levels = self._choose_references(X, forced)
+        self.references_, levels = choose_references(
+            X, self.scale_, self.normalise, self.reference_genes, forced
+        )
         recipe = Recipe(self.scale_, levels)
         shifts = [recipe.shifts(rows[:, self.references_]) for rows in _blocks(X)]
         self.recipe_, detected = _complete(recipe, X, np.nan_to_num(np.concatenate(shifts)), codes)
@@ -163,35 +164,6 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         forced[[column_of[gene] for gene in genes]] = True
         return forced
 
-    def _choose_references(
-        self, X: np.ndarray, forced: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The columns that set a sample's level, and their usual log values."""
-        none = np.empty(0, dtype=np.int64), np.empty(0)
-        asked = self.normalise or self.reference_genes
-        if not asked and (self.normalise is False or X.shape[1] < FEWEST_TO_NORMALISE[self.scale_]):
-            return none
-        rows = some_rows(X, _PROFILE_ROWS)
-        columns = _well_measured(rows, self.scale_)
-        logs = positive_logs(rows[:, columns], self.scale_)
-        if len(columns) <= self.reference_genes:
-            if not asked:
-                return none
-            raise GeneselError(
-                f"Only {len(columns)} genes are measured well enough to normalise by, "
-                f"which is too few for reference_genes={self.reference_genes}."
-            )
-        levels = np.nanmean(logs, axis=0)
-        logs = logs - np.nan_to_num(row_medians(logs - levels))[:, None]
-        spread = np.nanstd(logs, axis=0)
-        if self.scale_ == "log" and not asked and levels.std() <= np.median(spread):
-            return none  # genes have no levels of their own: these are ratios or z-scores
-        if self.reference_genes:
-            unfit = forced[columns] | np.isnan(logs).any(axis=0)
-            stablest = np.lexsort((spread, unfit))[: self.reference_genes]
-            columns, logs = columns[stablest], logs[:, stablest]
-        return columns, row_medians(logs.T)
-
     def _filter(self, X: np.ndarray, forced: np.ndarray, detected: float, smallest: int) -> None:
         known, above, total = np.zeros((3, X.shape[1]))
         low, high = np.full((2, X.shape[1]), np.nan)
@@ -224,18 +196,6 @@ def _blocks(X: np.ndarray, width: int | None = None) -> Iterator[np.ndarray]:
     """Views of a few rows at a time, so that no temporary is the size of the matrix."""
     step = max(8, _BLOCK_VALUES // (width or X.shape[1]))
     return (X[start : start + step] for start in range(0, len(X), step))
-
-
-def _well_measured(rows: np.ndarray, scale: str) -> np.ndarray:
-    """Varying genes seen in nearly every sample, evenly spread over the brighter half."""
-    lowest = np.fmin.reduce(rows, axis=None)
-    seen = rows > (lowest if scale == "log" else max(0, clipping_level(rows)))
-    share = seen.mean(axis=0)
-    varies = np.fmax.reduce(rows) > np.fmin.reduce(rows)
-    columns = np.flatnonzero(varies & (share > 0) & (share >= min(0.9, np.quantile(share, 0.95))))
-    brightness = rows.sum(axis=0, where=seen)[columns] / share[columns]
-    columns = columns[np.argsort(-brightness, kind="stable")][: max(100, rows.shape[1] // 2)]
-    return columns[:: max(1, -(-len(columns) // MOST_REFERENCES))]
 
 
 def _complete(

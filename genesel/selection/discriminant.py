@@ -31,6 +31,16 @@ class Discriminant:
         # Triangular, so each leading block whitens the genes up to it.
         return np.tril(np.linalg.inv(np.linalg.cholesky(self.covariances)))
 
+    def probabilities(self, values: np.ndarray) -> np.ndarray:
+        """Class probabilities from all genes. A sample with NaNs is judged on its other genes."""
+        result = self.staged_probabilities(values)[-1]
+        for row in np.flatnonzero(np.isnan(values).any(axis=1)):
+            known = np.flatnonzero(~np.isnan(values[row]))
+            covariances = self.covariances[:, known][:, :, known]
+            part = Discriminant(self.means[:, known], covariances, self.trust[-len(known) :])
+            result[row] = part.staged_probabilities(values[np.ix_([row], known)])[-1, 0]
+        return result
+
     def staged_probabilities(self, values: np.ndarray) -> np.ndarray:
         """Class probabilities at every size: an array of shape (genes, samples, classes)."""
         # einsum, unlike BLAS, rounds one sample as it rounds many.

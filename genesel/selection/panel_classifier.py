@@ -13,8 +13,6 @@ from ..scoring.folds import fold_codes
 from .base import controlled_genes, training_data
 from .panel_search import POOL, Pool, fold_moments
 
-MAX_GENES = 20
-
 
 class PanelClassifier(ClassifierMixin, BaseEstimator):
     """Chooses a few genes, each for the classes still hardest to tell apart, and classifies.
@@ -28,7 +26,8 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
         The exact size, forced genes included; all genes if there are fewer. By default, the
         smallest size whose inner balanced error is within one standard error of the best.
     max_genes : int, optional
-        A cap on the size. Without it or `n_genes`, sizes up to 20 are tried.
+        A cap on the size. By default 10 to 20 genes as the cohort grows from 50 samples to 100,
+        or three for each class if that is more; forced genes come on top.
     include, exclude : list of gene names or column numbers, optional
         Genes that the panel starts from, and genes never chosen.
     cv : int, fold labels, splitter or None, default 5
@@ -84,7 +83,8 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
 
         size = self.n_genes
         if size is None:
-            largest = min(max(self.max_genes or MAX_GENES, len(forced)), len(self._pool.columns))
+            cap = self.max_genes or default_cap(len(X), len(self.classes_)) + len(forced)
+            largest = min(cap, len(self._pool.columns))
             calls = np.empty((largest, len(X)), dtype=np.int64)
             for fold, part in enumerate(parts):
                 rest, test = whole - part, np.flatnonzero(folds == fold)
@@ -115,7 +115,7 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
         """The probability of each class, in the order of `classes_`."""
         check_is_fitted(self)
         values = validate_data(self, X, reset=False)[:, self.order_]
-        return self.discriminant_.staged_probabilities(values)[-1]
+        return self.discriminant_.probabilities(values)
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class."""
@@ -128,6 +128,11 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
                 _check_size(name, getattr(self, name))
         if self.n_genes and self.max_genes and self.n_genes > self.max_genes:
             raise GeneselError(f"n_genes is {self.n_genes}, above max_genes of {self.max_genes}.")
+
+
+def default_cap(n_samples: int, n_classes: int) -> int:
+    """Five samples a gene: in a small cohort, luck decides among the larger sizes."""
+    return max(min(max(n_samples // 5, 10), 20), 3 * n_classes)
 
 
 def _check_size(name: str, size: int) -> None:

@@ -1,0 +1,5 @@
+"""The frozen, portable model."""
+
+from .model import Panel
+
+__all__ = ["Panel"]
