@@ -1,7 +1,8 @@
 """Reading and checking a text table, beside a bare pandas.read_csv
 
 The target is at most 1.25 times the time and memory of pandas, which checks nothing. Ours includes
-joining a sample sheet and taking the file's SHA-256.
+joining a sample sheet and taking the file's SHA-256, which counts here in full although it runs
+beside the parser. Numbers of over eight characters go through pandas' own parser.
 """
 
 import tempfile
@@ -17,7 +18,7 @@ import genesel
 from .harness import Row, measure
 from .inputs import simulated
 
-CASES = [("4 decimals", 100), ("4 decimals", 1_000), ("counts", 1_000)]
+CASES = [("4 decimals", 100), ("4 decimals", 1_000), ("counts", 1_000), ("6 decimals", 1_000)]
 GENES = 20_000
 
 
@@ -26,7 +27,11 @@ def rows() -> Iterator[Row]:
         path, sheet = Path(folder, "matrix.tsv"), Path(folder, "sheet.csv")
         for kind, n_samples in CASES:
             X, y = simulated(n_samples, GENES)
-            X = np.exp(4 + 2 * X).astype(int) if kind == "counts" else (8 + 2 * X).round(4)
+            X = (
+                np.exp(4 + 2 * X).astype(int)
+                if kind == "counts"
+                else (8 + 2 * X).round(int(kind[0]))
+            )
             samples = [f"S{number}" for number in range(n_samples)]
             genes = [f"ENSG{number:011}" for number in range(GENES)]
             pd.DataFrame({"sample": samples, "kind": y}).to_csv(sheet, index=False)

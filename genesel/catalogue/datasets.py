@@ -11,8 +11,7 @@ import pandas as pd
 from ..dataset import Dataset
 from ..errors import GeneselError, check_choice
 from ..io import read
-from ..io.files import sha256
-from ..storage import shipped
+from ..storage import sha256, shipped
 from . import studies
 from .downloads import DOWNLOADS, cached, fetch
 

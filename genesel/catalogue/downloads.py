@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import GeneselError, check_choice
-from ..io.files import sha256
-from ..storage import cache_folder, is_offline, shipped
+from ..storage import cache_folder, is_offline, sha256, shipped
 
 TIMEOUT_SECONDS = 30
 

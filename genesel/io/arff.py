@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..errors import GeneselError, listing
 from .cells import Dialect, is_blank
-from .files import Line, check_file_size
+from .files import Line, count_rows
 from .names import SAMPLE_IDS, bare, folded
 from .rows import Layout, read_rows
 from .table import SAMPLES_IN_ROWS, Table
@@ -43,10 +43,10 @@ def read_arff(all_lines: Iterator[Line], wanted: Collection[str], path: Path) ->
         or at == ids
         or folded(name) in wanted
     ]
-    check_file_size(path, len(names) - len(text), len(first[1]))
+    length = count_rows(path, max(len(names) - len(text), 1), len(first[1]))
     quote = '"' if '"' in first[1] or any('"' in kinds[at] for at in text) else "'"
     dialect = Dialect("," if "," in first[1] else "\t", quote)
-    table = read_rows(chain([first], lines), Layout(names, text, ids, dialect, "."))
+    table = read_rows(chain([first], lines), Layout(names, text, ids, dialect, ".", None, length))
     about = {
         name: ["" if cell == "?" else cell for cell in cells]
         for name, cells in table.rows.text.items()

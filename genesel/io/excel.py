@@ -78,8 +78,8 @@ def _worksheets(path: Path, name: str | None) -> dict[str, Any]:
         }
     except CalamineError as error:
         raise GeneselError(
-            f"The file is not a workbook that can be read ({error}). "
-            "If it is really text, end its name in .txt."
+            f"The file is not a workbook that can be read ({error}). Save the table as CSV "
+            "or, if it is text already, end its name in .txt."
         ) from None
     if not any(sheet.height for sheet in sheets.values()):
         raise GeneselError("The workbook is empty: it has no header and no values.")

@@ -3,18 +3,19 @@
 import bz2
 import csv
 import gzip
-import hashlib
 import io
 import lzma
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from threading import Thread
 from typing import IO, Any
 
 import numpy as np
 
 from ..errors import GeneselError
+from ..storage import sha256
 
 MAX_VALUES = 1_000_000_000
 _MAX_LINE = 50_000_000
@@ -24,9 +25,20 @@ _UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.op
 Line = tuple[int, str]  # its number from 1, and its text without the line end
 
 
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+@contextmanager
+def hashing(paths: list[Path]) -> Iterator[dict[str, str]]:
+    """The SHA-256 of files by name, taken while the block reads them and ready once it ends."""
+    digests: dict[str, str] = {}
+
+    def take_all() -> None:
+        with suppress(OSError):  # the block meets the same error, and reports it
+            digests.update({path.name: sha256(path) for path in paths})
+
+    # A daemon, so that the refusal of a huge file does not wait for its hash.
+    thread = Thread(target=take_all, daemon=True)
+    thread.start()
+    yield digests
+    thread.join()
 
 
 def suffix(path: Path) -> str:
@@ -73,14 +85,23 @@ def open_lines(path: Path, errors: str = "strict") -> Iterator[Iterator[Line]]:
 
 
 def _numbered(file: IO[str]) -> Iterator[Line]:
-    for number, line in enumerate(iter(lambda: file.readline(_MAX_LINE), ""), 1):
-        if "\0" in line:
+    """Like iterating over the file, but quicker on long lines and safe from an endless one."""
+    number, unfinished = 1, ""
+    while block := file.read(_BLOCK // 8):
+        if "\0" in block:
+            number += block.count("\n", 0, block.index("\0"))
             raise GeneselError(
                 f"Line {number:,} has NUL bytes, so the file is damaged or is not UTF-8 text."
             )
-        if len(line) == _MAX_LINE:
+        start = 0
+        while (end := block.find("\n", start)) >= 0:
+            yield number, unfinished + block[start:end]
+            number, unfinished, start = number + 1, "", end + 1
+        unfinished += block[start:]
+        if len(unfinished) > _MAX_LINE:
             raise GeneselError(f"Line {number:,} is over the limit of {_MAX_LINE:,} characters.")
-        yield number, line.rstrip("\n")
+    if unfinished:
+        yield number, unfinished
 
 
 def check_size(rows: int, columns: int, roughly: str = "") -> None:
@@ -91,23 +112,25 @@ def check_size(rows: int, columns: int, roughly: str = "") -> None:
         )
 
 
-def check_file_size(path: Path, columns: int, line_length: float) -> None:
-    """Refuse a text table that is over the limit, before any of it is held in memory."""
-    rows = int(_unpacked_size(path) / line_length)
-    if rows * columns < MAX_VALUES / 2:
-        return
+def count_rows(path: Path, columns: int, line_length: float) -> int:
+    """About how many rows a text table has. One over the limit is refused before it is parsed."""
+    size = _unpacked_size(path)
+    estimate = int(size / line_length)
+    if path.suffix.lower() in _UNPACKERS and estimate * columns < MAX_VALUES / 2:
+        return estimate + estimate // 10  # counting would mean unpacking twice
     # Numbers differ in length by a factor of ten at most, so a nearer estimate needs a count.
-    if rows * columns > 10 * MAX_VALUES:
-        check_size(rows, columns, "about ")
-    line_ends = 0
+    if estimate * columns > 10 * MAX_VALUES:
+        check_size(estimate, columns, "about ")
+    line_ends, most = 0, int(size / columns) + 1  # the rest would be empty lines
     with open_bytes(path) as file:
-        while block := file.read(_BLOCK):
+        while block := file.read(_BLOCK // 4):
             if b"\0" in block:  # not text to the end, so only the estimate can speak
-                check_size(rows, columns, "about ")
-                return
+                check_size(estimate, columns, "about ")
+                break
             end = ord("\n" if b"\n" in block else "\r")
             line_ends += int(np.count_nonzero(np.frombuffer(block, np.uint8) == end))
-            check_size(line_ends - 1, columns, "at least ")
+            check_size(min(line_ends - 1, most), columns, "at least ")
+    return min(line_ends, most)
 
 
 def _unpacked_size(path: Path) -> float:

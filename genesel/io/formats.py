@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from stat import S_ISREG
 from typing import Any
 
 import pandas as pd
@@ -9,8 +10,9 @@ import pandas as pd
 from ..errors import GeneselError
 from . import arff, excel, genepattern, geo, htseq, memory
 from .cells import is_blank, preview
-from .delimited import Hints, read_delimited
+from .delimited import read_delimited
 from .files import open_lines, suffix
+from .hints import Hints
 from .names import bare
 from .table import Table
 
@@ -30,7 +32,7 @@ _NOT_READ = {
 
 def read_object(source: Any, hints: Hints) -> Table:
     if isinstance(source, pd.DataFrame):
-        return memory.from_frame(source, hints.wanted)
+        return memory.from_frame(source, hints)
     if hasattr(source, "obs_names"):
         return memory.from_anndata(source)
     raise GeneselError(
@@ -38,10 +40,18 @@ def read_object(source: Any, hints: Hints) -> Table:
     )
 
 
+def files_of(path: Path) -> list[Path]:
+    """The files that will be read for a path."""
+    if path.is_dir():
+        return htseq.count_files(path)
+    if not S_ISREG(path.stat().st_mode):
+        raise GeneselError("A pipe or device cannot be read twice. Save the table to a file.")
+    return [path]
+
+
 def read_path(path: Path, worksheet: str | None, hints: Hints) -> Table:
     if path.is_dir():
         return htseq.read_folder(path)
-    path.stat()
     kind = suffix(path)
     for suffixes, advice in _NOT_READ.items():
         if kind in suffixes:

@@ -28,13 +28,13 @@ def read_gct(lines: Iterator[Line], decimal: str | None) -> Table:
     if len(numbers) not in (2, 4) or not all(number.isdecimal() for number in numbers):
         raise GeneselError(f"The second line of a GCT file gives its size, but is {sizes[:40]!r}.")
     # Version 1.2 has one column of descriptions and nothing about the samples.
-    genes, samples, gene_fields, sample_fields = map(int, [*numbers, 1, 0][:4])
+    genes, samples, gene_fields, sample_fields = map(int, [*numbers, "1", "0"][:4])
     check_size(genes, samples)
     names = trimmed(_TABS.split(header))
     first = 1 + gene_fields
     _check_count("samples", samples, len(names) - first)
     fields = [_TABS.split(line) + [""] * len(names) for line in _top(lines, sample_fields)]
-    table = read_rows(lines, Layout(names, range(first), decimal=decimal))
+    table = read_rows(lines, Layout(names, range(first), decimal=decimal, expected_rows=genes))
     _check_count("genes", genes, len(table.values))
     about = named_text([row[0] for row in fields], [row[first : len(names)] for row in fields])
     return replace(

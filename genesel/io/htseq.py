@@ -8,8 +8,9 @@ import numpy as np
 
 from ..errors import GeneselError, listing
 from .cells import preview
-from .delimited import Hints, read_delimited
+from .delimited import read_delimited
 from .files import blaming, check_size, open_lines
+from .hints import Hints
 from .table import GENES_IN_ROWS, Axis, Table
 
 _COUNT_LINE = re.compile(r"[^\t]+(\t[^\t]*)?\t\d+\s*")

@@ -56,8 +56,13 @@ def id_columns(sheet: Sheet) -> list[str]:
 
 def loose_ids(sheet: Sheet) -> set[str]:
     """Every id that the sheet might hold, in a form good enough to tell samples from genes."""
-    cells = {cell for name in id_columns(sheet) for cell in sheet.columns[name] if cell}
-    return {bare(form) for cell in cells for form in (file_stem(cell), _as_in_r(file_stem(cell)))}
+    columns = [set(sheet.columns[name]) for name in id_columns(sheet)]
+    # A column of classes would make a sample of any annotation that shares a class's name.
+    most = max(map(len, columns))
+    cells = {cell for column in columns if 2 * len(column) > most for cell in column if cell}
+    return {
+        bare(form) for cell in cells for form in (file_stem(cell), _as_in_r(file_stem(cell)))
+    } - {""}
 
 
 def match(samples: list[str], ids: Collection[str]) -> dict[str, str]:

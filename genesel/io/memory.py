@@ -1,6 +1,5 @@
 """DataFrames, AnnData and Datasets that are already in memory, and AnnData's .h5ad files."""
 
-from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ..errors import GeneselError
-from .delimited import sort_columns
+from .columns import sort_columns
 from .files import check_size, open_bytes
+from .hints import Hints
 from .names import folded
 from .numbers import mostly_numbers, to_number
 from .table import SAMPLES_IN_ROWS, Axis, Table, as_text, named_text
@@ -20,7 +20,7 @@ def text_of(frame: pd.DataFrame) -> dict[str, list[str]]:
     return named_text([as_text(name) for name in frame.columns], cells)
 
 
-def from_frame(frame: pd.DataFrame, wanted: Collection[str]) -> Table:
+def from_frame(frame: pd.DataFrame, hints: Hints) -> Table:
     check_size(*frame.shape)
     if frame.empty:
         raise GeneselError(f"The DataFrame has no values: its shape is {frame.shape}.")
@@ -32,7 +32,7 @@ def from_frame(frame: pd.DataFrame, wanted: Collection[str]) -> Table:
     text, ids = sort_columns(
         ["sample" if has_ids else "", *names],
         [index[:30], *([as_text(cell) for cell in column] for column in top)],
-        wanted,
+        hints,
     )
     text = [at - 1 for at in text if at]
     about = text_of(frame.iloc[:, text])
@@ -46,17 +46,17 @@ def from_frame(frame: pd.DataFrame, wanted: Collection[str]) -> Table:
     if all(dtype.kind in "iufb" for dtype in set(block.dtypes)):
         values = block.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
         return Table(values, table.rows, table.columns, corner)
-    return _from_objects(block, table, wanted)
+    return _from_objects(block, table, hints)
 
 
-def _from_objects(block: pd.DataFrame, margins: Table, wanted: Collection[str]) -> Table:
+def _from_objects(block: pd.DataFrame, margins: Table, hints: Hints) -> Table:
     """Columns of objects: numbers kept as text, or a row of classes among the genes."""
     values, kept, about = [], [], {}
     for at, row in enumerate(block.to_numpy(dtype=object)):
         name, cells = margins.rows.ids[at], [as_text(cell) for cell in row]
         numbers = [to_number(cell) for cell in cells]
         is_words = None in numbers and len(cells) > 1 and not mostly_numbers(cells, 0.1)
-        if is_words or folded(name) in wanted:
+        if (is_words and not hints.must_be_numbers(name)) or folded(name) in hints.wanted:
             about[name] = cells
         elif None in numbers:
             column = numbers.index(None)
@@ -101,7 +101,8 @@ def read_h5ad(path: Path) -> Table:
             matrix = store.get("X")
             if matrix is not None:
                 sparse_shape = matrix.attrs.get("shape", matrix.attrs.get("h5sparse_shape"))
-                check_size(*map(int, matrix.shape if sparse_shape is None else sparse_shape))
+                rows, columns = matrix.shape if sparse_shape is None else sparse_shape
+                check_size(int(rows), int(columns))
         with open_bytes(path) as file:
             data = anndata.read_h5ad(file)
     except (KeyError, TypeError, AttributeError) as error:

@@ -1,9 +1,8 @@
 """Cells into numbers: missing values, decimal marks and thousands."""
 
-import io
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -84,6 +83,20 @@ def decimal_mark(cells: Sequence[str], separator: str) -> str | None:
     )
 
 
+class _Text:
+    """A string as a file. StringIO and BytesIO would each copy and recode it on its way in."""
+
+    def __init__(self, text: str) -> None:
+        self.text, self.position = text, 0
+
+    def read(self, size: int) -> str:
+        self.position += size
+        return self.text[self.position - size : self.position]
+
+    def __iter__(self) -> Iterator[str]:  # by which pandas knows a file
+        return iter(self.text.splitlines())
+
+
 def parse_block(rows: list[str], width: int, dialect: Dialect, decimal: str) -> np.ndarray | None:
     """Rows of plain numbers at full speed, or None if any row or cell needs a closer look.
 
@@ -96,7 +109,7 @@ def parse_block(rows: list[str], width: int, dialect: Dialect, decimal: str) -> 
         return None
     try:
         column = pd.read_csv(
-            io.BytesIO(text.encode()),
+            _Text(text),
             sep="\x1f",
             lineterminator=separator,
             quotechar=dialect.quote,

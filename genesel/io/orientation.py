@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ..errors import GeneselError, listing
 from . import names
-from .delimited import Hints
+from .hints import Hints
 from .names import bare, folded
 from .table import GENES_IN_ROWS, SAMPLES_IN_ROWS, Axis, Table
 
@@ -18,7 +18,7 @@ def find_orientation(table: Table, hints: Hints, fallback: str | None = None) ->
 
     def is_in_sheet(axis: Axis) -> bool:
         some = names.spread(axis.ids, 2_000)
-        found = [name for name in some if bare(names.file_stem(name)) in hints.sample_ids]
+        found = [name for name in some if hints.is_listed(name)]
         # A few numbers in common mean nothing: genes can be numbered too.
         return not axis.numbered and (
             2 * len(found) > len(some) or sum(not name.isdigit() for name in found) > 1
@@ -29,7 +29,7 @@ def find_orientation(table: Table, hints: Hints, fallback: str | None = None) ->
 
     # Each test is true of an axis of samples.
     tests: list[Callable[[Axis], bool]] = [
-        lambda axis: bool(hints.sample_ids) and is_in_sheet(axis),
+        is_in_sheet,
         has_labels,
         lambda axis: names.look_like_genes(_other(table, axis).ids),
         lambda axis: names.look_like_samples(axis.ids),

@@ -9,11 +9,11 @@ import pandas as pd
 
 from ..dataset import SCALES, Dataset, label_candidates, label_choices
 from ..errors import GeneselError, check_choice
+from ..storage import sha256
 from . import formats, labels
-from .delimited import Hints
 from .excel import split_worksheet
-from .files import blaming, sha256
-from .htseq import count_files
+from .files import blaming, hashing
+from .hints import Hints
 from .join import join, loose_ids
 from .memory import text_of
 from .names import bare, folded
@@ -133,11 +133,9 @@ def _open(source: Any, hints: Hints, scale: str | None) -> tuple[Table, dict[str
         facts = {"name": source.name, "citation": source.citation, "sources": source.sources}
     elif isinstance(source, str | Path):
         path, worksheet = split_worksheet(source)
-        with blaming(path):
+        with blaming(path), hashing(formats.files_of(path)) as digests:
             table = _oriented(formats.read_path(path, worksheet, hints), hints)
-            for file in count_files(path) if path.is_dir() else [path]:
-                facts["sources"][file.name] = sha256(file)
-        facts["name"] = path.absolute().name
+        facts = {"name": path.absolute().name, "sources": digests}
     else:
         table = _oriented(formats.read_object(source, hints), hints, SAMPLES_IN_ROWS)
     return replace(table, scale=scale or table.scale), facts
@@ -146,10 +144,12 @@ def _open(source: Any, hints: Hints, scale: str | None) -> tuple[Table, dict[str
 def _oriented(table: Table, hints: Hints, fallback: str | None = None) -> Table:
     table = replace(table, orientation=find_orientation(table, hints, fallback))
     if table.orientation == GENES_IN_ROWS:
-        return tidy(table.transposed())
+        return tidy(table.transposed(), hints)
     # The ids may be asked for too, as when each patient has one sample.
     ids = {table.corner: table.rows.ids} if folded(table.corner) in hints.wanted else {}
-    return tidy(replace(table, rows=replace(table.rows, text=table.rows.text | ids), corner=""))
+    return tidy(
+        replace(table, rows=replace(table.rows, text=table.rows.text | ids), corner=""), hints
+    )
 
 
 def _from_dataset(data: Dataset) -> Table:

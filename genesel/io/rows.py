@@ -1,19 +1,22 @@
 """The body of a text table, read in blocks into one array. Every text format comes through here."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
+from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import GeneselError
 from .cells import Dialect, clean, is_blank, is_comment, trimmed
+from .digits import parse_short
 from .files import Line, check_size
+from .hints import Hints
 from .names import folded
 from .numbers import decimal_mark, is_missing, mostly_numbers, parse_block, to_number
 from .table import Axis, Table, named_text
 
-_BLOCK_CHARACTERS = 1 << 20
+_BLOCK_CHARACTERS = 1 << 19
 _CELLS_TO_JUDGE = 2_000
 
 
@@ -26,12 +29,11 @@ class Layout:
     ids: int | None = 0
     dialect: Dialect = Dialect()  # noqa: RUF009 (frozen)
     decimal: str | None = None
-    # Rows to keep as text, by folded id. None where the format allows no rows of text at all.
-    text_rows: Collection[str] | None = None
+    hints: Hints | None = None  # given where rows of text and footnotes may stand among the rest
+    expected_rows: int = 0  # to make room for; there may prove to be more or fewer
 
 
-@dataclass(frozen=True, slots=True)
-class _Row:
+class _Row(NamedTuple):
     line: int
     text: list[str]
     numbers: str
@@ -39,6 +41,9 @@ class _Row:
 
 def read_rows(lines: Iterator[Line], layout: Layout) -> Table:
     """The table that the lines below a header hold."""
+    # Once glibc has freed a buffer this large it keeps smaller ones for reuse. Otherwise it hands
+    # the parser's back after every block, and fetching them again takes a quarter of the time.
+    np.empty(16 * _BLOCK_CHARACTERS, np.uint8)
     body = _Body(layout)
     block: list[_Row] = []
     size = 0
@@ -59,7 +64,9 @@ class _Body:
         if not self.numeric:
             raise GeneselError("The table has no columns of expression values.")
         self.id_cell = None if layout.ids is None else layout.text.index(layout.ids)
-        self.values = bytearray()  # grows in place, where joining blocks would double the memory
+        # One array from the start, as joining blocks would double the memory.
+        self.values = np.empty((layout.expected_rows, len(self.numeric)))
+        self.short_misses = 0
         self.text: list[list[str]] = []
         self.text_rows: list[tuple[str, list[str]]] = []
 
@@ -81,7 +88,7 @@ class _Body:
                 and not line.endswith((separator, " "))
                 and (quote not in numbers or numbers.count(quote) % 2 == 0)
                 and not (separator == " " and ("  " in line or line[0] == " "))
-                and all(quote not in cell or _is_simply_quoted(cell, quote) for cell in text)
+                and (quote not in line or _are_simply_quoted(text, quote))
             )
             if is_plain:
                 yield _Row(number, [clean(cell.strip(quote)) for cell in text], numbers)
@@ -90,7 +97,7 @@ class _Body:
 
     def _split_carefully(self, number: int, cells: list[str]) -> _Row | None:
         width, filled = len(self.layout.names), trimmed(cells)
-        if self.layout.text_rows is not None and len(filled) == 1 and " " in filled[0]:
+        if self.layout.hints and len(filled) == 1 and " " in filled[0]:
             return None  # a footnote
         if len(filled) > width or len(cells) <= self.numeric[-1]:
             raise self._wrong_length(number, len(cells))
@@ -99,20 +106,37 @@ class _Body:
         return _Row(number, [clean(cells[column]) for column in self.layout.text], numbers)
 
     def add(self, rows: list[_Row]) -> None:
-        if self.layout.text_rows:
-            rows = [row for row in rows if not self._is_wanted_as_text(row)]
+        if (hints := self.layout.hints) and hints.wanted:
+            rows = [row for row in rows if not self._is_wanted_as_text(row, hints)]
         if not rows:
             return
         check_size(len(self.text) + len(rows), len(self.numeric))
         numbers = [row.numbers for row in rows]
         self.decimal = self.decimal or self._decimal_mark(numbers)
-        values = parse_block(numbers, len(self.numeric), self.dialect, self.decimal or ".")
+        values = self._parse(numbers)
         if values is not None:
-            self.values += values.tobytes()
-            self.text += [row.text for row in rows]
+            self._append(rows, values)
         else:
             for row in rows:
                 self._add_cell_by_cell(row)
+
+    def _append(self, rows: list[_Row], values: np.ndarray) -> None:
+        start, end = len(self.text), len(self.text) + len(rows)
+        if end > len(self.values):
+            self.values.resize((end + start // 8, len(self.numeric)), refcheck=False)
+        self.values[start:end] = values
+        self.text += [row.text for row in rows]
+
+    def _parse(self, rows: list[str]) -> np.ndarray | None:
+        width, decimal = len(self.numeric), self.decimal or "."
+        # After a few misses the table is evidently not one of short numbers.
+        if self.short_misses < 3:
+            values = parse_short(rows, width, self.dialect.separator, decimal)
+            if values is not None:
+                self.short_misses = 0
+                return values
+            self.short_misses += 1
+        return parse_block(rows, width, self.dialect, decimal)
 
     def _decimal_mark(self, rows: list[str]) -> str | None:
         separator, quote = self.dialect.separator, self.dialect.quote
@@ -124,8 +148,8 @@ class _Body:
         cells = (cell for cell in chain.from_iterable(marked) if cell != "0")
         return decimal_mark(list(islice(cells, _CELLS_TO_JUDGE)), separator)
 
-    def _is_wanted_as_text(self, row: _Row) -> bool:
-        is_wanted = folded(self._name(row)) in (self.layout.text_rows or ())
+    def _is_wanted_as_text(self, row: _Row, hints: Hints) -> bool:
+        is_wanted = folded(self._name(row)) in hints.wanted
         if is_wanted:
             self.text_rows.append((self._name(row), self._cells(row)))
         return is_wanted
@@ -134,9 +158,12 @@ class _Body:
         cells = self._cells(row)
         values = [to_number(cell, self.decimal or ".") for cell in cells]
         if None not in values:
-            self.values += np.array(values, dtype=np.float64).tobytes()
-            self.text.append(row.text)
-        elif self.layout.text_rows is not None and _is_text(cells):
+            self._append([row], np.array([values]))
+        elif (
+            (hints := self.layout.hints)
+            and _is_text(cells)
+            and not hints.must_be_numbers(self._name(row))
+        ):
             self.text_rows.append((self._name(row) or f"line {row.line}", cells))
         else:
             at = values.index(None)
@@ -177,7 +204,7 @@ class _Body:
         margin = {column: cells for column, cells in margin.items() if names[column]}
         text = named_text([names[column] for column in margin], list(margin.values()))
         return Table(
-            np.frombuffer(self.values).reshape(len(self.text), len(self.numeric)),
+            self.values[: len(self.text)],
             Axis.of_length(len(self.text), text) if ids is None else Axis(ids, text),
             Axis(
                 [names[column] for column in self.numeric],
@@ -187,8 +214,9 @@ class _Body:
         )
 
 
-def _is_simply_quoted(cell: str, quote: str) -> bool:
-    return cell[0] == quote == cell[-1] and cell.count(quote) == 2
+def _are_simply_quoted(cells: list[str], quote: str) -> bool:
+    quoted = (cell for cell in cells if quote in cell)
+    return all(cell[0] == quote == cell[-1] and cell.count(quote) == 2 for cell in quoted)
 
 
 def _is_text(cells: list[str]) -> bool:

@@ -42,6 +42,8 @@ def read_sheet(source: Any, wanted: Collection[str]) -> Sheet:
         )
     path, worksheet = excel.split_worksheet(source)
     with blaming(path):
+        if path.exists() and not path.is_file():
+            raise GeneselError("A sample sheet must be a file, not a folder or a pipe.")
         if suffix(path) in excel.SUFFIXES:
             top = excel.samples_worksheet(path, worksheet, wanted)
             return Sheet(_columns(top, wanted), path.name, path)
@@ -63,6 +65,8 @@ def _from_frame(frame: pd.DataFrame) -> dict[str, list[str]]:
 
 
 def _columns(top: Preview, wanted: Collection[str]) -> dict[str, list[str]]:
+    if _has_samples_in_columns(top.rows):
+        return named_text([row[0] for row in top.rows], [row[1:] for row in top.rows])
     header, start = _find_header(top, wanted)
     lines = _without_na(top, header, start)
     rows = [
@@ -87,6 +91,18 @@ def _columns(top: Preview, wanted: Collection[str]) -> dict[str, list[str]]:
     cells = [[row[at] if at < len(row) else "" for _, row in rows] for at in range(len(names))]
     kept = [at for at, name in enumerate(names) if name or any(cells[at])]
     return named_text([names[at] for at in kept], [cells[at] for at in kept])
+
+
+def _has_samples_in_columns(rows: list[list[str]]) -> bool:
+    """Whether the headings run down the side: one for the ids, and others such as `class`."""
+    side, first = [row[0] for row in rows], rows[0]
+    return (
+        1 < len(rows) < min(len(first), 10)
+        and all(len(row) == len(first) for row in rows)
+        and bare(side[0]) in ANY_IDS | {""}
+        and any(map(is_clinical, side[1:]))
+        and not any(map(is_clinical, first[1:]))
+    )
 
 
 def _without_na(top: Preview, header: list[str], start: int) -> Iterator[Line]:

@@ -11,7 +11,8 @@ import pandas as pd
 
 from ..errors import GeneselError, listing
 from . import names
-from .names import bare
+from .hints import Hints
+from .names import bare, folded
 from .numbers import is_missing
 from .table import SAMPLES_IN_ROWS, Axis, Table, as_text
 
@@ -24,7 +25,7 @@ _DATE = re.compile(
 _EDGE = 30  # clinical columns stand before or after the genes
 
 
-def tidy(table: Table) -> Table:
+def tidy(table: Table, hints: Hints) -> Table:
     """Set aside what is neither sample nor gene, with a note for each thing done."""
     table = _without_nameless_genes(table)
     totals = [
@@ -34,12 +35,19 @@ def tidy(table: Table) -> Table:
     ]
     table = _without_genes(table, totals, "Summary rows left out, as they are not genes")
     if not table.only_genes:
+        asked = {*hints.wanted, folded(table.label or "")}
+        if text := [name for name in table.rows.text if folded(name) not in asked]:
+            table = table.noting(f"Taken as text about samples, not as genes: {listing(text, 10)}.")
         genes = table.columns.ids
         facts = [at for at, name in enumerate(genes) if names.is_clinical(name)]
         if table.orientation == SAMPLES_IN_ROWS:
             facts = sorted(facts + _unlike_the_genes(genes, set(facts)))
         table = _move_to_samples(table, facts, "Taken as facts about samples")
-        statistics = [at for at, name in enumerate(table.rows.ids) if names.is_gene_statistic(name)]
+        statistics = [
+            at
+            for at, name in enumerate(table.rows.ids)
+            if names.is_gene_statistic(name) and not hints.is_listed(name)
+        ]
         table = table.without_rows(statistics, "Left out as annotation or totals, not samples")
         if text := [name for name in table.columns.text if bare(name) not in _GENE_INFO]:
             table = table.noting(f"Taken as text about genes, not as samples: {listing(text, 10)}.")

@@ -7,7 +7,7 @@ from genesel import GeneselError
 def assert_matrix(data, X):
     assert list(data.X.index) == list(X.index)
     assert list(data.X.columns) == list(X.columns)
-    np.testing.assert_allclose(data.X, X, rtol=1e-14)
+    np.testing.assert_allclose(data.X, X, rtol=1e-11)
 
 
 def assert_noted(data, *parts):

@@ -183,6 +183,8 @@ def test_duplicate_genes_and_dates_are_named(X, write):
         ("gene,S1,S2\n", "no rows"),
         ("gene,S1,S2\ng1,1,2\ng2,3,high\n", r"Line 3 \(row 'g2'\), column 'S2', holds 'high'"),
         ("gene,S1,S2\ng1,1,<5\ng2,3,<5\n", "column 'S2', holds '<5'"),
+        ("gene,S1,S2\ng1,1,ND\ng2,3,ND\n", "column 'S2', holds 'ND'"),
+        ("gene,S1,S2\ng1,1,2\ng2,ND,ND\ng3,1,2\n", "'g2'.*holds 'ND'"),
         ("gene,S1,S2\ng1,1,2\ng2,3,1_0\n", "'1_0'"),
         ("gene,S1,S2\ng1,1,2\ng2,#REF!,#REF!\ng3,1,2\n", "'#REF!'"),
         ("gene,S1,S2\ng1,1,2\ng2,3,-inf\n", "infinite.*'S2'.*'g2'"),

@@ -42,6 +42,6 @@ def test_the_limit_is_exact_and_checked_before_parsing(write, monkeypatch):
     monkeypatch.setattr(files, "MAX_VALUES", 1000)
     assert read_matrix(path).X.size == 1000
     monkeypatch.setattr(files, "MAX_VALUES", 999)
-    monkeypatch.delattr(rows, "parse_block")
+    monkeypatch.delattr(rows, "_Body")
     with refused("500 rows × 2 columns.*limit of 999"):
         read_matrix(path)

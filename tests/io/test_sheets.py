@@ -13,6 +13,7 @@ SAVED = {
     "titles": lambda s: "Our study, 2024\n\n# by hand\n" + s.to_csv() + ",,\n",
     "commented header": lambda s: "#" + s.to_csv(sep="\t"),
     "ids last": lambda s: s.assign(array=s.index).to_csv(index=False),
+    "samples in columns": lambda s: s.T.to_csv(),
     "spaces": lambda s: s.to_csv().replace(",", " , "),
 }
 
@@ -166,3 +167,11 @@ def test_a_dataset_keeps_its_patients_when_relabelled(X, sheet):
     assert (list(again.y), again.scale) == (list(sheet["kind"]), "log")
     assert list(again.groups) == list(sheet["patient"])
     assert list(read(data, classes="a,b").y) == list("abab")
+
+
+def test_what_the_sheet_lists_is_a_sample_whatever_its_name_or_cells(write):
+    sheet = write("dog,kind\nMax,a\nEnd,b\nRex,a\n", "sheet.csv")
+    data = read(write("gene,Max,End,Rex,Mean\ng1,1,2,3,2\ng2,4,5,6,5\n"), sheet, "kind")
+    assert list(data.X.index) == ["Max", "End", "Rex"]
+    with refused("column 'Rex', holds 'ND'"):
+        read(write("gene,Max,End,Rex\ng1,1,2,ND\ng2,4,5,ND\n"), sheet, "kind")
