@@ -2,6 +2,7 @@
 
 import argparse
 import errno
+import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -61,6 +62,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options.pop("call", parser.print_help)(**options)
     except GeneselError as error:
         return _fail(str(error))
+    except BrokenPipeError:  # as after `| head`; the flush at exit must not fail again
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except OSError as error:
         where = f": {error.filename}" if error.filename else ""
         advice = " Free some space and run this again." if error.errno == errno.ENOSPC else ""

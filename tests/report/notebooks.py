@@ -1,5 +1,8 @@
 """Small notebooks for testing the machinery."""
 
+import base64
+import re
+
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
@@ -69,3 +72,9 @@ def contents(folder):
     """Every file under a folder, by name."""
     files = (path for path in folder.rglob("*") if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def all_text(site):
+    """Everything in a site, with the pictures inside its pages decoded."""
+    text = b"\n".join(contents(site).values())
+    return text + b"".join(map(base64.b64decode, re.findall(rb"svg\+xml;base64,([\w+/=]+)", text)))

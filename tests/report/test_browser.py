@@ -5,10 +5,13 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+import numpy as np
+import pandas as pd
 import pytest
 
+from genesel.cli import main
 from genesel.report.publish import publish
-from tests.report.notebooks import CLASS, GENE, SAMPLE
+from tests.report.notebooks import CLASS, GENE, SAMPLE, all_text
 
 
 @pytest.fixture(scope="module")
@@ -68,3 +71,24 @@ def test_a_published_site(browser, hostile_run, tmp_path):
     assert f"The gene is {GENE}, in {CLASS}." in text
     assert "left out of this page" in text
     assert {index, report.parent / "tables/genes.csv"} <= files
+
+
+def test_the_main_report_on_hostile_files_and_its_site(browser, tmp_path, monkeypatch):
+    """The data have an outlier, a wrong label and a sample with none, so the report names them."""
+    monkeypatch.chdir(tmp_path)
+    samples = [f"{SAMPLE}{number}" for number in range(31)]
+    values = np.random.default_rng(0).normal(8, 1, (31, 60))
+    values[:15, 0] += 6
+    values[3, 1:] += np.random.default_rng(1).normal(0, 5, 59)
+    pd.DataFrame(values, samples, [GENE, *(f"g{n}" for n in range(59))]).T.to_csv("values.csv")
+    labels = ["b"] + [CLASS] * 14 + ["b"] * 15 + [None]
+    pd.DataFrame({"sample": samples, "class": labels}).to_csv("sheet.csv", index=False)
+    options = "--label class --methods f-test --repeats 3 --permutations 0 --jobs 1"
+    assert main(["run", "values.csv", "--samples", "sheet.csv", *options.split()]) == 0
+    text, _ = check_page(browser, tmp_path / "reports/values/report.html")
+    assert all(name in text for name in (GENE, CLASS, *(samples[n] for n in (0, 3, 30))))
+
+    assert main(["publish", "reports"]) == 0
+    text, _ = check_page(browser, tmp_path / "site/values/report.html")
+    assert GENE in text
+    assert b"patient_7" not in all_text(tmp_path / "site")

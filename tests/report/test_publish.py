@@ -1,5 +1,3 @@
-import base64
-import re
 import shutil
 from pathlib import Path
 
@@ -8,15 +6,9 @@ import pytest
 from genesel import GeneselError
 from genesel.io import read_csv
 from genesel.report.publish import publish
-from tests.report.notebooks import GENE, contents
+from tests.report.notebooks import GENE, all_text, contents
 
 VERSION_1 = Path(__file__).parent / "run_v1"
-
-
-def all_text(site):
-    """Everything in a site, with the pictures inside its pages decoded."""
-    text = b"\n".join(contents(site).values())
-    return text + b"".join(map(base64.b64decode, re.findall(rb"base64,([\w+/=]+)", text)))
 
 
 def test_sample_ids_and_values_are_left_out_unless_asked_for(hostile_run, tmp_path):
