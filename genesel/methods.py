@@ -71,10 +71,11 @@ def _wrapper_options(training: Training) -> dict[str, Any]:
 
 def _panel(training: Training) -> Choice:
     settings = training.settings
-    # At a fixed size, the search still runs on for the curve of accuracy against size.
-    cap = settings.max_genes or (settings.n_genes and max(settings.n_genes, *CURVE_SIZES))
     panel = PanelClassifier(
-        settings.n_genes, max_genes=cap, include=training.include, random_state=training.seed
+        settings.n_genes,
+        max_genes=settings.max_genes,
+        include=training.include,
+        random_state=training.seed,
     )
     panel.fit(training.log, training.y, groups=training.groups)
     return Choice(panel.order_, panel.predict_proba, by_size=panel.staged_predict_proba)
@@ -133,8 +134,8 @@ METHODS = {
         "genesel panel",
         _panel,
         "genes were added one at a time to separate the hardest pairs of classes under a shrunken "
-        "linear discriminant; unless fixed, the size was the smallest within one standard error "
-        "of the best in an inner 5-fold cross-validation",
+        "discriminant with each class's own spread; unless fixed, the size was the smallest within "
+        "one standard error of the best in an inner 5-fold cross-validation",
     ),
     "mice": Method(
         "MICE",

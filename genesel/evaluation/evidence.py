@@ -31,7 +31,8 @@ class Evidence:
         """Whether both the interval and the shuffles beat chance, or one does, or neither."""
         low = self.result.summary.loc[self.method, "balanced_accuracy_low"]
         passed = [low > self.result.chance]
-        if self.shuffled:
+        # Too few shuffles cannot reach significance, whatever the data.
+        if self.shuffled and 1 / (len(self.shuffled.scores) + 1) <= SIGNIFICANCE:
             passed.append(self.shuffled.p_value <= SIGNIFICANCE)
         return "supported" if all(passed) else "weak" if any(passed) else "chance"
 

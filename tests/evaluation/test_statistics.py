@@ -81,6 +81,8 @@ def test_verdicts(result):
     evidence = gather_evidence(result, permutations=19, runner=SERIAL)
     assert (evidence.verdict, evidence.shuffled.p_value) == ("supported", 0.05)
     assert evidence.random.scores.mean() < 0.7 < evidence.random.observed
+    matched = replace(evidence.shuffled, scores=np.ones(19))
+    assert replace(evidence, shuffled=matched).verdict == "weak"
     noise = evaluate(planted(effect=0), ["panel"], repeats=1, n_jobs=1)
     assert gather_evidence(noise, permutations=19, runner=SERIAL).verdict == "chance"
 

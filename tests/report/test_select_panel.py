@@ -36,7 +36,18 @@ def run(tmp_path_factory):
     pd.DataFrame(sheet).iloc[::-1].to_csv(home / "sheet.csv")
     words = [
         *("run", home / "counts.tsv", "--samples", home / "sheet.csv", "--out", home / "out"),
-        *"--label subtype --group patient --batch site --folds 3 --repeats 2".split(),
+        *[
+            "--label",
+            "subtype",
+            "--group",
+            "patient",
+            "--batch",
+            "site",
+            "--folds",
+            "3",
+            "--repeats",
+            "2",
+        ],
         *("--permutations", 19, "--jobs", 1, "--exclude", "g1", "--include", HOSTILE_GENE),
     ]
     assert not main([str(word) for word in words])
@@ -75,7 +86,9 @@ def first_lines(monkeypatch):
         result = genesel.evaluate(data, ["panel"], repeats=2, n_jobs=1, n_genes=3)
         evidence = gather_evidence(result, "panel", permutations, Runner(1))
         page = Page()
-        monkeypatch.setattr(page_module, "display", lambda html, **_: shown.append(html["text/html"]))
+        monkeypatch.setattr(
+            page_module, "display", lambda html, **_: shown.append(html["text/html"])
+        )
         answer.show_answer(page, evidence, data.X.columns.to_series())
         return BeautifulSoup("".join(shown), "html.parser").get_text().strip()
 
@@ -86,8 +99,8 @@ def test_noise_is_called_chance(first_lines):
     assert first_lines(planted(effect=0), 19).startswith("No better than chance.")
 
 
-def test_a_score_that_too_few_shuffles_cannot_confirm_is_called_weak(first_lines):
-    assert first_lines(planted(), 3).startswith("The evidence is weak.")
+def test_too_few_shuffles_leave_the_verdict_to_the_interval(first_lines):
+    assert first_lines(planted(), 3).startswith("3 genes can tell A and B apart")
 
 
 def test_a_confounded_batch_comes_first(first_lines):

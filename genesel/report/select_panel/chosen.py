@@ -9,6 +9,7 @@ import pandas as pd
 from ...evaluation import Evidence
 from ...evaluation.diagnostics import substitutes
 from ...genes import Network, annotate
+from ...genes.gene_sets import BUILT_IN
 from ...methods import title
 from ...plots.samples import heatmap
 from ..genes import show_enrichment, show_genes, show_interactions
@@ -131,6 +132,9 @@ class ChosenGenes:
         self, page: Page, gene_sets: str | Path, network: Network | str | Path | None
     ) -> None:
         """Enrichment and interactions of the genes that methods chose again and again."""
+        if self.identities["entrez"].isna().all() and not network and gene_sets in BUILT_IN:
+            page.say("The ids name no known genes, so no pathway or interaction can be looked up.")
+            return
         result = self.evidence.result
         informed = [method for method in result.methods if method != "random"]
         shares = pd.concat(map(result.frequencies, informed), axis=1).mean(axis=1)

@@ -80,7 +80,7 @@ def show_differences(page: Page, result: Evaluation, method: str) -> None:
         pd.concat([rivals.rename("Against"), table, pairs["p_value"].rename("p")], axis=1),
         "Differences in balanced accuracy on the same folds, in percentage points, not adjusted "
         "for the number of comparisons.",
-        formats=dict.fromkeys(points.values(), "{:+z.1f}")
+        formats=dict.fromkeys(points.values(), lambda gap: f"{gap:+z.1f}".replace("-", "−"))
         | {"p": lambda p: f"{p:.3f}" if p >= 0.001 else "< 0.001"},
         index=False,
     )

@@ -24,6 +24,8 @@ def show_mistakes(page: Page, result: Evaluation, method: str) -> None:
         "per_class",
         formats=dict.fromkeys(headings[2:], "{:.0%}"),
     )
+    if len(result.folds) < 2:  # with one repeat, these are just the errors above
+        return
     wrong = diagnostics.always_wrong(result, method)
     if wrong.empty:
         page.say("No sample was misclassified in every repeat.")
