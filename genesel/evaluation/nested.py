@@ -89,7 +89,7 @@ def evaluate(
         )
     names = checked_methods(methods)
     check_count("random_state", random_state, 0)
-    runner = runner or Runner(n_jobs, progress="ipykernel" in sys.modules)
+    runner = runner or Runner(n_jobs, progress=_in_notebook())
     budget = Budget.for_cohort(len(data.X))
     partitions = outer_folds(
         data, folds, budget.repeats if repeats is None else repeats, random_state
@@ -118,6 +118,10 @@ def evaluate(
         )
     final, *held_out = runner.map(fit_methods, (study, names), splits, "Selecting in each fold")
     return Evaluation(data, study, partitions, random_state, final, held_out)
+
+
+def _in_notebook() -> bool:
+    return "IPython" in sys.modules and sys.modules["IPython"].get_ipython() is not None
 
 
 def _network_over(data: Dataset, network: Any) -> ColumnNetwork:

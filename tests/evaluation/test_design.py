@@ -71,6 +71,6 @@ def test_twins_are_found_when_every_sample_has_one():
     assert len(overview(patient_effect(copies=2)).near_duplicates) == 24
 
 
-@pytest.mark.parametrize("name", ["golub-bundled", "armstrong-bundled", "gordon-bundled"])
+@pytest.mark.parametrize("name", ["golub-bundled", "armstrong-bundled", "shipp-bundled"])
 def test_ordinary_cohorts_have_no_twins(name):
     assert overview(genesel.load(name)).near_duplicates.empty

@@ -145,8 +145,8 @@ def test_genes_are_controlled_by_symbol_and_a_ban_covers_every_probe():
     data = genesel.load("golub-bundled")
     twice = Dataset(pd.concat([data.X, data.X[["X95735_at"]]], axis=1), data.y)
     options = {"methods": ["f-test"], "folds": 2, "repeats": 1, "n_jobs": 1}
-    run = evaluate(twice, include=["CD33"], exclude=["cst3", "X95735_at"], **options)
-    assert run.parameters["include"] == ["M23197_at"]
+    run = evaluate(twice, include=["CFD"], exclude=["cst3", "X95735_at"], **options)
+    assert run.parameters["include"] == ["M84526_at"]
     assert run.parameters["exclude"] == ["M27891_at", "X95735_at", "X95735_at#2"]
     with pytest.raises(GeneselError, match="'ZYX' is measured by 'X95735_at', 'X95735_at#2'"):
         evaluate(twice, include=["ZYX"], **options)

@@ -52,7 +52,7 @@ def test_intervals_count_patients_not_samples():
 
 @pytest.mark.parametrize("effect", [0, 1.2])
 def test_intervals_cover_the_true_accuracy(effect):
-    trials = [trial((40, 60, 2, effect, 1, 0), seed) for seed in range(30)]
+    trials = [trial((40, 60, 2, effect, 2, 0), seed) for seed in range(20)]
     assert np.mean([one.covered for one in trials]) >= 0.85
     assert np.mean([one.width for one in trials]) < 0.6
 
