@@ -4,10 +4,12 @@ fast-select's mRMR builds a genes × genes matrix, so it is left out above 10,00
 """
 
 import os
+import warnings
 from collections.abc import Iterator
 from functools import partial
 from importlib.util import find_spec
 
+import numba
 import numpy as np
 from scipy.stats import zscore
 from sklearn.feature_selection import f_classif
@@ -23,7 +25,7 @@ MOST_GENES_PAIRED = 10_000
 os.environ.update(POLARS_MAX_THREADS="1", RAYON_NUM_THREADS="1")
 
 briefly = partial(measure, budget=0.1)
-once = partial(measure, budget=0.1, warm=False)
+once = partial(measure, budget=0.2, warm=False)
 
 
 def fast_select_relieff(X: np.ndarray, y: np.ndarray) -> Cost | None:
@@ -31,6 +33,7 @@ def fast_select_relieff(X: np.ndarray, y: np.ndarray) -> Cost | None:
         return None
     from fast_select import ReliefF
 
+    warnings.filterwarnings("ignore", "n_neighbors", module="fast_select")
     peer = ReliefF(200, n_neighbors=5, discrete_limit=0, backend="cpu", n_jobs=1)
     peer.fit(X[:, :200].copy(order="K"), y)  # compiles
     return once(lambda: peer.fit(X, y))
@@ -80,6 +83,7 @@ def inputs() -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
 
 
 def rows() -> Iterator[Row]:
+    numba.set_num_threads(1)  # or fast-select is charged for idle threads that spin
     for job, (fit, peer_name, peer_cost, target) in JOBS.items():
         fit(*simulated(8, 40))  # loading the kernels is not part of a fit's memory
         for name, X, y in inputs():

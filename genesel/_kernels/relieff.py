@@ -4,56 +4,6 @@ import numpy as np
 
 from .jit import kernel
 
-# `stored` is the matrix as it lies in memory: samples × genes or, if `by_gene`, genes × samples.
-
-
-@kernel(fastmath={"nnan", "nsz", "reassoc"})
-def extremes(stored: np.ndarray, by_gene: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Each gene's least and greatest value."""
-    low = (stored[:, 0] if by_gene else stored[0]).copy()
-    high = low.copy()
-    for i in range(len(stored)):
-        if by_gene:
-            least = most = stored[i, 0]
-            for j in range(stored.shape[1]):
-                least, most = min(least, stored[i, j]), max(most, stored[i, j])
-            low[i], high[i] = least, most
-        else:
-            for j in range(stored.shape[1]):
-                low[j], high[j] = min(low[j], stored[i, j]), max(high[j], stored[i, j])
-    return low, high
-
-
-@kernel
-def load_scaled(
-    stored: np.ndarray,
-    by_gene: bool,
-    low: np.ndarray,
-    scale: np.ndarray,
-    first_sample: int,
-    first_gene: int,
-    block: np.ndarray,
-) -> None:
-    """Fill a block of samples × genes with (value − low) × scale, and with 0 past the matrix."""
-    n_samples = min(len(block), stored.shape[int(by_gene)] - first_sample)
-    low, scale = low[first_gene:], scale[first_gene:]
-    width = min(block.shape[1], len(low))
-    block[n_samples:] = 0
-    block[:, width:] = 0
-    if by_gene:
-        for start in range(0, width, 64):  # few enough genes at a time to stay in the nearest cache
-            part = stored[first_gene + start :]
-            shift, factor = low[start:], scale[start:]
-            for i in range(n_samples):
-                sample, row = np.uint64(first_sample + i), block[i, start:]
-                for j in range(min(64, width - start)):
-                    row[j] = (part[j, sample] - shift[j]) * factor[j]
-    else:
-        for i in range(n_samples):
-            values = stored[first_sample + i, first_gene:]
-            for j in range(width):
-                block[i, j] = (values[j] - low[j]) * scale[j]
-
 
 @kernel(fastmath={"reassoc"})
 def add_manhattan(a: np.ndarray, b: np.ndarray, upper: bool, distances: np.ndarray) -> None:
@@ -112,12 +62,13 @@ def keep_nearest(
 
 
 @kernel
-def weighted_differences(X: np.ndarray, nearest: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """For each gene, the sum of weights[i, c] × |X[i] − X[j]| over j in nearest[i, c].
+def add_differences(
+    X: np.ndarray, nearest: np.ndarray, weights: np.ndarray, total: np.ndarray
+) -> None:
+    """Add to each gene's total the sum of weights[i, c] × |X[i] − X[j]| over j in nearest[i, c].
 
     Neighbours are taken five at a time; a sample stands in for those it lacks, and adds nothing.
     """
-    total = np.zeros(X.shape[1])
     five = np.empty(5, dtype=np.uint64)
     for i in range(nearest.shape[0]):
         for code in range(nearest.shape[1]):
@@ -135,4 +86,3 @@ def weighted_differences(X: np.ndarray, nearest: np.ndarray, weights: np.ndarray
                         + abs(own - X[d, gene])
                         + abs(own - X[e, gene])
                     )
-    return total

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from .._kernels.passes import as_stored, class_sums
+
 CACHED_VALUES = 2**16  # half a megabyte: a block that stays in the processor's cache
 LEAST_WITHIN = 1e-12  # of the between-class sum of squares; less than this is rounding error
 
@@ -20,20 +22,19 @@ def f_scores(X: np.ndarray, codes: np.ndarray) -> np.ndarray:
     Always finite: a constant gene scores 0, and one that varies only between classes scores
     above all others.
     """
-    return f_scores_and_spread(X, codes)[0]
+    return analyse_variance(X, codes)[0]
 
 
-def f_scores_and_spread(X: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`f_scores`, and each gene's sum of squares about its mean."""
-    members = (codes == np.unique(codes)[:, np.newaxis]).astype(np.float64)
-    sizes = members.sum(axis=1)
-    between, within = np.empty((2, X.shape[1]))
-    for genes in gene_blocks(*X.shape):
-        # The shift avoids cancellation, and makes a constant gene exactly zero.
-        shifted = np.subtract(X[:, genes], X[0, genes], dtype=np.float64)
-        means = members @ shifted / sizes[:, np.newaxis]
-        between[genes] = sizes @ (means - sizes @ means / len(X)) ** 2
-        within[genes] = np.einsum("ij,ij->j", shifted, shifted) - sizes @ means**2
-    within = np.maximum(within, LEAST_WITHIN * between)
+def analyse_variance(X: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each gene's F statistic, mean, and sum of squares about that mean."""
+    sizes = np.unique(codes, return_counts=True)[1]
+    members = np.argsort(codes, kind="stable").astype(np.uint64)
+    sums, squares = class_sums(
+        *as_stored(X), members, np.append(0, sizes.cumsum()).astype(np.uint64)
+    )
+    means, mean = sums / sizes[:, np.newaxis], sums.sum(axis=0) / len(X)
+    between = np.einsum("c,cg->g", sizes.astype(np.float64), (means - mean) ** 2)
+    within = np.maximum(squares - np.einsum("cg,cg->g", sums, means), LEAST_WITHIN * between)
     ratio = np.divide(between, within, out=np.zeros_like(between), where=within > 0)
-    return ratio * max(len(X) - len(sizes), 1) / max(len(sizes) - 1, 1), between + within
+    degrees = max(len(X) - len(sizes), 1) / max(len(sizes) - 1, 1)
+    return ratio * degrees, X[0] + mean, between + within

@@ -5,13 +5,15 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import xlogy
 
+from .._kernels.passes import as_stored, load_scaled, products_with
 from ..errors import check_choice, check_count
 from .base import Selector, controlled_genes, training_data
-from .ftest import f_scores, f_scores_and_spread, gene_blocks
+from .ftest import analyse_variance, f_scores, gene_blocks
 
 CRITERIA = ("mid", "miq", "fcq")
 ROUNDING = 1e-9  # differences below this are no differences
 LEAST_CORRELATION = 0.001  # or a useless gene would win by being uncorrelated by chance
+UNIT = np.iinfo(np.int16).max
 
 
 class MRMR(Selector):
@@ -62,7 +64,11 @@ class MRMR(Selector):
         check_choice("criterion", self.criterion, CRITERIA)
         X, codes, _ = training_data(self, X, y)
         forced, free = controlled_genes(self, self.n_features_to_select)
-        measure = _Correlation(X, codes) if self.criterion == "fcq" else _Information(X, codes)
+        measure = (
+            _Correlation(X, codes)
+            if self.criterion == "fcq"
+            else _Information(X, codes, self.criterion)
+        )
         self.relevance_ = measure.relevance
 
         size = min(self.n_features_to_select, len(forced) + free.sum())
@@ -70,47 +76,66 @@ class MRMR(Selector):
         open_genes = free & measure.varies
         redundancy = sum(map(measure.redundancy, order[:-1]), np.zeros(len(free)))
         while len(order) < size and open_genes.any():
-            merit = self.relevance_
+            genes, merits = np.flatnonzero(open_genes), self.relevance_[open_genes]
             if order:
                 redundancy += measure.redundancy(order[-1])
-                mean = redundancy / len(order)
-                merit = merit - mean if self.criterion == "mid" else merit / (mean + ROUNDING)
-            order.append(_best(np.where(open_genes, merit, -np.inf), X, codes))
+                genes, merits = measure.merits(genes, redundancy[genes] / len(order), order)
+            order.append(_best(genes, merits, X, codes))
             open_genes[order[-1]] = False
         constant = np.flatnonzero(free & ~measure.varies)
         self.order_ = np.array([*order, *constant[: size - len(order)]], dtype=np.int64)
         return self
 
 
-def _best(merit: np.ndarray, X: np.ndarray, codes: np.ndarray) -> int:
+def _best(genes: np.ndarray, merits: np.ndarray, X: np.ndarray, codes: np.ndarray) -> int:
     """Three levels often tie; the values behind them decide, so that column order does not."""
-    top = merit.max()
-    tied = np.flatnonzero(merit >= top - ROUNDING * max(abs(top), 1))
+    top = merits.max()
+    tied = genes[merits >= top - ROUNDING * max(abs(top), 1)]
     return tied[0] if len(tied) == 1 else tied[f_scores(X[:, tied], codes).argmax()]
 
 
 class _Correlation:
-    """Relevance as the F statistic; redundancy as absolute correlation."""
+    """Relevance as the F statistic; redundancy as absolute correlation.
+
+    Reading the matrix at every step would be most of the work. A 16-bit copy gives correlations
+    within a known error, and only the genes that might then be best are read in full.
+    """
 
     def __init__(self, X: np.ndarray, codes: np.ndarray) -> None:
         self.X = X
-        self.relevance, spread = f_scores_and_spread(X, codes)
+        self.relevance, self.mean, spread = analyse_variance(X, codes)
         self.varies = spread > 0
         self.scale = np.divide(1, np.sqrt(spread), out=np.zeros_like(spread), where=self.varies)
+        self.rough = np.empty(X.shape, dtype=np.int16)
+        load_scaled(*as_stored(X), self.mean, self.scale * UNIT, 0, 0, self.rough)
+        # Truncation moves each of two unit vectors by less than √n / UNIT.
+        self.error = 2 * np.sqrt(len(X)) / UNIT
 
     def redundancy(self, gene: int) -> np.ndarray:
-        # One side of a covariance need not be centred, so the matrix is never copied.
-        centred = self.X[:, gene] - self.X[:, gene].mean()
-        centred -= centred.mean()  # what rounding left would be multiplied by each gene's mean
-        correlations = (centred * self.scale[gene]) @ self.X * self.scale
-        return np.maximum(np.abs(correlations), LEAST_CORRELATION)
+        """To within `error`."""
+        return np.maximum(np.abs(products_with(self.rough, gene)) / UNIT**2, LEAST_CORRELATION)
+
+    def merits(
+        self, genes: np.ndarray, redundancy: np.ndarray, chosen: list[int]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The genes that may be best, and their exact merits."""
+        relevance = self.relevance[genes]
+        assured = np.max(relevance / (redundancy + self.error))
+        genes = genes[relevance >= assured * np.maximum(redundancy - self.error, LEAST_CORRELATION)]
+        if len(genes) == 1:
+            return genes, np.array([assured])
+        correlations = np.abs(self._unit(chosen).T @ self._unit(genes))
+        return genes, self.relevance[genes] / correlations.clip(LEAST_CORRELATION).mean(axis=0)
+
+    def _unit(self, genes: Any) -> np.ndarray:
+        return (self.X[:, genes] - self.mean[genes]) * self.scale[genes]
 
 
 class _Information:
     """Relevance and redundancy as mutual information, counted on 64 samples at a time."""
 
-    def __init__(self, X: np.ndarray, codes: np.ndarray) -> None:
-        self.n_samples = len(X)
+    def __init__(self, X: np.ndarray, codes: np.ndarray, criterion: str) -> None:
+        self.n_samples, self.criterion = len(X), criterion
         blocks = [_outer_levels(X[:, genes]) for genes in gene_blocks(*X.shape)]
         self.levels = np.concatenate(blocks, axis=2)  # low or high × words × genes
         self.counts = np.bitwise_count(self.levels).sum(axis=1, dtype=np.int64)
@@ -124,6 +149,13 @@ class _Information:
 
     def redundancy(self, gene: int) -> np.ndarray:
         return self._information(self.levels[:, :, gene])
+
+    def merits(
+        self, genes: np.ndarray, redundancy: np.ndarray, chosen: list[int]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        if self.criterion == "mid":
+            return genes, self.relevance[genes] - redundancy
+        return genes, self.relevance[genes] / (redundancy + ROUNDING)
 
     def _information(self, states: np.ndarray) -> np.ndarray:
         """With a variable given as the samples in each of its states but one."""

@@ -6,15 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._kernels import relieff as kernels
+from .._kernels.passes import as_stored, extremes, load_scaled
+from .._kernels.relieff import add_differences, add_manhattan, keep_nearest
 from ..errors import check_choice, check_count
 from .base import Selector, controlled_genes, training_data
 
 METRICS = ("manhattan", "euclidean")
 TILE = 512  # samples a side, so that no samples × samples matrix is held
-WIDTH = (
-    248  # genes at a time: whole cache lines, but not a power of two, which would make rows clash
-)
+WIDTH = 288  # genes at a time: whole vectors, but no power of two, whose rows clash in the cache
 TIE_DECIMALS = 8  # distances equal to here are tied, whatever order the genes were summed in
 
 
@@ -90,22 +89,24 @@ class _UnitRange:
     """The matrix with every gene scaled to [0, 1], a block at a time, so that it is not copied."""
 
     def __init__(self, X: np.ndarray) -> None:
-        self.by_gene = not X.flags.c_contiguous
-        self.stored = np.ascontiguousarray(X.T if self.by_gene else X).view()
-        self.stored.flags.writeable = False  # one compiled version then serves every input
-        self.low, high = kernels.extremes(self.stored, self.by_gene)
+        self.stored, self.by_gene = as_stored(X)
+        self.low, high = extremes(self.stored, self.by_gene)
         span = high - self.low
         self.scale = np.divide(1, span, out=np.zeros_like(span), where=span > 0)
 
     def blocks(self, first: int, n_rows: int, used: Any = True) -> Iterator[np.ndarray]:
         """Runs of genes for the rows from `first`, all in one buffer. Unused genes are 0."""
-        memory = np.empty(n_rows * WIDTH + 8)
-        aligned = memory[-memory.ctypes.data % 64 // 8 :]  # no load then spans two cache lines
-        block = aligned[: n_rows * WIDTH].reshape(n_rows, WIDTH)
+        block = _aligned_rows(n_rows)
         scale = self.scale * used
         for gene in range(0, len(scale), WIDTH):
-            kernels.load_scaled(self.stored, self.by_gene, self.low, scale, first, gene, block)
+            load_scaled(self.stored, self.by_gene, self.low, scale, first, gene, block)
             yield block
+
+
+def _aligned_rows(n_rows: int) -> np.ndarray:
+    """Zeros that start on a 64-byte boundary, so that no vector spans two cache lines."""
+    memory = np.zeros(n_rows * WIDTH + 8)
+    return memory[-memory.ctypes.data % 64 // 8 :][: n_rows * WIDTH].reshape(n_rows, WIDTH)
 
 
 def _nearest(
@@ -123,10 +124,10 @@ def _nearest(
         for a in scaled.blocks(row, side, used):
             b = a if row == column else next(column_blocks)
             if metric == "manhattan":
-                kernels.add_manhattan(a, b, row == column, distances)
+                add_manhattan(a, b, row == column, distances)
             else:  # squared, which ranks alike
                 distances += np.add.outer(np.vecdot(a, a), np.vecdot(b, b)) - 2 * (a @ b.T)
-        kernels.keep_nearest(distances.round(TIE_DECIMALS), row, column, codes, nearest, how_near)
+        keep_nearest(distances.round(TIE_DECIMALS), row, column, codes, nearest, how_near)
     return nearest
 
 
@@ -136,8 +137,10 @@ def _weights(scaled: _UnitRange, codes: np.ndarray, nearest: np.ndarray) -> np.n
     is_hit = codes[:, np.newaxis] == np.arange(len(sizes))
     shares = np.where(is_hit, -1, sizes / (n - sizes[codes, np.newaxis]))
     shares /= n * np.clip(sizes - is_hit, 1, nearest.shape[2])
-    parts = [kernels.weighted_differences(block, nearest, shares) for block in scaled.blocks(0, n)]
-    return np.concatenate(parts)[: len(scaled.scale)]
+    totals = _aligned_rows(-(-len(scaled.scale) // WIDTH))
+    for block, total in zip(scaled.blocks(0, n), totals, strict=True):
+        add_differences(block, nearest, shares, total)
+    return totals.ravel()[: len(scaled.scale)]
 
 
 def _largest(values: np.ndarray, count: int) -> np.ndarray:

@@ -6,9 +6,11 @@ from genesel.selection.ftest import f_scores
 
 
 @pytest.mark.parametrize("sizes", [(5, 9), (1, 4, 30), (300, 0, 200)])
-def test_equals_scikit_learn_whatever_the_offset(sizes):
-    codes = np.repeat(np.arange(len(sizes)), sizes)
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_equals_scikit_learn_whatever_the_offset(sizes, order):
+    codes = np.random.default_rng(1).permutation(np.repeat(np.arange(len(sizes)), sizes))
     X = np.random.default_rng(0).normal(size=(len(codes), 300)) + 0.2 * codes[:, None]
+    X = np.array(X, order=order)
     expected = f_classif(X, codes)[0]
     np.testing.assert_allclose(f_scores(X, codes), expected, atol=1e-10)
     np.testing.assert_allclose(f_scores(X + 1e8, codes), expected, rtol=1e-5, atol=1e-6)

@@ -58,6 +58,14 @@ def test_equals_a_plain_reference(criterion, n_samples, n_classes, include):
     assert list(order) == plain_mrmr(X, y, 6, criterion, include)
 
 
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_correlations_are_exact_where_sixteen_bits_cannot_tell(order):
+    X, y = correlated_genes(200, 2, 10)
+    X = np.tile(X, 15) + 1e-4 * np.random.default_rng(0).normal(size=(200, 150))
+    X = np.array(X, order=order)
+    assert list(MRMR(12, "fcq").fit(X + 1e3, y).order_) == plain_mrmr(X, y, 12, "fcq")
+
+
 def test_relevance_is_scikit_learns_mutual_information(monkeypatch):
     monkeypatch.setattr(ftest, "CACHED_VALUES", 1)
     X, y = correlated_genes(70, 3, 140)
