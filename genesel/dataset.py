@@ -183,7 +183,9 @@ def _checked_matrix(values: Any) -> pd.DataFrame:
             f"{str(table.index[rows[0]])!r}, gene {str(table.columns[columns[0]])!r}. "
             "The log of zero is the usual cause: pass the values from before the log."
         )
-    return pd.DataFrame(matrix, index=table.index, columns=distinct_ids(table.columns.tolist()), copy=False)
+    return pd.DataFrame(
+        matrix, index=table.index, columns=distinct_ids(table.columns.tolist()), copy=False
+    )
 
 
 def _checked_column(values: Any, samples: pd.Index, what: str) -> pd.Series:
