@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import stats
 
 from . import published
-from .datasets import PAPERS, ROWS, rows_of
+from .datasets import PAPERS, ROWS
 from .relieff_ga import WORKING
 from .results import CELL, RUN, Results
 from .verdicts import fold_differences, pooled
@@ -32,8 +32,14 @@ def cells(results: Results, paper: str, table: int | None = None) -> pd.DataFram
     ours = own["runs"][[*RUN, "row", "provenance"]].merge(own["scores"], on=RUN)
     both = ours.merge(theirs, on=["paper", "row", *CELL], how="inner" if table else "left")
     both["difference"] = both["ten_fold" if table == 4 else "search_score"] - both["published"]
-    place = {row.label: index for index, row in enumerate(rows_of(paper))}
-    return both.sort_values("row", key=lambda rows: rows.map(place), kind="stable")
+    return _in_order(both, "row", paper)
+
+
+def _in_order(table: pd.DataFrame, column: str, paper: str) -> pd.DataFrame:
+    """Sorted by "row" or "classifier" as the paper's tables are, with any other rows last."""
+    printed = published_cells().query("paper == @paper")[column].unique()
+    place = {name: index for index, name in enumerate(printed)}
+    return table.sort_values(column, key=lambda names: names.map(place), kind="stable")
 
 
 def missing_rows(results: Results) -> pd.DataFrame:
@@ -82,8 +88,7 @@ def averages(results: Results, by: str) -> pd.DataFrame:
     scores = ["published", "search_score"]
     every = found.groupby([by, "method"], sort=False)[scores].mean()
     paired = found.dropna(subset="held_out").groupby([by, "method"])[[*scores, "held_out"]].mean()
-    joined = every.join(paired.add_prefix("paired_")).reset_index()
-    return joined.iloc[np.argsort(pd.factorize(joined[by])[0], kind="stable")]
+    return _in_order(every.join(paired.add_prefix("paired_")).reset_index(), by, "relieff-ga")
 
 
 def wilcoxon_tests(results: Results) -> pd.DataFrame:
@@ -97,9 +102,11 @@ def wilcoxon_tests(results: Results) -> pd.DataFrame:
             wide = source.pivot(index=["row", "classifier"], columns="method", values=figure)
             pairs = wide.reindex(columns=[test.first, test.second]).dropna().to_numpy(dtype=float)
             if len(pairs):
-                stated = test.p_value if figure == "published" else np.nan
+                stated = {"stated": test.p_value, "stated_higher": test.wins}
                 names = {"first": test.first, "second": test.second, "figure": figure}
-                rows.append(names | _tests(*pairs.round(4).T) | {"stated": stated})
+                rows.append(
+                    names | _tests(*pairs.round(4).T) | (stated if source is theirs else {})
+                )
     return pd.DataFrame(rows)
 
 
@@ -124,8 +131,7 @@ def literature(results: Results) -> pd.DataFrame:
     is_own = theirs["method"] == "MICE"
     added = best.drop_duplicates("row")[columns].assign(method="MICE, reproduced")
     table = pd.concat([theirs[is_own], added, theirs[~is_own]], ignore_index=True)
-    place = {row.label: index for index, row in enumerate(rows_of("mice"))}
-    return table.sort_values("row", key=lambda rows: rows.map(place), kind="stable")
+    return _in_order(table, "row", "mice")
 
 
 def shuffled(results: Results) -> pd.DataFrame:

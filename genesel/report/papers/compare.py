@@ -13,6 +13,10 @@ from ..page import Page
 from .shared import UNITS, dataset_labels, points, show_cautions, show_table
 
 COMMITTED = PACKAGE.parent / "reports" / "reproduction"
+_HEADLINES = {
+    ("relieff-ga", 1): "of Table 1 that have the paper's own data and a working, single classifier",
+    ("mice", 3): "of Table 3 that were run",
+}
 METHODS_TEXT = (
     "This page only reads the tables of finished runs; each run's own report gives its methods. "
     "A verdict rests on held-out accuracy alone. Differences are taken within each fold, averaged "
@@ -42,18 +46,14 @@ def show_answer(page: Page, results: Results) -> None:
             "folder as `runs`. Only the published figures are shown below."
         )
         return
-    principal = results.principal()
-    lines = []
-    agreement = comparison.agreement(principal).to_dict("records")
-    for row in (
-        r for r in agreement if (r["paper"], r["table"]) in (("relieff-ga", 1), ("mice", 3))
-    ):
-        lines.append(
-            f"**{PAPERS[row['paper']]}, Table {row['table']}:** {row['reached']} of {row['cells']} "
-            "cells reach the published figure less 3 points. Their search scores average "
-            f"{row['search_score']:.1%}, and the same procedures classify "
-            f"**{row['held_out']:.1%}** of held-out samples correctly."
-        )
+    lines = [
+        f"**{PAPERS[row['paper']]}.** Of the {row['cells']} cells {cells}, {row['reached']} reach "
+        "the published figure less 3 points. Their search scores average "
+        f"{row['search_score']:.1%}, and the same procedures classify **{row['held_out']:.1%}** "
+        "of held-out samples correctly."
+        for row in comparison.agreement(results.principal()).to_dict("records")
+        if (cells := _HEADLINES.get((row["paper"], row["table"])))
+    ]
     found = verdicts.verdicts(verdicts.evidence(results))
     lines.append("\n".join(f"- {claim}: **{verdict}**." for claim, verdict in found.items()))
     if any(lines):
@@ -103,8 +103,8 @@ def show_agreement(page: Page, results: Results) -> None:
         "agreement",
         source=("Table", "text"),
         cells=("Cells", "n"),
-        reached=("At least published − 3", "n"),
-        within=("Within ± 3", "n"),
+        reached=("At most 3 below", "n"),
+        within=("Within 3", "n"),
         median_difference=("Median difference", "points"),
         search_score=("Mean search score", "%"),
         held_out=("Mean held-out", "%"),

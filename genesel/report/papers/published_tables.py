@@ -11,6 +11,7 @@ from ..page import Page
 from . import mice, relieff_ga
 from .shared import CLASSIFIER_NAMES, METHOD_NAMES, UNITS, dataset_labels, show_table
 
+_SHORT = CLASSIFIER_NAMES | {"svm-poly": "Poly. SVM", "svm-sigmoid": "Sigm. SVM"}
 _LINES = {
     "published": "Published",
     "search_score": "Search score",
@@ -28,35 +29,34 @@ def _cells(results: Results, paper: str, table: int, method: str) -> pd.DataFram
     cells = cells[cells["method"] == method].fillna({"dataset": "not run", "provenance": ""})
     place = [row.label for row in rows_of(paper)].index
     cells = cells.assign(data=dataset_labels(cells), place=cells["row"].map(place))
-    return cells.sort_values(["place", "dataset"], kind="stable").reset_index(drop=True)
+    ordered = cells.sort_values(["place", "dataset"], kind="stable", ignore_index=True)
+    return ordered.drop(columns="place")
 
 
 def show_grid(page: Page, results: Results, table: int, method: str) -> None:
     """A table of the first paper: some lines for each dataset, a column for each classifier."""
     cells = _cells(results, "relieff-ga", table, method)
-    page.save(
-        cells.drop(columns="place"), f"tables/ga-table-{table}-{method}.csv", per_sample=False
-    )
+    page.save(cells, f"tables/ga-table-{table}-{method}.csv", per_sample=False)
     blocks = []
-    for label, part in cells.groupby("data", sort=False):
+    for (row, dataset, marks), part in cells.groupby(["row", "dataset", "provenance"], sort=False):
         values = part.set_index("classifier").reindex(CLASSIFIERS)[list(_LINES)].astype(float)
-        block = (100 * values.T.dropna(how="all")).round(2).rename(
-            index=_LINES, columns=_SHORT
-        ) + 0.0
-        row, _, ours = str(label).partition(" ")
-        lead = [row, ours, "", ""][: len(block)] if len(block) > 1 else [label]
-        blocks.append(block.set_index([pd.Index(lead), block.index]))
+        block = (100 * values.T.dropna(how="all")).round(2).rename(index=_LINES, columns=_SHORT)
+        # The dataset's names and caveats take a line each, which keeps the table narrow.
+        lead = [
+            row,
+            str(dataset).partition("-")[0],
+            *str(marks).replace(" copy", "").split(", "),
+            "",
+        ]
+        blocks.append(block.set_index([pd.Index(lead[: len(block)]), block.index]))
     grid = pd.concat(blocks).rename_axis(["Dataset", "Figure"])
     runs = cells.loc[cells["classifier"].isin(ENSEMBLES), "runs"].dropna().unique()
     single = " Bagging and forest are single runs." * (list(runs) == [1] and table < 3)
     page.table(
         grid,
         f"Table {table}: {METHOD_NAMES[method]}. {UNITS}{single}",
-        formats=dict.fromkeys(grid.columns, lambda value: f"{value:.2f}".replace("-", "−")),
+        formats=dict.fromkeys(grid.columns, lambda value: f"{value:z.2f}".replace("-", "−")),
     )
-
-
-_SHORT = CLASSIFIER_NAMES | {"svm-poly": "Poly. SVM", "svm-sigmoid": "Sigm. SVM"}
 
 
 def show_controls(page: Page, results: Results) -> None:
@@ -90,17 +90,18 @@ def show_averages(page: Page, results: Results, by: str) -> None:
     number, what = (9, "dataset") if by == "row" else (10, "classifier")
     names = table[by].replace(CLASSIFIER_NAMES)
     labels = names + table["method"].map({"ga": "", "ga-network": ", with the network"})
+    partial = bool(((table["paired_search_score"] - table["search_score"]).abs() > 1e-9).any())
     paired = table.filter(like="paired_").rename(columns=lambda name: name.removeprefix("paired_"))
     page.figure(
         plot_scores(paired.fillna(table).set_index(labels)),
         f"Mean accuracy by {what} (Figure {number})."
-        + " Only cells with a held-out accuracy are averaged." * (by == "row"),
+        + " Only cells with a held-out accuracy are averaged." * partial,
         f"figure-{number}",
     )
     show_table(
         page,
         table.assign(label=labels),
-        f"label published search_score {'paired_search_score ' * (by == 'row')}paired_held_out",
+        f"label published search_score {'paired_search_score ' * partial}paired_held_out",
         f"The means by {what} over all cells that were run, in %.",
         f"figure-{number}",
         label=(what.capitalize(), "text"),
@@ -112,18 +113,20 @@ def show_averages(page: Page, results: Results, by: str) -> None:
 def show_tests(page: Page, results: Results) -> None:
     """The first paper's Wilcoxon tests."""
     table = comparison.wilcoxon_tests(results)
-    names = table[["first", "second"]].replace(METHOD_NAMES)
+    names = table[["first", "second"]].replace(METHOD_NAMES | {"ga": "GA", "ga-network": "Network"})
     show_table(
         page,
         table.assign(pair=names["first"] + " against " + names["second"]).replace(
             {"figure": _LINES}
         ),
-        "pair figure cells higher lower stated rank_sum signed_rank",
-        "Two-sided Wilcoxon tests over the cells of Tables 1 to 3.",
+        "pair figure cells stated_higher higher lower stated rank_sum signed_rank",
+        "Two-sided Wilcoxon tests over the cells of Tables 1 to 3. GA is ReliefF + GA on "
+        "expression alone.",
         "wilcoxon",
         pair=("Comparison", "text"),
         figure=("Figures", "text"),
         cells=("Cells", "n"),
+        stated_higher=("Higher, in the paper", "n"),
         higher=("Higher", "n"),
         lower=("Lower", "n"),
         stated=("p in the paper", "p"),
