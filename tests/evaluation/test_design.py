@@ -71,6 +71,13 @@ def test_twins_are_found_when_every_sample_has_one():
     assert len(overview(patient_effect(copies=2)).near_duplicates) == 24
 
 
-@pytest.mark.parametrize("name", ["golub-bundled", "armstrong-bundled", "shipp-bundled"])
+@pytest.mark.parametrize("name", ["golub-bundled", "armstrong-bundled", "nci60"])
 def test_ordinary_cohorts_have_no_twins(name):
     assert overview(genesel.load(name)).near_duplicates.empty
+
+
+def test_khans_two_repeated_samples_are_found():
+    data = genesel.load("khan-bundled")
+    pairs = overview(data).near_duplicates[["sample", "twin"]].to_numpy()
+    assert len(pairs) == 2
+    assert all(np.corrcoef(data.X.loc[pair])[0, 1] > 0.98 for pair in pairs)
