@@ -115,14 +115,14 @@ def _parser() -> argparse.ArgumentParser:
     predict.add_argument("--out", metavar="CSV", help="default: standard output")
     _add_options(predict, ("scale", "orientation"))
     validate.add_argument("--out", metavar="DIR", help="default: reports/<file>-validate")
-    _add_options(validate, (*_DATA, "seed"))
+    _add_options(validate, _DATA)
 
     reproduce = command(_reproduce)
     reproduce.add_argument("--paper", choices=("relieff-ga", "mice"), help="default: both")
     reproduce.add_argument("--datasets", **_LIST, metavar="NAME", help="default: the paper's")
     reproduce.add_argument("--bundled", action="store_true", help="download nothing")
     reproduce.add_argument("--quick", action="store_true", help="a small budget, to try it out")
-    reproduce.add_argument("--out", metavar="DIR", help="folder for the results")
+    reproduce.add_argument("--out", metavar="DIR", help="default: reports/papers")
     _add_options(reproduce, ("n_jobs", "scheduler"))
 
     notebook = command(_notebook)

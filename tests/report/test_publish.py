@@ -8,7 +8,7 @@ from genesel.io import read_csv
 from genesel.report.publish import publish
 from tests.report.notebooks import GENE, all_text, contents
 
-VERSION_1 = Path(__file__).parent / "run_v1"
+VERSION_1 = Path(__file__).parent / "run_v1"  # as release 0.1 wrote it, less report.html
 
 
 def test_sample_ids_and_values_are_left_out_unless_asked_for(hostile_run, tmp_path):
