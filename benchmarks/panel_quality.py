@@ -7,6 +7,8 @@ logistic regression. Needs the `peers` dependency group and the downloadable dat
 import argparse
 import os
 from collections.abc import Callable
+from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -19,6 +21,8 @@ from genesel.evaluation import outer_folds
 from genesel.evaluation.metrics import balanced_accuracy
 from genesel.selection.baselines import elastic_net_order, svm_rfe_order
 from genesel.selection.ftest import f_scores
+
+from .counts import counts
 
 os.environ.update(POLARS_MAX_THREADS="1", RAYON_NUM_THREADS="1")
 
@@ -120,16 +124,31 @@ def demonstrations(seeds: int = 20) -> None:
             )
 
 
+def depth_leak(cohorts: int = 10) -> None:
+    """Held-out balanced accuracy on counts whose classes differ only in sequencing depth."""
+    methods = ("panel", "mice", "f-test", "svm-rfe")
+    for depth, dispersion in product((1, 4, 10), (0, 0.1)):
+        cohort = partial(counts, depth=depth, dispersion=dispersion)
+        scores = [
+            genesel.evaluate(
+                genesel.Dataset(*cohort(seed=seed)), methods, repeats=1, n_jobs=1
+            ).summary["balanced_accuracy"]
+            for seed in range(cohorts)
+        ]
+        print(f"{depth}×, dispersion {dispersion}:", (sum(scores) / cohorts).round(3).to_dict())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("datasets", nargs="*", default=NINE)
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--demonstrations", action="store_true", help="the two external cohorts")
+    parser.add_argument("--depth", action="store_true", help="the sequencing-depth control")
     options = parser.parse_args()
     with threadpool_limits(1):
-        if options.demonstrations:
-            demonstrations()
+        if options.demonstrations or options.depth:
+            (depth_leak if options.depth else demonstrations)()
             return
         tables = {}
         for name in options.datasets:

@@ -49,20 +49,19 @@ class Envelope:
         farthest = float(max(_FAR, 1.5 * np.nanmax(distances)))
         dimmest = float(np.nanmin(measured.brightest) / 2)
         if len(levels) < FEWEST_LANDMARKS:
-            return cls(levels, np.zeros(3), np.zeros(3), farthest, dimmest)
-        traits = _traits(logs, levels)
-        (low_shift, low_spread, _), (shift, spread, scatter) = np.nanquantile(
-            traits, [0, 1], axis=0
-        )
-        # A trait of few genes varies more from sample to sample.
-        slack = 1 + 2 / np.sqrt(len(levels))
-        lowest = [low_shift - 2 * scatter, low_spread / _SPREAD_MARGIN / slack, 0]
-        highest = [
-            shift + 2 * scatter,
-            spread * _SPREAD_MARGIN * slack,
-            scatter * _SCATTER_MARGIN * slack,
+            return cls(levels, np.empty(0), np.empty(0), farthest, dimmest)
+        traits = _traits(measured.landmarks, levels, recipe.scale)
+        low, high = np.nanquantile(traits, [0, 1], axis=1)
+        slack = 1 + 2 / np.sqrt(len(levels))  # a trait of few genes varies more between samples
+        wider = _SPREAD_MARGIN * slack
+        limits = [
+            (low[0] - 2 * high[2], high[0] + 2 * high[2]),
+            (low[1] / wider, high[1] * wider),
+            (0, high[2] * _SCATTER_MARGIN * slack),
+            (low[3] / 10, high[3] + 0.3),
         ]
-        return cls(levels, np.array(lowest), np.array(highest), farthest, dimmest)
+        lowest, highest = np.transpose(limits)
+        return cls(levels, lowest, highest, farthest, dimmest)
 
     def breaches(
         self, measured: Measured, recipe: Recipe, model: Discriminant
@@ -95,19 +94,21 @@ class Envelope:
     def _profile_breaches(self, landmarks: np.ndarray, recipe: Recipe) -> dict[str, np.ndarray]:
         if len(self.levels) < FEWEST_LANDMARKS:
             return {}
-        logs = positive_logs(landmarks, recipe.scale)
         known = np.count_nonzero(~np.isnan(landmarks), axis=1)
         enough = known >= max(FEWEST_LANDMARKS, len(self.levels) / 2)
-        traits = _traits(logs, self.levels)
-        low, high = (traits < self.lowest).T & enough, (traits > self.highest).T & enough
-        shifted = (low[0] | high[0]) & (not len(recipe.levels))
-        negative = (np.count_nonzero(landmarks < 0, axis=1) > known / 3) & enough
+        traits = _traits(landmarks, self.levels, recipe.scale)
+        low, high = (
+            (traits < self.lowest[:, None]) & enough,
+            (traits > self.highest[:, None]) & enough,
+        )
+        logged, as_given = recipe.scale == "log", not len(recipe.levels)
         return {
-            "many values are negative, as logs or z-scores are": negative & (recipe.scale != "log"),
+            "many values are negative, as logs or z-scores are": high[3] & (not logged),
+            "hardly a value is negative, as if not logged": low[3] & logged & as_given,
             "genes span a far narrower range than in training": low[1],
             "genes span a far wider range than in training": high[1],
             "genes do not keep the levels that they had in training": high[2],
-            "all genes lie far above or below their training level": shifted,
+            "all genes lie far from their training level": (low[0] | high[0]) & as_given,
         }
 
 
@@ -115,10 +116,11 @@ def _spread(logs: np.ndarray) -> np.ndarray:
     return row_medians(np.abs(logs - row_medians(logs)[:, None]))
 
 
-def _traits(logs: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """Each sample's shift from the usual levels, its spread, and its scatter about them."""
-    shift = row_medians(logs - levels)
-    return np.column_stack([shift, _spread(logs), _spread(logs - levels)])
+def _traits(landmarks: np.ndarray, levels: np.ndarray, scale: str) -> np.ndarray:
+    """Four rows: each sample's shift, spread, scatter about the levels, and share below zero."""
+    logs = positive_logs(landmarks, scale)
+    negative = (landmarks < 0).sum(axis=1) / np.maximum((~np.isnan(landmarks)).sum(axis=1), 1)
+    return np.array([row_medians(logs - levels), _spread(logs), _spread(logs - levels), negative])
 
 
 def _remoteness(logs: np.ndarray, model: Discriminant) -> np.ndarray:

@@ -53,7 +53,9 @@ def infer_scale(X: np.ndarray) -> str:
     totals = np.nansum(rows, axis=1)
     if top <= LARGEST_LOG:
         # Ratios and proportions are small too, but have a tail that no logged value has.
-        shares = np.allclose(totals, 1, rtol=0.01) or np.allclose(totals, 100, rtol=0.01)
+        shares = any(
+            totals.max() < 1.01 * one and np.median(totals) > 0.9 * one for one in (1, 100)
+        )
         return "linear" if skewed and (shares or (lowest > 0 and top > 10 * middle)) else "log"
     if np.allclose(totals, 1e6, rtol=0.01):
         return "tpm"

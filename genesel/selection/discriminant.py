@@ -43,8 +43,8 @@ class Discriminant:
 
     def staged_probabilities(self, values: np.ndarray) -> np.ndarray:
         """Class probabilities at every size: an array of shape (genes, samples, classes)."""
-        # einsum, unlike BLAS, rounds one sample as it rounds many.
-        gaps = np.ascontiguousarray(values)[:, None, :] - self.means
+        # On one memory layout einsum, unlike BLAS, rounds one sample as it rounds many.
+        gaps = np.subtract(values[:, None, :], self.means, order="C")
         distances = np.cumsum(np.einsum("kij,nkj->nki", self._whiteners, gaps) ** 2, axis=2)
         sharpness = np.log(np.diagonal(self._whiteners, axis1=1, axis2=2)).cumsum(axis=1)
         sizes = np.arange(1, len(self.trust) + 1)
