@@ -1,7 +1,7 @@
 """Finding a panel's genes in a new file, under the same ids or another type of id."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -28,7 +28,7 @@ class Gene:
         return f"{self.id} ({self.symbol})" if self.symbol not in ("", self.id) else self.id
 
 
-def training_genes(identities: pd.DataFrame, columns: Sequence[int]) -> tuple[Gene, ...]:
+def training_genes(identities: pd.DataFrame, columns: Iterable[int]) -> tuple[Gene, ...]:
     """Some rows of `resolve`'s table. A match by title is too unsure to carry to another file."""
     copies = Counter(map(source_id, identities["id"]))
     table = identities.iloc[list(columns)][["id", "id_type", "entrez", "symbol", "resolved_by"]]

@@ -270,7 +270,7 @@ class Panel:
             reason = max(faults, key=lambda name: faults[name].sum())
             raise GeneselError(
                 f"{off.sum():,} of {len(off):,} samples are on a different scale from the training "
-                f"data ({listing(data.X.index[off])}): {reason}. The panel was trained on "
+                f"data ({listing(data.X.index[off], 20)}): {reason}. The panel was trained on "
                 f"{expected}; give values processed in the same way. If they are, leave out these "
                 "samples, or train a panel on data from their platform."
             )

@@ -7,7 +7,8 @@ from .recipe import positive_logs, row_medians
 from .scale import clipping_level, some_rows
 
 # With fewer genes, the median gene may well be one that differs between the classes.
-FEWEST_TO_NORMALISE = {"counts": 20, "tpm": 200, "linear": 200, "log": 200}
+# Counts take that risk, as their depth is never biology.
+FEWEST_TO_NORMALISE = {"counts": 5, "tpm": 200, "linear": 200, "log": 200}
 MOST_REFERENCES = 2_000
 _PROFILE_ROWS = 200
 

@@ -22,7 +22,8 @@ def clipping_level(values: np.ndarray) -> float:
     lowest = np.nanmin(values)
     pile = np.count_nonzero(values == lowest)
     nearby = np.count_nonzero(values <= lowest + 1) - pile
-    return float(lowest) if lowest > 0 and pile > max(0.005 * values.size, 4 * nearby, 2) else 0.0
+    piled = pile > max(values.size // 200, 4 * int(nearby), 2)
+    return float(lowest) if lowest > 0 and piled else 0.0
 
 
 def infer_scale(X: np.ndarray) -> str:

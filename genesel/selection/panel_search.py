@@ -46,9 +46,9 @@ def fold_moments(
         shifted = X[:, genes] - X[0, genes]  # avoids cancellation
         sums[:, genes] = cells @ shifted
         squares[:, genes] = in_fold @ np.square(shifted, out=shifted)
-    counts, sums = cells.sum(axis=1).reshape(n_folds, -1), sums.reshape(n_folds, n_classes, -1)
-    whole = Moments(counts.sum(axis=0), sums.sum(axis=0), squares.sum(axis=0))
-    return whole, [Moments(*part) for part in zip(counts, sums, squares, strict=True)]
+    counts, by_fold = cells.sum(axis=1).reshape(n_folds, -1), sums.reshape(n_folds, n_classes, -1)
+    whole = Moments(counts.sum(axis=0), by_fold.sum(axis=0), squares.sum(axis=0))
+    return whole, [Moments(*part) for part in zip(counts, by_fold, squares, strict=True)]
 
 
 class Pool:

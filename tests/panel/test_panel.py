@@ -156,7 +156,7 @@ def test_a_few_blanks_are_borne_and_many_refused(panel, new):
 )
 def test_values_on_another_scale_are_refused(panel, assay, new, change):
     for model, values in ((panel, change(new)[:1]), (assay, change(new)[measured(assay)])):
-        with pytest.raises(GeneselError, match="different scale.*trained on linear"):
+        with pytest.raises(GeneselError, match=r"different scale.*trained on linear"):
             model.predict(values)
 
 
