@@ -25,6 +25,11 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     ),
     "scale": ("counts, tpm, linear or log (default: inferred)", {}),
     "orientation": ("genes-in-rows or samples-in-rows (default: inferred)", {}),
+    "decimal": ("decimal mark, . or , (default: inferred)", {"metavar": "MARK"}),
+    "header": (
+        "whether the table's first row names its columns; if not, they are numbered from 0",
+        {"action": argparse.BooleanOptionalAction},
+    ),
     "methods": ("selection methods to compare", {**_LIST, "metavar": "METHOD"}),
     "folds": ("outer cross-validation folds", _COUNT),
     "repeats": ("repeats of the cross-validation", _COUNT),
@@ -44,7 +49,8 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "scheduler": ("address of a Dask scheduler to work on", {"metavar": "ADDRESS"}),
     "checkpoints": ("keep finished pieces here, also after success", {"metavar": "DIR"}),
 }
-_DATA = ("samples", "label", "group", "batch", "classes", "scale", "orientation")
+_MATRIX = ("scale", "orientation", "decimal", "header")
+_DATA = ("samples", "label", "group", "batch", "classes", *_MATRIX)
 _RUN_GROUPS = {
     "your own data": _DATA,
     "the evaluation": ("methods", "folds", "repeats", "permutations", "seed"),
@@ -113,7 +119,7 @@ def _parser() -> argparse.ArgumentParser:
         each.add_argument("panel", metavar="PANEL.json", help="a panel that `run` saved")
         each.add_argument("dataset", metavar="FILE", help="an expression matrix, or a dataset")
     predict.add_argument("--out", metavar="CSV", help="default: standard output")
-    _add_options(predict, ("scale", "orientation"))
+    _add_options(predict, _MATRIX)
     validate.add_argument("--out", metavar="DIR", help="default: reports/<file>-validate")
     _add_options(validate, _DATA)
 

@@ -121,6 +121,8 @@ def open_dataset(
     classes: Sequence[str] | str | None = None,
     scale: str | None = None,
     orientation: str | None = None,
+    decimal: str | None = None,
+    header: bool = True,
 ) -> Dataset:
     """A dataset of the catalogue, or else what `genesel.read` makes of a file.
 
@@ -135,6 +137,8 @@ def open_dataset(
         "classes": classes,
         "scale": scale,
         "orientation": orientation,
+        "decimal": decimal,
+        "header": None if header else False,
     }
     options = {
         key: value

@@ -134,8 +134,8 @@ def _names_without_header(
         return [str(column) for column in range(width)]
     raise GeneselError(
         f"The table has no header row: it starts with the values {listing(rows[0][:3])}, so its "
-        "columns have no gene or sample names. Add a row of names, or pass header=False to number "
-        f"the columns from 0 (then label='{width - 1}' takes the classes from the last)."
+        "columns have no gene or sample names. Add a row of names, or pass header=False "
+        f"(--no-header) to number the columns from 0; the last is then the label '{width - 1}'."
     )
 
 

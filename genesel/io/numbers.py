@@ -78,8 +78,8 @@ def decimal_mark(cells: Sequence[str], separator: str) -> str | None:
         return "."
     raise GeneselError(
         f"In numbers such as {marked[0]!r}, the mark may be a decimal one or may group thousands. "
-        "Name the decimal mark with decimal='.' or decimal=',', or save the numbers with a "
-        "decimal point and no grouping."
+        "Name the decimal mark with decimal='.' or decimal=',' (--decimal), or save the numbers "
+        "with a decimal point and no grouping."
     )
 
 

@@ -46,8 +46,8 @@ def find_orientation(table: Table, hints: Hints, fallback: str | None = None) ->
     raise GeneselError(
         f"It is not clear whether the {len(table.rows.ids):,} rows ({listing(table.rows.ids[:3])}) "
         f"or the {len(table.columns.ids):,} columns ({listing(table.columns.ids[:3])}) are the "
-        f"samples. Set `orientation` to {GENES_IN_ROWS!r} or {SAMPLES_IN_ROWS!r}, or pass a "
-        "sample sheet with the same ids as `samples`."
+        f"samples. Set `orientation` (--orientation) to {GENES_IN_ROWS!r} or {SAMPLES_IN_ROWS!r}, "
+        "or pass a sample sheet with the same ids as `samples`."
     )
 
 

@@ -140,6 +140,8 @@ def _is_set(value: Any) -> bool:
 
 
 def _option(flag: str, value: Any) -> list[str]:
+    if isinstance(value, bool):
+        return [flag if value else flag.replace("--", "--no-")]
     texts = [str(item) for item in (value if isinstance(value, list) else [value])]
     if any(text.startswith("-") for text in texts):
         return [f"{flag}={text}" for text in texts]
