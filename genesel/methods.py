@@ -6,9 +6,9 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from .scoring import make_classifier
+from .scoring.logistic import Logistic
 from .selection.baselines import elastic_net_order, svm_rfe_order
 from .selection.ftest import f_scores
 from .selection.genetic import GeneticSelector
@@ -30,8 +30,8 @@ class Method:
 
 
 def _refitted(training: Training, genes: np.ndarray, classifier: Any) -> Callable[..., np.ndarray]:
-    classifier.fit(training.standardise(training.log, genes), training.y)
-    return lambda log: classifier.predict_proba(training.standardise(log, genes))
+    model = classifier.fit(training.standardise(training.log, genes), training.y)
+    return lambda log: model.predict_proba(training.standardise(log, genes))
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,7 @@ class Ranking:
 
         @cache
         def head(n_genes: int) -> Callable[..., np.ndarray]:
-            logistic = LogisticRegression(class_weight="balanced", solver="newton-cholesky")
-            return _refitted(training, order[:n_genes], logistic)
+            return _refitted(training, order[:n_genes], Logistic)
 
         def by_size(log: np.ndarray, sizes: Sequence[int]) -> np.ndarray:
             return np.array([head(n_genes)(log) for n_genes in sizes])
@@ -63,7 +62,7 @@ def _searched(training: Training, genes: np.ndarray, search: Any) -> Choice:
 def _wrapper_options(training: Training) -> dict[str, Any]:
     settings = training.settings
     return {
-        "max_features": settings.max_genes or settings.n_genes,
+        "max_features": settings.cap,
         "cv": settings.budget.inner_folds,
         "random_state": training.seed,
     }

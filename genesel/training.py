@@ -71,6 +71,11 @@ class Settings:
     network: ColumnNetwork | None = None
 
     @property
+    def cap(self) -> int | None:
+        """The most genes that any method may use."""
+        return self.n_genes or self.max_genes
+
+    @property
     def ranked_genes(self) -> int:
         """How many genes a plain ranking keeps."""
         size = self.n_genes or min(RANKED_GENES, self.max_genes or RANKED_GENES)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import LogisticRegression
 
 from ..dataset import Dataset
+from ..scoring.logistic import Logistic
 from .controls import held_out_calls
 from .folds import derived_seed, patient_codes
 from .metrics import balanced_accuracy, estimates
@@ -43,10 +43,9 @@ def depth_alone(result: Evaluation) -> Confounder:
 def _alone(result: Evaluation, facts: np.ndarray) -> Confounder:
     study = result.study
     given = np.empty((*result.folds.shape, len(result.classes)))
-    model = LogisticRegression(C=100, class_weight="balanced", solver="newton-cholesky")
     for index, split in enumerate(fold_splits(result.folds, result.random_state)):
         centred = facts - facts[split.train].mean(axis=0)
-        model.fit(centred[split.train], study.y[split.train])
+        model = Logistic.fit(centred[split.train], study.y[split.train], C=100)
         predicted = study.for_all_classes(model.predict_proba(centred[split.test]), split.train)
         given[index // result.n_folds, split.test] = predicted
     scores = estimates(study.y, given, result.folds, patient_codes(result.data))
@@ -58,7 +57,8 @@ def leave_one_batch_out(
 ) -> tuple[float, pd.DataFrame]:
     """Balanced accuracy when each batch is predicted from the others, and a row for each batch.
 
-    Patients of the held-out batch also leave the training batches.
+    Patients of the held-out batch also leave the training batches. A batch that leaves no sample
+    to train on is not scored, and with none scored the accuracy is NaN.
     """
     study, patients = result.study, patient_codes(result.data)
     codes, batches = pd.factorize(result.data.batches, sort=True)

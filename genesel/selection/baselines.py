@@ -3,6 +3,7 @@
 from itertools import combinations
 
 import numpy as np
+from sklearn import config_context
 from sklearn.linear_model import enet_path
 from sklearn.svm import SVC
 from sklearn.utils.class_weight import compute_sample_weight
@@ -10,6 +11,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 _SCREENED_GENES = 1000
 
 
+@config_context(assume_finite=True, skip_parameter_validation=True)
 def svm_rfe_order(Z: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """Every column, best first, by recursive elimination with a class-weighted linear SVM.
 
@@ -27,7 +29,9 @@ def svm_rfe_order(Z: np.ndarray, codes: np.ndarray) -> np.ndarray:
 
 def _squared_svm_weights(Z: np.ndarray, codes: np.ndarray) -> np.ndarray:
     # A kernel from BLAS is far quicker than LIBSVM's own on thousands of genes.
-    svm = SVC(kernel="precomputed", class_weight="balanced").fit(Z @ Z.T, codes)
+    sizes = np.bincount(codes)
+    balance = len(codes) / (len(sizes) * sizes[codes])
+    svm = SVC(kernel="precomputed").fit(Z @ Z.T, codes, sample_weight=balance)
     pairs = list(combinations(range(len(svm.classes_)), 2))
     duals = np.zeros((len(pairs), len(codes)))
     for row, (first, second) in zip(duals, pairs, strict=True):
@@ -37,6 +41,7 @@ def _squared_svm_weights(Z: np.ndarray, codes: np.ndarray) -> np.ndarray:
     return ((duals @ Z) ** 2).sum(axis=0)
 
 
+@config_context(assume_finite=True, skip_parameter_validation=True)
 def elastic_net_order(Z: np.ndarray, codes: np.ndarray, n_genes: int) -> np.ndarray:
     """The first columns to enter an elastic net (half lasso) of the class indicators.
 

@@ -1,0 +1,67 @@
+"""Class-weighted logistic regression, for the thousands of small fits in an evaluation."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+_MOST_STEPS = 100
+_TOLERANCE = 1e-9  # on the loss that a step promises to remove
+
+
+@dataclass(frozen=True, eq=False)
+class Logistic:
+    """`LogisticRegression(C=C, class_weight="balanced")`, whose checks cost more than a fit."""
+
+    coefficients: np.ndarray  # classes × (genes, then the intercept)
+
+    @classmethod
+    def fit(cls, X: np.ndarray, y: np.ndarray, C: float = 1.0) -> Self:
+        """Newton's method, halving any step that raises the loss."""
+        _, codes, sizes = np.unique(y, return_inverse=True, return_counts=True)
+        n_classes, terms = len(sizes), np.column_stack([X, np.ones(len(X))])
+        weights = (len(y) / (n_classes * sizes[codes]))[:, np.newaxis]
+        targets = np.eye(n_classes)[codes] * weights
+        # Two classes share one vector in scikit-learn; split between them, its penalty would halve.
+        ridge = np.append(np.full(X.shape[1], (2 if n_classes == 2 else 1) / C), 0)
+        # Moving all intercepts together changes nothing, so that direction is given a curvature.
+        intercepts = np.tile(ridge == 0, n_classes)
+        stiffness = np.diag(np.tile(ridge, n_classes)) + np.outer(intercepts, intercepts)
+
+        def assess(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
+            logs = _log_softmax(terms @ coefficients.T)
+            return np.vdot(coefficients * ridge, coefficients) / 2 - np.vdot(targets, logs), logs
+
+        coefficients = np.zeros((n_classes, len(ridge)))
+        loss, logs = assess(coefficients)
+        for _ in range(_MOST_STEPS):
+            given = np.exp(logs)
+            gradient = (given * weights - targets).T @ terms + coefficients * ridge
+            step = np.linalg.solve(stiffness + _curvature(terms, given, weights), gradient.ravel())
+            step = step.reshape(gradient.shape)
+            if np.vdot(step, gradient) < _TOLERANCE:
+                return cls(coefficients - step)
+            while (trial := assess(coefficients - step))[0] > loss:
+                step /= 2
+            coefficients, (loss, logs) = coefficients - step, trial
+        return cls(coefficients)
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        return np.exp(_log_softmax(X @ self.coefficients[:, :-1].T + self.coefficients[:, -1]))
+
+
+def _log_softmax(scores: np.ndarray) -> np.ndarray:
+    scores = scores - scores.max(axis=1, keepdims=True)
+    return scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))
+
+
+def _curvature(terms: np.ndarray, given: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The Hessian of the weighted log loss, class by class and term by term."""
+    width = terms.shape[1]
+    pulls = (given[:, :, np.newaxis] * terms[:, np.newaxis]).reshape(len(terms), -1)
+    weighted = (pulls * weights).T
+    hessian = -weighted @ pulls
+    for start in range(0, len(hessian), width):
+        own = slice(start, start + width)
+        hessian[own, own] += weighted[own] @ terms
+    return hessian
