@@ -36,10 +36,7 @@ def outer_folds(data: Dataset, folds: Any, repeats: int, random_state: int) -> n
     """
     labels = data.labels.to_numpy()
     if not isinstance(folds, Integral):
-        fixed = fold_codes(align(folds, data.X, "folds"), labels, data.groups)
-        if pd.Series(fixed).groupby(patient_codes(data)).nunique().max() > 1:
-            raise GeneselError("These folds put samples of one patient in different folds.")
-        return fixed[np.newaxis]
+        return fold_codes(align(folds, data.X, "folds"), labels, data.groups)[np.newaxis]
     check_count("folds", folds, 2)
     check_count("repeats", repeats)
     _check_class_sizes(data, int(folds))

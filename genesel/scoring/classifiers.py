@@ -1,5 +1,6 @@
 """Classifier names."""
 
+import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier
 
 from ..errors import check_choice
@@ -18,9 +19,9 @@ def make_classifier(classifier: str | BaseEstimator, random_state: int = 0) -> B
     return CLASSIFIERS[classifier].estimator(random_state)
 
 
-def make_engine(classifier: str | BaseEstimator, problem: Problem) -> Engine:
+def make_engine(classifier: str | BaseEstimator, problem: Problem, classes: np.ndarray) -> Engine:
     """The compiled engine for a name, and the plain one for anything else."""
     estimator = make_classifier(classifier, problem.seed)
-    if isinstance(classifier, str) and (engine := CLASSIFIERS[classifier].engine):
-        return engine(problem)
-    return PlainEngine(problem, estimator)
+    if isinstance(classifier, str):
+        return CLASSIFIERS[classifier].engine(problem)
+    return PlainEngine(problem, estimator, classes)

@@ -53,4 +53,4 @@ class Classifier:
     """A named classifier: the scikit-learn estimator for a seed, and the engine that equals it."""
 
     estimator: Callable[[int], BaseEstimator]
-    engine: Callable[[Problem], Engine] | None = None
+    engine: Callable[[Problem], Engine]

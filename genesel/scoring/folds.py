@@ -1,5 +1,6 @@
 """Partitions of the samples into folds."""
 
+from collections.abc import Iterator
 from numbers import Integral
 from typing import Any
 
@@ -8,13 +9,15 @@ import pandas as pd
 
 from ..errors import GeneselError, check_count
 
+_SPLIT = list | tuple | range | set | np.ndarray | pd.Index | pd.Series
+
 
 def fold_codes(folds: Any, y: np.ndarray, groups: Any = None, seed: int = 0) -> np.ndarray:
     """A fold number from 0 for each sample.
 
     `folds` is None (leave one sample out, or one patient where `groups` is given), a number of
     stratified folds that keep patients together, a fold label for each sample, a scikit-learn
-    splitter, or a list of held-out index arrays or (train, test) pairs.
+    splitter, or a list of held-out rows (numbers or masks) or of (train, test) pairs.
     """
     patients = np.arange(len(y)) if groups is None else _per_sample(groups, len(y), "groups")
     if folds is None:
@@ -22,12 +25,13 @@ def fold_codes(folds: Any, y: np.ndarray, groups: Any = None, seed: int = 0) -> 
     elif isinstance(folds, Integral):
         check_count("The number of folds", folds, 2)
         codes = _stratified(int(folds), np.unique(y, return_inverse=True)[1], patients, seed)
-    elif hasattr(folds, "split") and not isinstance(folds, str):
-        codes = _from_splits(list(folds.split(np.empty((len(y), 1)), y, groups)), len(y))
-    elif isinstance(folds, list | tuple) and folds and not np.isscalar(folds[0]):
-        codes = _from_splits(folds, len(y))
     else:
-        codes = _per_sample(folds, len(y), "folds")
+        codes = _given(folds, y, groups)
+        if len(np.unique(patients * len(y) + codes)) > patients.max() + 1:
+            raise GeneselError(
+                "These folds put samples of one patient in different folds. "
+                "Pass a number of folds, which keeps patients together."
+            )
     if codes.max() == 0:
         raise GeneselError(
             "Cross-validation needs at least two folds, but there is 1 sample or fold."
@@ -35,18 +39,47 @@ def fold_codes(folds: Any, y: np.ndarray, groups: Any = None, seed: int = 0) -> 
     return codes
 
 
-def _per_sample(labels: Any, n_samples: int, what: str) -> np.ndarray:
+def _given(folds: Any, y: np.ndarray, groups: Any) -> np.ndarray:
+    if hasattr(folds, "split") and not isinstance(folds, str):
+        try:
+            folds = list(folds.split(np.empty((len(y), 1)), y, groups))
+        except (TypeError, ValueError) as error:
+            raise GeneselError(f"The splitter {folds!r} cannot make folds here: {error}") from None
+    if isinstance(folds, Iterator) or (isinstance(folds, np.ndarray) and folds.ndim == 2):
+        folds = list(folds)
+    if isinstance(folds, list | tuple) and folds and isinstance(folds[0], _SPLIT):
+        return _from_splits(folds, len(y))
+    if np.isscalar(folds):
+        raise GeneselError(
+            "folds must be None (leave one out), a whole number, each sample's fold or a "
+            f"splitter, not {folds!r}."
+        )
+    return _per_sample(folds, len(y), "folds", sort=True)
+
+
+def _per_sample(labels: Any, n_samples: int, what: str, sort: bool = False) -> np.ndarray:
     if np.shape(labels) != (n_samples,) or pd.isna(np.asarray(labels)).any():
         raise GeneselError(f"{what} must give one value for each of the {n_samples} samples.")
-    return pd.factorize(np.asarray(labels))[0].astype(np.int64)
+    return pd.factorize(np.asarray(labels), sort=sort)[0].astype(np.int64)
 
 
 def _from_splits(splits: Any, n_samples: int) -> np.ndarray:
-    held = [split if np.isscalar(split[0]) else split[1] for split in splits]
-    rows = np.concatenate(held)
+    held = [rows for split in splits if len(rows := _held_out(list(split), n_samples))]
+    rows = np.concatenate(held or [[]])
     if not np.array_equal(np.sort(rows), np.arange(n_samples)):
-        raise GeneselError("The folds must hold out every sample exactly once.")
+        raise GeneselError("The folds must hold out every sample exactly once, by row number.")
     return np.repeat(np.arange(len(held)), [len(part) for part in held])[np.argsort(rows)]
+
+
+def _held_out(split: list[Any], n_samples: int) -> np.ndarray:
+    """The rows that a mask, a list of rows or a (train, test) pair holds out."""
+    if len(split) == 2 and isinstance(split[0], _SPLIT):
+        train, test = (_held_out(list(part), n_samples) for part in split)
+        if not np.array_equal(np.sort(np.append(train, test)), np.arange(n_samples)):
+            raise GeneselError("Each fold must train on all the samples that it does not hold out.")
+        return test
+    rows = np.asarray(split)
+    return np.flatnonzero(rows) if rows.dtype == bool else rows
 
 
 def _stratified(n_folds: int, y: np.ndarray, patients: np.ndarray, seed: int) -> np.ndarray:

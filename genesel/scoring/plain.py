@@ -7,9 +7,11 @@ from .engine import Engine, Problem
 
 
 class PlainEngine(Engine):
-    def __init__(self, problem: Problem, estimator: BaseEstimator) -> None:
+    """The estimator sees the user's own labels, to which a `class_weight` may refer."""
+
+    def __init__(self, problem: Problem, estimator: BaseEstimator, classes: np.ndarray) -> None:
         super().__init__(problem)
-        self.estimator = estimator
+        self.estimator, self.classes = estimator, classes
 
     def predict(self, masks: np.ndarray) -> np.ndarray:
         y, folds = self.problem.y, self.problem.folds
@@ -22,5 +24,6 @@ class PlainEngine(Engine):
                 if len(seen) == 1:  # most classifiers refuse a single class
                     row[held] = seen[0]
                 else:
-                    row[held] = clone(self.estimator).fit(X[~held], y[~held]).predict(X[held])
+                    model = clone(self.estimator).fit(X[~held], self.classes[y[~held]])
+                    row[held] = np.searchsorted(self.classes, model.predict(X[held]))
         return predicted

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
 from ..dataset import Dataset, align
-from ..errors import GeneselError
+from ..errors import GeneselError, listing
 from .classifiers import make_engine
 from .engine import Problem
 from .folds import fold_codes
@@ -18,7 +19,11 @@ def seed_from(random_state: Any) -> int:
     """An integer seed for anything that scikit-learn takes as `random_state`."""
     if isinstance(random_state, int | np.integer) and random_state >= 0:
         return int(random_state)
-    return int(check_random_state(random_state).randint(2**31 - 1))
+    if random_state is None or isinstance(random_state, np.random.RandomState):
+        return int(check_random_state(random_state).randint(2**31 - 1))
+    raise GeneselError(
+        f"random_state must be a whole number from 0, a RandomState or None, not {random_state!r}."
+    )
 
 
 class SubsetScorer:
@@ -33,6 +38,7 @@ class SubsetScorer:
     y : array or Series of shape (samples,)
     folds : None, int, array of shape (samples,) or splitter, default None
         Leave-one-out, a number of stratified folds, or each sample's fold (such as its patient).
+        A list of held-out rows, or of (train, test) pairs, will also do.
     random_state : int, default 0
         Seeds the tree ensembles and a number of folds.
 
@@ -56,14 +62,17 @@ class SubsetScorer:
         if np.isnan(values).any():
             raise GeneselError("X has missing values (NaN). Impute them first, with Preprocessor.")
         self.classes, codes = np.unique(data.labels.to_numpy(), return_inverse=True)
+        if self.classes.dtype.kind == "f" and (self.classes % 1).any():
+            raise GeneselError(f"y must hold classes, not measurements: {listing(self.classes)}.")
+        self._genes = data.X.columns if isinstance(X, pd.DataFrame) else None
         seed = seed_from(random_state)
         partition = fold_codes(align(folds, X, "folds"), codes, seed=seed)
         self.problem = Problem(values, codes.astype(np.int64), partition, seed)
-        self.engine = make_engine(classifier, self.problem)
+        self.engine = make_engine(classifier, self.problem, self.classes)
 
     def predict(self, mask: Any) -> np.ndarray:
         """One held-out label for each sample, from the genes of a boolean mask."""
-        masks = self._checked(np.asarray(mask)[np.newaxis])
+        masks = self._checked(self._in_gene_order(mask)[np.newaxis])
         if not masks.any():
             raise GeneselError("The mask selects no gene, so there is nothing to predict from.")
         return self.classes[self.engine.predict(masks)[0]]
@@ -87,7 +96,7 @@ class SubsetScorer:
         return np.concatenate(steps)
 
     def _scores(self, masks: Any, predict: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        masks = self._checked(np.atleast_2d(masks))
+        masks = self._checked(np.atleast_2d(self._in_gene_order(masks)))
         used = masks.any(axis=1)
         scores = np.zeros(len(masks))
         if used.any():
@@ -96,6 +105,14 @@ class SubsetScorer:
 
     def _accuracy(self, predicted: np.ndarray) -> np.ndarray:
         return np.count_nonzero(predicted == self.problem.y, axis=1) / len(self.problem.y)
+
+    def _in_gene_order(self, masks: Any) -> np.ndarray:
+        """Masks that name X's genes are joined to them by name."""
+        if isinstance(masks, pd.Series | pd.DataFrame) and self._genes is not None:
+            names = masks.axes[-1].astype(str)
+            if names.sort_values().equals(self._genes.sort_values()):
+                return masks.to_numpy()[..., names.get_indexer(self._genes)]
+        return np.asarray(masks)
 
     def _checked(self, masks: np.ndarray) -> np.ndarray:
         n_genes = self.problem.X.shape[1]

@@ -18,7 +18,8 @@ def training_data(
     estimator: BaseEstimator, X: Any, y: Any
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Finite float64 values, class codes and classes. Labels with an index are joined by it."""
-    y = align(y, X, "labels")
+    y = align(y.squeeze(axis=1) if isinstance(y, pd.DataFrame) else y, X, "labels")
+    estimator._numeric_ids = _numeric_ids(X)
     try:
         validate_data(estimator, X, y, skip_check_array=True)  # records the genes' names
         values, labels = _arrays(X, y)
@@ -32,6 +33,13 @@ def training_data(
             "Telling classes apart takes at least two."
         )
     return values, codes.astype(np.int64), classes
+
+
+def _numeric_ids(X: Any) -> list[str] | None:
+    """Names such as Entrez ids, which scikit-learn drops and which must not pass for positions."""
+    if not (isinstance(X, pd.DataFrame) and pd.api.types.is_integer_dtype(X.columns)):
+        return None
+    return None if X.columns.equals(pd.RangeIndex(X.shape[1])) else list(map(str, X.columns))
 
 
 def _arrays(X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -50,6 +58,8 @@ def _arrays(X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
             f"{n_missing:,} label(s) are missing (NaN). Fill them in, or drop those samples."
         )
     X, y = check_X_y(X, y, dtype=np.float64, ensure_all_finite=False)
+    if y.dtype == object:  # scikit-learn takes only text in such an array
+        y = np.array(y.tolist())
     check_classification_targets(y)
     return X, y
 
@@ -71,7 +81,8 @@ def _check_finite(values: np.ndarray, X: Any) -> None:
 def controlled_genes(estimator: Any, cap: int | None) -> tuple[np.ndarray, np.ndarray]:
     """The columns forced in by `estimator.include`, and a mask of those still free to choose.
 
-    `include` and `exclude` hold gene names or column numbers. Call after `training_data`.
+    `include` and `exclude` hold gene names or, unless the names are numbers, column numbers.
+    Call after `training_data`.
     """
     forced = _columns(estimator, "include")
     banned = _columns(estimator, "exclude")
@@ -98,6 +109,9 @@ def _columns(estimator: Any, parameter: str) -> np.ndarray:
         return np.empty(0, dtype=np.int64)
     column_of: dict[Any, int] = {i: i for i in range(estimator.n_features_in_)}
     column_of |= {name: i for i, name in enumerate(getattr(estimator, "feature_names_in_", ()))}
+    if estimator._numeric_ids:
+        column_of = {name: i for i, name in enumerate(estimator._numeric_ids)}
+        genes = list(dict.fromkeys(map(str, genes)))
     if unknown := [gene for gene in genes if gene not in column_of]:
         raise GeneselError(f"{parameter} names genes that X does not have: {listing(unknown)}.")
     return np.array([column_of[gene] for gene in genes], dtype=np.int64)
@@ -107,6 +121,11 @@ class Selector(SelectorMixin, BaseEstimator):
     """A supervised selector whose `fit` sets `order_`: the chosen columns, best first."""
 
     order_: np.ndarray
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the chosen genes, in X's order."""
+        check_is_fitted(self, "order_")
+        return super().get_feature_names_out(self._numeric_ids or input_features)
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self, "order_")

@@ -98,7 +98,7 @@ class ForwardSelector(Selector):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name))
         make_classifier(self.classifier)  # refuses an unknown name before any work
-        values, codes, _ = training_data(self, X, y)
+        values, codes, classes = training_data(self, X, y)
         forced, free = controlled_genes(self, self.max_features)
         seed = seed_from(self.random_state)
         folds = fold_codes(align(self.cv, X, "folds"), codes, align(groups, X, "groups"), seed)
@@ -109,7 +109,7 @@ class ForwardSelector(Selector):
             raise GeneselError("Every gene that may be chosen is constant across the samples.")
         if not np.array_equal(pool, np.arange(values.shape[1])):
             values = values.take(pool, axis=1)
-        scorer = SubsetScorer(self.classifier, values, codes, folds, seed)
+        scorer = SubsetScorer(self.classifier, values, classes[codes], folds, seed)
         steps, self.scores_ = forward_search(scorer, len(forced), self.max_features, self.patience)
         self.path_ = pool[steps]
 

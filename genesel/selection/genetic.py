@@ -173,7 +173,7 @@ class GeneticSelector(Selector):
         """Run the search. Samples that share a value of `groups` are held out together."""
         self._check_parameters()
         groups, cv = align(groups, X, "groups"), align(self.cv, X, "folds")
-        X, codes, _ = training_data(self, X, y)
+        X, codes, classes = training_data(self, X, y)
         forced, is_free = controlled_genes(self, self.max_features)
         seed = seed_from(self.random_state)
         # Chance acts on positions, so give the genes an order that X's columns do not set.
@@ -181,7 +181,8 @@ class GeneticSelector(Selector):
         free = ranked[is_free[ranked]]
         columns = np.concatenate([free, forced])
         folds = fold_codes(cv, codes, groups, seed)
-        scorer = SubsetScorer(self.classifier, X.take(columns, axis=1), codes, folds, seed)
+        values = X.take(columns, axis=1)
+        scorer = SubsetScorer(self.classifier, values, classes[codes], folds, seed)
         breeder = Breeder(
             np.random.default_rng(seed),
             len(free),

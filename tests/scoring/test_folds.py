@@ -40,6 +40,16 @@ def test_splitters_pairs_and_index_lists_agree():
     assert all((codes[test] == fold).all() for fold, (_, test) in enumerate(pairs))
     assert np.array_equal(fold_codes(pairs, Y), codes)
     assert np.array_equal(fold_codes([test for _, test in pairs], Y), codes)
+    assert np.array_equal(fold_codes(splitter.split(Y), Y), codes)
+    assert np.array_equal(fold_codes(np.array([test for _, test in pairs]), Y), codes)
+    assert np.array_equal(fold_codes([[], *(set(test) for _, test in pairs)], Y), codes)
+    assert np.array_equal(fold_codes([codes == fold for fold in range(3)], Y), codes)
+    assert np.array_equal(fold_codes(2 - codes, Y), 2 - codes)
+
+
+def test_given_folds_may_not_split_a_patient():
+    with pytest.raises(GeneselError, match="one patient in different folds"):
+        fold_codes(np.arange(36) % 3, Y, PATIENTS)
 
 
 @pytest.mark.parametrize(
@@ -50,6 +60,9 @@ def test_splitters_pairs_and_index_lists_agree():
         (np.arange(35), "each of the 36 samples"),
         (np.where(Y, Y, np.nan), "each of the 36 samples"),
         (ShuffleSplit(3, random_state=0), "exactly once"),
+        ([(train[:5], test) for train, test in KFold(3).split(Y)], "train on all"),
+        (GroupKFold(3), "cannot make folds.*groups"),
+        ("loo", "None .leave one out"),
     ],
 )
 def test_bad_folds_are_named(folds, message):

@@ -75,3 +75,25 @@ def test_a_bad_mask_is_named(mask):
 def test_bad_input_is_named(classifier, values, y, message):
     with pytest.raises(GeneselError, match=message):
         SubsetScorer(classifier, values, y)
+
+
+def test_an_estimator_sees_the_labels_that_its_class_weights_name():
+    y = np.arange(18) % 2 + 1
+    model = RidgeClassifier(class_weight={1: 50, 2: 1})
+    expected = cross_val_predict(model, X, y, cv=KFold(3))
+    assert np.array_equal(SubsetScorer(model, X, y, KFold(3)).predict(ALL), expected)
+
+
+def test_a_mask_that_names_the_genes_is_joined_by_name():
+    scorer = SubsetScorer("1nn", pd.DataFrame(X, columns=list("vwxyz")), Y)
+    mask = pd.Series([True, True, False, False, False], list("vwxyz"))
+    assert np.array_equal(scorer.predict(mask[::-1]), scorer.predict(mask.to_numpy()))
+    assert not np.array_equal(scorer.predict(mask[::-1]), scorer.predict(mask.to_numpy()[::-1]))
+    assert scorer.score(mask[::-1].to_frame().T) == scorer.score([mask.to_numpy()])
+
+
+def test_measurements_as_labels_and_bad_seeds_are_named():
+    with pytest.raises(GeneselError, match="classes, not measurements"):
+        SubsetScorer("1nn", X, X[:, 0])
+    with pytest.raises(GeneselError, match="random_state must be"):
+        SubsetScorer("1nn", X, Y, random_state=-1)

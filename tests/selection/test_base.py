@@ -138,3 +138,23 @@ def test_bad_data_is_named(selector, data):
 def test_an_unfitted_selector_says_so(selector):
     with pytest.raises(NotFittedError):
         selector.get_support()
+
+
+def test_a_one_column_table_of_labels_is_joined_by_id(selector, data):
+    X, y = data
+    assert selector.fit(X, y.sample(frac=1, random_state=0).to_frame()).order_[0] == 5
+
+
+def test_whole_numbers_held_as_objects_are_classes(selector, data):
+    X, y = data
+    assert selector.fit(X, (y == "tumour").astype(int).astype(object)).order_[0] == 5
+
+
+def test_numeric_gene_ids_are_names_and_not_positions(selector, data):
+    X, y = data
+    X = X.set_axis(range(39, -1, -1), axis=1)
+    selector.set_params(n_features_to_select=2, include=[3]).fit(X, y)
+    assert selector.order_[0] == 36
+    assert list(selector.get_feature_names_out()) == list(
+        map(str, X.columns[selector.get_support()])
+    )
