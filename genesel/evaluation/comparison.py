@@ -7,26 +7,50 @@ import pandas as pd
 from scipy import stats
 
 from .folds import patient_codes
-from .metrics import corrected_t, per_fold, t_margin
+from .metrics import corrected_t, per_fold
 from .result import Evaluation
 
 
 def paired_differences(result: Evaluation) -> pd.DataFrame:
     """Each method's balanced accuracy less each other's, by the corrected t over folds.
 
+    A few folds can agree by luck, so the standard error is never less than that over patients.
     The intervals and p-values are not adjusted for the number of pairs.
     """
+    truth, patients = result.study.y, patient_codes(result.data)
     by_fold = {
-        method: per_fold(result.study.y, result.probabilities(method), result.folds)[..., 0]
+        method: per_fold(truth, result.probabilities(method), result.folds)[..., 0]
         for method in result.methods
     }
+    right = dict(zip(result.methods, _share_right(result), strict=True))
     pooled, rows = result.summary["balanced_accuracy"], []
     for method, other in permutations(result.methods, 2):
-        gap, gaps = pooled[method] - pooled[other], by_fold[method] - by_fold[other]
-        (error, freedom), margin = corrected_t(gaps), t_margin(gaps)
-        p_value = 2 * stats.t.sf(abs(gap) / error, freedom) if error else float(gap == 0)
+        gap = pooled[method] - pooled[other]
+        error, freedom = corrected_t(by_fold[method] - by_fold[other])
+        error = max(error, _error_over_patients(right[method] - right[other], truth, patients))
+        margin = error * stats.t.ppf(0.975, freedom)
+        p_value = 2 * stats.t.sf(abs(gap) / error, freedom) if error else 1.0
         rows.append((method, other, gap, gap - margin, gap + margin, p_value))
     return pd.DataFrame(rows, columns=["method", "other", "difference", "low", "high", "p_value"])
+
+
+def clearly_better(result: Evaluation, method: str) -> str | None:
+    """The best of the methods whose intervals put them above both this one and chance, if any."""
+    pairs = paired_differences(result)
+    ahead = pairs[(pairs["other"] == method) & (pairs["low"] > 0)].sort_values("difference")
+    return next(filter(result.beats_chance, ahead["method"][::-1]), None)
+
+
+def _share_right(result: Evaluation) -> np.ndarray:
+    """The share of repeats in which each sample was called right, shaped (methods, samples)."""
+    calls = np.array([result.probabilities(method).argmax(axis=2) for method in result.methods])
+    return (calls == result.study.y).mean(axis=1)
+
+
+def _error_over_patients(gaps: np.ndarray, truth: np.ndarray, patients: np.ndarray) -> float:
+    """McNemar's standard error, for a mean of `gaps` in which classes weigh equally."""
+    sizes = np.bincount(truth)
+    return float(np.linalg.norm(np.bincount(patients, gaps / (sizes[truth] * len(sizes)))))
 
 
 def corrected_winner(result: Evaluation, draws: int = 1000) -> tuple[str, float]:
@@ -36,9 +60,7 @@ def corrected_winner(result: Evaluation, draws: int = 1000) -> tuple[str, float]
     those left out. Nothing is refitted.
     """
     truth, patients = result.study.y, patient_codes(result.data)
-    right = np.array(
-        [(result.probabilities(m).argmax(axis=2) == truth).mean(axis=0) for m in result.methods]
-    )
+    right = _share_right(result)
     n_patients, rng = patients.max() + 1, np.random.default_rng(result.random_state)
     drawn = rng.multinomial(n_patients, np.full(n_patients, 1 / n_patients), draws)[:, patients]
 

@@ -24,9 +24,14 @@ class Control:
     scores: np.ndarray
 
     @property
+    def matches(self) -> int:
+        """How many control runs did as well."""
+        return int(np.sum(self.scores >= self.observed - 1e-9))
+
+    @property
     def p_value(self) -> float:
         """The share of control runs that did as well, counting the observed run as one."""
-        return float((1 + np.sum(self.scores >= self.observed - 1e-9)) / (1 + len(self.scores)))
+        return (1 + self.matches) / (1 + len(self.scores))
 
 
 def permutation_test(
@@ -56,10 +61,12 @@ def shuffled_labels(
     """Labels dealt again within each fold, so that the folds stay stratified.
 
     Patients with one class swap it, whole, among themselves. A patient with several classes,
-    such as tumour and normal, has them shuffled among their own samples.
+    such as tumour and normal, has them shuffled among their own samples. Folds that hold one
+    class, as under leave-one-out, offer nothing to swap, so they are dealt together.
     """
     rng = np.random.default_rng(seed)
-    table = pd.DataFrame({"y": y, "fold": folds}).groupby(patients)
+    uniform = pd.Series(y).groupby(folds).transform("nunique").to_numpy() == 1
+    table = pd.DataFrame({"y": y, "fold": np.where(uniform, -1, folds)}).groupby(patients)
     label, fold = table["y"].first().to_numpy(copy=True), table["fold"].first().to_numpy()
     mixed = table["y"].nunique().to_numpy() > 1
     label[~mixed] = _shuffled_within(label[~mixed], fold[~mixed], rng)

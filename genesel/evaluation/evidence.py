@@ -29,8 +29,7 @@ class Evidence:
     @property
     def verdict(self) -> str:
         """Whether both the interval and the shuffles beat chance, or one does, or neither."""
-        low = self.result.summary.loc[self.method, "balanced_accuracy_low"]
-        passed = [low > self.result.chance]
+        passed = [self.result.beats_chance(self.method)]
         # Too few shuffles cannot reach significance, whatever the data.
         if self.shuffled and 1 / (len(self.shuffled.scores) + 1) <= SIGNIFICANCE:
             passed.append(self.shuffled.p_value <= SIGNIFICANCE)

@@ -33,7 +33,7 @@ class Split:
 
 def evaluate(
     data: Dataset,
-    methods: str | Iterable[str] = DEFAULT_METHODS,
+    methods: str | Iterable[str] | None = None,
     folds: Any = 5,
     repeats: int | None = None,
     random_state: int = 0,
@@ -41,8 +41,8 @@ def evaluate(
     *,
     n_genes: int | None = None,
     max_genes: int | None = None,
-    include: Iterable[str] = (),
-    exclude: Iterable[str] = (),
+    include: Iterable[str] | None = None,
+    exclude: Iterable[str] | None = None,
     reference_genes: int = 0,
     network: Any = None,
     runner: Runner | None = None,
@@ -57,8 +57,9 @@ def evaluate(
     data : Dataset
     methods : list of str
         Names in `genesel.methods.METHODS`. The default is all but "relieff-ga-network".
-    folds : int or array of shape (samples,), default 5
-        A number of stratified folds, or each sample's fold in one fixed partition.
+    folds : int, None, array of shape (samples,) or splitter, default 5
+        A number of stratified folds, or one fixed partition, which is run once: None to leave
+        out each patient in turn, or each sample's fold.
     repeats : int or None
         How often to draw the folds. None is 5, or fewer above 200 samples.
     random_state : int, default 0
@@ -87,7 +88,7 @@ def evaluate(
             f"evaluate takes a Dataset, not {type(data).__name__}. "
             "Make one with genesel.load, genesel.read or genesel.Dataset(X, y)."
         )
-    names = checked_methods(methods)
+    names = checked_methods(DEFAULT_METHODS if methods is None else methods)
     check_count("random_state", random_state, 0)
     runner = runner or Runner(n_jobs, progress=_in_notebook())
     budget = Budget.for_cohort(len(data.X))

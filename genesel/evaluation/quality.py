@@ -61,7 +61,8 @@ class Overview:
         table = pd.DataFrame(rows, self.log.index, columns)
 
         labels = self.data.labels.to_numpy()
-        centres = pd.DataFrame(self._variable).groupby(labels).median().loc[labels].to_numpy()
+        codes = np.unique(labels, return_inverse=True)[1]
+        centres = pd.DataFrame(self._variable).groupby(codes).median().to_numpy()[codes]
         distances = np.linalg.norm(self._variable - centres, axis=1)
         relative = distances / (np.median(distances) or 1.0)
         spread = 1.4826 * np.median(np.abs(relative - 1))

@@ -72,6 +72,10 @@ class Evaluation:
             "reference_genes": settings.reference_genes,
         }
 
+    def beats_chance(self, method: str) -> bool:
+        """Whether the 95% interval of a method's balanced accuracy lies above chance."""
+        return bool(self.summary.loc[method, "balanced_accuracy_low"] > self.chance)
+
     def outcomes(self, method: str) -> list[Outcome]:
         check_choice("evaluated method", method, self.methods)
         return [fold[method] for fold in self.held_out]

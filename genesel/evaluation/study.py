@@ -56,7 +56,9 @@ def gene_columns(data: Dataset, genes: Any, parameter: str) -> tuple[int, ...]:
 
     Banning a gene bans every probe of it. A gene that is forced in must be one column.
     """
-    names = list(dict.fromkeys(map(str, [genes] if isinstance(genes, str) else genes)))
+    if genes is None:
+        return ()
+    names = list(dict.fromkeys(map(str, [genes] if np.isscalar(genes) else genes)))
     ids = data.X.columns
     unknown = [name for name in names if name not in ids]
     matches = translate(unknown, data) if unknown else {}

@@ -81,3 +81,9 @@ def test_khans_two_repeated_samples_are_found():
     pairs = overview(data).near_duplicates[["sample", "twin"]].to_numpy()
     assert len(pairs) == 2
     assert all(np.corrcoef(data.X.loc[pair])[0, 1] > 0.98 for pair in pairs)
+
+
+def test_true_and_false_are_classes_like_any_other():
+    data = planted()
+    distances = overview(replace(data, y=data.y == "B")).samples["distance"]
+    pd.testing.assert_series_equal(distances, overview(data).samples["distance"])

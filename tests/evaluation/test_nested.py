@@ -209,3 +209,14 @@ def test_bad_data_is_named():
         evaluate(data.X)
     with pytest.raises(GeneselError, match="one patient in different folds"):
         evaluate(patient_effect(), folds=np.arange(72) % 2)
+
+
+def test_an_exact_size_caps_the_searches_below_max_genes():
+    run = evaluate(planted(effect=0), ["mice", "relieff-ga"], 2, 1, 0, 1, n_genes=2, max_genes=9)
+    assert run.selections["rank"].max() <= 2
+
+
+def test_given_folds_keep_their_numbers():
+    folds = 2 - np.arange(40) % 3
+    run = evaluate(planted(), ["f-test"], folds, n_jobs=1, include=None)
+    assert list(run.predictions["fold"]) == list(folds)

@@ -141,3 +141,18 @@ def test_a_mirror_image_is_the_first_substitute(result):
     first = diagnostics.substitutes(result, "random", result.data.X).iloc[0]
     assert (first["gene"], first["substitute"]) == ("g0", "echo")
     assert first["correlation"] < -0.99
+
+
+def test_shuffles_move_labels_under_leave_one_out():
+    result = evaluate(planted(12, 10, effect=8), ["f-test"], folds=None, n_jobs=1)
+    control = permutation_test(result, "f-test", 5, SERIAL)
+    assert control.scores.max() < control.observed == 1
+
+
+def test_folds_that_agree_by_luck_make_no_certain_difference():
+    run = evaluate(planted(effect=8), ["f-test", "mrmr"], folds=2, repeats=1, n_jobs=1)
+    for fold in run.held_out:  # one mistake in each fold
+        fold["mrmr"].probabilities[0] = 1 - fold["mrmr"].probabilities[0]
+    lead = paired_differences(run).iloc[0]
+    assert lead["difference"] == pytest.approx(2 / 40)
+    assert lead["low"] < 0 and lead["p_value"] > 0.05

@@ -81,9 +81,9 @@ def test_the_run_folder_is_whole(run):
 
 @pytest.fixture
 def first_lines(monkeypatch):
-    def of(data, permutations=0):
-        shown = []
-        result = genesel.evaluate(data, ["panel"], repeats=2, n_jobs=1, n_genes=3)
+    def of(data, permutations=0, rivals=()):
+        shown, size = [], {} if rivals else {"n_genes": 3}
+        result = genesel.evaluate(data, ["panel", *rivals], repeats=2, n_jobs=1, **size)
         evidence = gather_evidence(result, "panel", permutations, Runner(1))
         page = Page()
         monkeypatch.setattr(
@@ -105,6 +105,25 @@ def test_too_few_shuffles_leave_the_verdict_to_the_interval(first_lines):
 
 def test_a_confounded_batch_comes_first(first_lines):
     assert first_lines(planted(batches=np.arange(40) % 2)).startswith("Batch alone predicts")
+
+
+def test_a_batch_that_cannot_be_left_out_is_not_scored(first_lines):
+    text = first_lines(planted(groups=np.arange(40) // 2, batches=np.arange(40) % 2))
+    assert "No batch can be left out" in text and "nan" not in text
+
+
+def test_one_distinct_class_among_four_is_a_partial_success(first_lines):
+    y, X = np.arange(80) % 4, np.random.default_rng(0).normal(size=(80, 50))
+    X[y == 0, :3] += 6
+    assert "apart only in part" in first_lines(genesel.Dataset(X, y, scale="log"))
+
+
+def test_a_signal_too_diffuse_for_a_panel_is_not_called_noise(first_lines):
+    rng, y = np.random.default_rng(0), np.arange(60) % 2
+    X = rng.normal(size=(60, 3000)) + 0.42 * np.outer(y, rng.choice([-1, 1], 3000))
+    text = first_lines(genesel.Dataset(X, y, scale="log"), rivals=["relieff-ga"])
+    assert "ReliefF + GA does clearly better" in text
+    assert not text.startswith("No better than chance")
 
 
 def test_confounded_depth_comes_first(first_lines):

@@ -5,19 +5,32 @@ from typing import Any
 import pandas as pd
 
 from ...errors import listing
-from ...evaluation import Evidence
+from ...evaluation import Evaluation, Evidence
+from ...evaluation.comparison import clearly_better
 from ...evaluation.design import patient_columns
+from ...evaluation.diagnostics import per_class
 from ...methods import title
 from ..page import Page
 
 _NAMED_GENES = 12
+_RECOGNISED = 0.7  # with any class's sensitivity under this, classes are told apart only in part
 _OPENINGS = {
     "supported": "**{count} can tell {classes} apart:** {genes}.",
-    "weak": "**The evidence is weak.** The best attempt to tell {classes} apart uses {count} "
+    "partial": "**{count} can tell {classes} apart only in part:** {genes}. The class that is "
+    "missed most, {weakest}, is recognised {sensitivity:.0%} of the time.",
+    "weak": "**The evidence is weak.** The panel for telling {classes} apart has {count} "
     "({genes}), but these data do not show clearly that it beats guessing.",
-    "chance": "**No better than chance.** No panel was found that tells {classes} apart. The genes "
-    "listed below are what the search returned; do not read meaning into them.",
+    "chance": "**No better than chance.** These data do not show that the panel tells {classes} "
+    "apart. Its genes are only what the search returned; do not read meaning into them.",
+    "outdone": "**A small panel does no better than chance here, but another method can tell "
+    "{classes} apart.** Do not read meaning into the panel's genes.",
 }
+_HELD_OUT = (
+    "On samples that took no part in choosing its genes, the panel's balanced accuracy is "
+    "**{score}** (95% interval {low:.0%} to {high:.0%}); guessing gives {chance:.0%}."
+)
+_SHUFFLES = " {matched} of {runs} runs on shuffled labels did as well (p = {p:.2g})."
+_RIVAL = "**{rival} does clearly better:** {rival_score}, with {rival_count} on average."
 
 
 def counted(n: int, noun: str) -> str:
@@ -27,54 +40,72 @@ def counted(n: int, noun: str) -> str:
 def in_words(items: list[str], most: int = _NAMED_GENES) -> str:
     """`A, B and C`, or the first few and a count of the rest."""
     shown = items if len(items) <= most else [*items[:most], f"{len(items) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def _percent(share: float) -> str:
+    """A score short of perfect is not rounded up to it."""
+    return f"{min(share, 0.999):.1%}" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
 def show_answer(page: Page, evidence: Evidence, names: pd.Series) -> None:
     """The verdict on the recommended method, then the papers' methods. `names` is by gene id."""
-    result = evidence.result
-    row = result.summary.loc[evidence.method]
-    genes = list(names.iloc[result.final[evidence.method].genes])
-    classes = [str(name) for name in result.classes]
-    template = _OPENINGS[evidence.verdict] + (
-        "\n\nOn samples that took no part in choosing the genes, balanced accuracy is "
-        "**{score:.0%}** (95% interval {low:.0%} to {high:.0%}); guessing gives {chance:.0%}."
-    )
-    shuffles: dict[str, Any] = {}
-    if control := evidence.shuffled:
-        matched = round(control.p_value * (len(control.scores) + 1)) - 1
-        shuffles = {"matched": matched or "None", "runs": len(control.scores), "p": control.p_value}
-        template += " {matched} of {runs} runs on shuffled labels did as well (p = {p:.2g})."
-    if confounders := _confounders(evidence):
-        template = (
-            f"**{' and '.join(confounders).capitalize()} alone predicts the class, so what follows "
-            "may be technical and not biological.**\n\n" + template
-        )
-    page.answer(
-        template,
-        count=counted(len(genes), "gene"),
-        genes=in_words(genes),
-        classes=in_words(classes) if len(classes) <= 4 else f"the {len(classes)} classes",
-        score=row["balanced_accuracy"],
-        low=row["balanced_accuracy_low"],
-        high=row["balanced_accuracy_high"],
-        chance=result.chance,
-        **shuffles,
-    )
+    _show_verdict(page, evidence, names)
     _show_cautions(page, evidence)
+    result = evidence.result
     for method, row in result.summary.dropna(subset="search_score").iterrows():
-        genes = list(names.iloc[result.final[method].genes])
         page.say(
-            "**{method}** chooses {count} ({genes}). Its held-out balanced accuracy is {score:.0%} "
-            "({low:.0%} to {high:.0%}); its own, optimistic, search score is {search:.0%}.",
+            "**{method}** chooses {count} ({genes}). Its held-out balanced accuracy is {score} "
+            "({low:.0%} to {high:.0%}); its own, optimistic, search score is {search}.",
             method=title(method),
-            count=counted(len(genes), "gene"),
-            genes=in_words(genes, 6),
-            score=row["balanced_accuracy"],
-            low=row["balanced_accuracy_low"],
-            high=row["balanced_accuracy_high"],
-            search=row["search_score"],
+            search=_percent(row["search_score"]),
+            **_facts(result, method, names, most=6),
         )
+
+
+def _facts(result: Evaluation, method: str, names: pd.Series, most: int) -> dict[str, Any]:
+    row, genes = result.summary.loc[method], list(names.iloc[result.final[method].genes])
+    return {
+        "count": counted(len(genes), "gene"),
+        "genes": in_words(genes, most),
+        "score": _percent(row["balanced_accuracy"]),
+        "low": row["balanced_accuracy_low"],
+        "high": row["balanced_accuracy_high"],
+    }
+
+
+def _show_verdict(page: Page, evidence: Evidence, names: pd.Series) -> None:
+    result, verdict = evidence.result, evidence.verdict
+    classes = [str(name) for name in result.classes]
+    sensitivities = per_class(result, evidence.method)["sensitivity"]
+    values = _facts(result, evidence.method, names, _NAMED_GENES) | {
+        "classes": in_words(classes) if len(classes) <= 4 else f"the {len(classes)} classes",
+        "chance": result.chance,
+        "weakest": classes[sensitivities.argmin()],
+        "sensitivity": sensitivities.min(),
+    }
+    rival = clearly_better(result, evidence.method)
+    if verdict == "supported" and sensitivities.min() < _RECOGNISED:
+        verdict = "partial"
+    elif verdict == "chance" and rival:
+        verdict = "outdone"
+    paragraphs = [_OPENINGS[verdict], _HELD_OUT]
+    if control := evidence.shuffled:
+        paragraphs[-1] += _SHUFFLES
+        values.update(
+            matched=control.matches or "None", runs=len(control.scores), p=control.p_value
+        )
+    if rival:
+        paragraphs.append(_RIVAL)
+        score, size = result.summary.loc[rival, ["balanced_accuracy", "n_genes"]]
+        count = counted(round(size), "gene")
+        values.update(rival=title(rival), rival_score=_percent(score), rival_count=count)
+    if confounders := _confounders(evidence):
+        subject = " and ".join(confounders).capitalize()
+        verb = "each predict" if len(confounders) > 1 else "alone predicts"
+        doubt = "so what follows may be technical and not biological"
+        paragraphs.insert(0, f"**{subject} {verb} the class, {doubt}.**")
+    page.answer("\n\n".join(paragraphs), **values)
 
 
 def _confounders(evidence: Evidence) -> list[str]:
@@ -82,15 +113,21 @@ def _confounders(evidence: Evidence) -> list[str]:
     return [name for name, fact in facts.items() if fact and fact.predicts_class]
 
 
+def across_batches(score: float) -> str:
+    """The leave-one-batch-out score in a sentence."""
+    if pd.isna(score):
+        return "No batch can be left out and tested, as every patient has a sample in each."
+    return f"Leaving one batch out at a time, and choosing genes on the others, gives {score:.0%}."
+
+
 def _show_cautions(page: Page, evidence: Evidence) -> None:
     data = evidence.result.data
     if evidence.batch and evidence.across_batches and evidence.batch.predicts_class:
         page.caution(
-            "Knowing only a sample's **batch** gives {alone:.0%} balanced accuracy. When each "
-            "batch is predicted from the others, the panel gives {across:.0%}. Only classes "
-            "that are processed together can separate batch from biology.",
+            "Knowing only a sample's **batch** gives {alone:.0%} balanced accuracy. {across} "
+            "Batch can be told from biology only where classes are processed together.",
             alone=evidence.batch.balanced_accuracy,
-            across=evidence.across_batches[0],
+            across=across_batches(evidence.across_batches[0]),
         )
     if evidence.depth and evidence.depth.predicts_class:
         page.caution(

@@ -14,7 +14,7 @@ from ...methods import title
 from ...plots.samples import heatmap
 from ..genes import show_enrichment, show_genes, show_interactions
 from ..page import Page
-from .answer import in_words
+from .answer import counted, in_words
 
 _HEATMAP_GENES = 30
 _OFTEN_CHOSEN = 100
@@ -121,10 +121,10 @@ class ChosenGenes:
             shares = self._frequencies(method).sort_values(ascending=False, kind="stable")
             shared = self._labels(panel.intersection(shares.index))
             page.say(
-                "**{method}** chooses {count:,}, with {shared} in common with the panel.",
+                "**{method}** chooses {count}, with {shared} in common with the panel.",
                 method=title(method),
-                count=len(shares),
-                shared=in_words(shared) if shared else "none",
+                count=counted(len(shares), "gene"),
+                shared=in_words(shared) or "none",
             )
             self._show(page, method, shares, most)
 
@@ -132,7 +132,8 @@ class ChosenGenes:
         self, page: Page, gene_sets: str | Path, network: Network | str | Path | None
     ) -> None:
         """Enrichment and interactions of the genes that methods chose again and again."""
-        if self.identities["entrez"].isna().all() and not network and gene_sets in BUILT_IN:
+        own_files = network or str(gene_sets).lower() not in BUILT_IN
+        if self.identities["entrez"].isna().all() and not own_files:
             page.say("The ids name no known genes, so no pathway or interaction can be looked up.")
             return
         result = self.evidence.result
@@ -140,9 +141,9 @@ class ChosenGenes:
         shares = pd.concat(map(result.frequencies, informed), axis=1).mean(axis=1)
         often = shares[shares > 0].nlargest(_OFTEN_CHOSEN).index
         page.say(
-            "A panel is too short to reveal a pathway, so this section uses the {count} genes "
+            "A panel is too short to reveal a pathway, so this section uses the {count} "
             "chosen most often over all folds and methods.",
-            count=len(often),
+            count=counted(len(often), "gene"),
         )
         show_enrichment(page, self.identities, often, gene_sets)
         show_interactions(page, self.identities, often, network)

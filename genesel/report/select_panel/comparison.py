@@ -57,22 +57,25 @@ def show_differences(page: Page, result: Evaluation, method: str) -> None:
     rivals = pairs["other"].map(title)
     beaten, ahead = list(rivals[pairs["low"] > 0]), list(rivals[pairs["high"] < 0])
     winner, corrected = corrected_winner(result)
-    page.say(
+    sentences = [
         "The highest score is {best:.1%}, for {winner}. The best of {count} is partly lucky: "
-        "corrected for that choice, expect **{corrected:.1%}**. "
-        + ("The panel is clearly ahead of {beaten}. " if beaten else "")
-        + ("The panel is clearly behind {ahead}. " if ahead else "")
-        + (
-            "These data cannot tell the panel from the remaining methods."
-            if len(beaten) + len(ahead) < len(pairs)
-            else ""
-        ),
+        "corrected for that choice, it is **{corrected:.1%}**."
+    ]
+    if beaten:
+        sentences.append("The panel is clearly ahead of {beaten}.")
+    if ahead:
+        sentences.append("The panel is clearly behind {ahead}.")
+    if len(beaten) + len(ahead) < len(pairs):
+        rest = "the rest" if beaten or ahead else "any other method"
+        sentences.append(f"These data cannot tell the panel from {rest}.")
+    page.say(
+        " ".join(sentences),
         best=result.summary.loc[winner, "balanced_accuracy"],
         winner=title(winner),
         count=len(result.methods),
         corrected=corrected,
-        beaten=in_words(beaten or [""]),
-        ahead=in_words(ahead or [""]),
+        beaten=in_words(beaten),
+        ahead=in_words(ahead),
     )
     points = {"difference": "Panel's lead", "low": "95% from", "high": "to"}
     table = (100 * pairs[list(points)]).rename(columns=points)

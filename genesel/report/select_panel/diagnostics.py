@@ -24,15 +24,16 @@ def show_mistakes(page: Page, result: Evaluation, method: str) -> None:
         "per_class",
         formats=dict.fromkeys(headings[2:], "{:.0%}"),
     )
-    if len(result.folds) < 2:  # with one repeat, these are just the errors above
+    # With one repeat these are just the errors above, and guesses say nothing of a label.
+    if len(result.folds) < 2 or not result.beats_chance(method):
         return
     wrong = diagnostics.always_wrong(result, method)
     if wrong.empty:
         page.say("No sample was misclassified in every repeat.")
         return
     page.say(
-        "Misclassified in every repeat: {count}. Check their labels and quality, but do not drop "
-        "them for being hard: the next patients will include hard ones too.",
+        "Misclassified in every repeat: {count}. Check labels and quality, but drop no sample "
+        "for being hard: the next patients will include hard ones too.",
         count=counted(len(wrong), "sample"),
     )
     page.table(

@@ -2,6 +2,7 @@
 
 from ... import __version__
 from ...evaluation import Evidence
+from ...evaluation.folds import patient_codes
 from ...methods import METHODS, Ranking
 from .answer import counted, in_words
 
@@ -22,17 +23,21 @@ def methods_text(evidence: Evidence) -> str:
     """Plain text that is ready for a manuscript."""
     result, data = evidence.result, evidence.result.data
     given, settings = result.parameters, result.study.settings
-    unit = "samples" if data.groups is None else "patients"
+    unit = "sample" if data.groups is None else "patient"
+    scheme = f"{counted(given['repeats'], 'repeat')} of stratified {given['folds']}-fold"
+    if result.n_folds == patient_codes(data).max() + 1:
+        scheme = f"leave-one-{unit}-out"
+    searches = settings.budget.describe()
+    if not searches and result.summary["search_score"].notna().any():
+        searches = f"Searches scored genes by leaving out one {unit} at a time."
     design = [
         f"Genes were selected with genesel {__version__} from {data.X.shape[1]:,} genes measured "
         f"in {len(data.X):,} samples of {len(result.classes)} classes.",
         evidence.overview.preprocessor.describe(),
-        f"Performance was estimated by {counted(given['repeats'], 'repeat')} of stratified "
-        f"{given['folds']}-fold cross-validation (seed {given['random_state']}), with "
-        "preprocessing, selection and tuning fitted on each fold's training samples alone.",
+        f"Performance was estimated by {scheme} cross-validation (seed {given['random_state']}), "
+        "with preprocessing, selection and tuning fitted on each fold's training samples alone.",
         "" if data.groups is None else "Each patient's samples stayed in one fold, inner or outer.",
-        settings.budget.describe()
-        or f"Searches scored genes by leaving out one {unit[:-1]} at a time.",
+        searches,
     ]
     methods = [
         f"{method.title}: {method.description.format(budget=settings.budget)}."
@@ -43,8 +48,8 @@ def methods_text(evidence: Evidence) -> str:
             f"Rankings were cut at {counted(settings.ranked_genes, 'gene')}, which were "
             "z-scored and classified by class-weighted logistic regression."
         )
-    if cap := settings.max_genes or settings.n_genes:
-        methods.append(f"No method could use more than {counted(cap, 'gene')}.")
+    if settings.cap:
+        methods.append(f"No method could use more than {counted(settings.cap, 'gene')}.")
     for parameter, verb in (("include", "Forced into every panel"), ("exclude", "Banned")):
         if given[parameter]:
             methods.append(f"{verb}: {in_words(given[parameter], 30)}.")
@@ -53,9 +58,11 @@ def methods_text(evidence: Evidence) -> str:
     statistics = [
         "Scores were computed from the pooled held-out predictions of each repeat and averaged. "
         "The 95% intervals are the envelope of Nadeau and Bengio's corrected t interval and of "
-        f"Wilson's interval on the number of {unit}. Methods were compared by the corrected t "
-        "on shared folds, the best score was corrected by Tsamardinos's bootstrap, and stability "
-        "is Nogueira's index.",
+        f"Wilson's interval on the number of {unit}s. Stability is Nogueira's index.",
+        "Methods were compared by the corrected t on shared folds, with a standard error no less "
+        "than McNemar's, and the best score was corrected by Tsamardinos's bootstrap."
+        if len(result.methods) > 1
+        else "",
         f"Significance was tested by repeating the panel's whole procedure on "
         f"{len(evidence.shuffled.scores)} permutations of the labels, made within the first "
         f"repeat's folds{'' if data.groups is None else ' and respecting patients'}."

@@ -6,7 +6,7 @@ from ...evaluation import Evidence
 from ...evaluation.quality import Overview
 from ...plots import samples as plots
 from ..page import Page
-from .answer import counted, in_words
+from .answer import across_batches, counted, in_words
 
 
 def show_data(page: Page, overview: Overview) -> None:
@@ -87,10 +87,9 @@ def show_batches(page: Page, evidence: Evidence) -> None:
         return
     data, (pooled, by_batch) = evidence.result.data, evidence.across_batches
     page.say(
-        "**Batches.** Batch alone predicts the class with {alone:.0%} balanced accuracy. Leaving "
-        "one batch out at a time, and choosing the genes on the others, gives **{pooled:.0%}**.",
+        "**Batches.** Knowing only a sample's batch gives {alone:.0%} balanced accuracy. {across}",
         alone=evidence.batch.balanced_accuracy,
-        pooled=pooled,
+        across=across_batches(pooled),
     )
     table = pd.crosstab(data.batches, data.labels).rename(columns=str).rename_axis("Batch")
     table["Accuracy when left out"] = by_batch.set_index("batch")["accuracy"]
