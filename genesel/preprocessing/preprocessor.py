@@ -50,10 +50,10 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     Examples
     --------
-    >>> Preprocessor(scale="tpm").fit_transform([[0, 3], [1, 7], [3, 15]])
+    >>> Preprocessor(scale="tpm").fit_transform([[0, 3], [3, 7], [7, 15]])
     array([[0., 2.],
-           [1., 3.],
-           [2., 4.]])
+           [2., 3.],
+           [3., 4.]])
     """
 
     def __init__(

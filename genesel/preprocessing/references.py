@@ -51,7 +51,9 @@ def choose_references(
     if scale == "log" and not asked and levels.std() <= np.median(spread):
         return none  # genes have no levels of their own: these are ratios or z-scores
     if n_stable:
-        unfit = forced[columns] | np.isnan(logs).any(axis=0)
+        # A gene at the scanner's ceiling is steady only because it is saturated.
+        at_top = some_rows(X, _PROFILE_ROWS)[:, columns] == np.fmax.reduce(X, axis=None)
+        unfit = forced[columns] | np.isnan(logs).any(axis=0) | (at_top.sum(axis=0) > 1)
         steadiest = np.lexsort((spread, unfit))[:n_stable]
         columns, logs = columns[steadiest], logs[:, steadiest]
     return columns, row_medians(logs.T)

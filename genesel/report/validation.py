@@ -72,6 +72,22 @@ class Validation:
         """The metrics of `evaluate`, with Wilson's 95% intervals counting patients."""
         return pd.Series(self._estimates(self.scored) | {"n_genes": len(self.panel.genes)})
 
+    @cached_property
+    def values(self) -> pd.DataFrame:
+        """The panel's genes on the log scale."""
+        return self.panel.log_values(self.data).set_axis(list(map(str, self.panel.markers)), axis=1)
+
+    @cached_property
+    def class_means(self) -> pd.DataFrame:
+        return (
+            self.values.groupby(self.predictions["label"].to_numpy()).mean().reindex(self.classes)
+        )
+
+    @property
+    def is_training_data(self) -> bool:
+        """Whether the classes have the very means that the panel learned."""
+        return np.allclose(self.class_means, self.panel.discriminant.means, rtol=0, atol=1e-3)
+
     def by(self, kind: str, values: Any) -> pd.DataFrame:
         """Balanced accuracy within each class or batch. Within a class, it is the sensitivity."""
         rows = [
@@ -143,6 +159,11 @@ def _show_origin(page: Page, result: Validation) -> None:
             "This is a demonstration: a panel from Golub's 38 training samples meets the other 34. "
             "Set `panel` and `dataset` to test your own."
         )
+    elif result.is_training_data:
+        page.caution(
+            "**These are the samples that the panel was trained on.** The score is optimistic and "
+            "is no validation: the held-out figure of the run that made the panel is the fair one."
+        )
     elif shared or (made["dataset"] == data.name and not data.sources):
         page.caution(
             "This cohort shares a source with the panel's training data, {name}. Unless it holds "
@@ -188,10 +209,9 @@ def show_calls(page: Page, result: Validation) -> None:
 def show_genes(page: Page, result: Validation) -> None:
     """Whether each gene behaves as it did in training."""
     panel, labels = result.panel, result.predictions["label"].to_numpy()
-    values = panel.log_values(result.data).set_axis(list(map(str, panel.markers)), axis=1)
+    values, now = result.values, result.class_means
     page.say("{needs}", needs=panel.needs())
     then = pd.DataFrame(panel.discriminant.means, result.classes, values.columns)
-    now = values.groupby(labels).mean().reindex(result.classes)
     rows = [
         (gene, high, low, *(side.at[high, gene] - side.at[low, gene] for side in (then, now)))
         for gene, high, low in zip(then, then.idxmax(), then.idxmin(), strict=True)

@@ -13,6 +13,8 @@ from ..scoring.folds import fold_codes
 from .base import controlled_genes, training_data
 from .panel_search import POOL, Pool, fold_moments
 
+STURDY = 5  # a smaller panel is easily lucky, so it must equal the best error outright
+
 
 class PanelClassifier(ClassifierMixin, BaseEstimator):
     """Chooses a few genes, each for the classes still hardest to tell apart, and classifies.
@@ -24,7 +26,8 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
     ----------
     n_genes : int, optional
         The exact size, forced genes included; all genes if there are fewer. By default, the
-        smallest size whose inner balanced error is within one standard error of the best.
+        smallest size whose inner balanced error is within one standard error of the best. Fewer
+        than five genes must equal the best.
     max_genes : int, optional
         A cap on the size. By default 10 to 20 genes as the cohort grows from 50 samples to 100,
         or three for each class if that is more; forced genes come on top.
@@ -155,4 +158,5 @@ def smallest_good_size(
     best = wrong[errors.argmin()]
     surprises = (best - (np.bincount(codes, best) / counts)[codes]) * weights
     margin = np.linalg.norm(np.bincount(patients, surprises))
-    return smallest + int(np.argmax(errors <= errors.min() + margin + 1e-12))
+    sizes = np.arange(smallest, len(calls) + 1)
+    return int(sizes[np.argmax(errors <= errors.min() + margin * (sizes >= STURDY) + 1e-12)])

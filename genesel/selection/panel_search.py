@@ -9,7 +9,7 @@ from scipy.special import chdtri
 from .discriminant import Discriminant
 from .ftest import gene_blocks
 
-# One setting for all data. docs/panel.md says what each part is worth.
+# One setting for all data; docs/panel.md gives the method.
 POOL = 1000  # genes that pass the screen
 CORRELATION_PRIOR = 130  # samples at which the genes' correlations are half believed
 SPREAD_PRIOR = 20  # samples at which a class's own spread is half believed

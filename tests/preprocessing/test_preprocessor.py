@@ -111,6 +111,12 @@ def test_reference_genes_are_the_stable_ones_and_suffice():
     np.testing.assert_array_equal(fitted.transform(others_changed)[:, 0], fitted.transform(X)[:, 0])
 
 
+def test_a_saturated_gene_is_no_reference():
+    X = np.minimum(intensities(), 16000)
+    X[:, 0] = [15990, *[16000] * 29]
+    assert 0 not in Preprocessor(reference_genes=3).fit(X).references_
+
+
 @pytest.mark.parametrize("depth", [4, 10])
 @pytest.mark.parametrize("model", [PanelClassifier(10), GaussianNB()], ids=["panel", "bayes"])
 def test_depth_alone_gives_chance(depth, model):

@@ -56,6 +56,11 @@ def test_a_cohort_of_one_class_gives_a_sensitivity(panel, capsys):
     assert "shares a source" not in text
 
 
+def test_the_training_samples_are_recognised_under_any_name(panel, capsys):
+    again = planted(classes=3, effect=2, name="new")
+    assert "the panel was trained on" in shown(capsys, panel, again)
+
+
 def test_patients_widen_the_interval(panel):
     data = planted(n=60, classes=3, seed=1)
     grouped = replace(data, groups=np.arange(60) % 6)

@@ -131,13 +131,13 @@ def test_the_size_follows_the_signal_up_to_the_cap():
     assert len(PanelClassifier(max_genes=4).fit(diffuse, y).order_) <= 4
 
 
-def test_the_standard_error_counts_patients():
+def test_the_standard_error_counts_patients_and_is_denied_to_tiny_panels():
     codes = np.arange(200) // 100
-    calls = np.tile(codes, (2, 1))
-    calls[0, :25] = calls[1, :20] = 1
-    calls[0, 100:105] = 0
-    assert panel_classifier.smallest_good_size(calls, codes, np.arange(200), 1) == 2
-    assert panel_classifier.smallest_good_size(calls, codes, np.arange(200) // 20, 1) == 1
+    calls = np.tile(codes, (6, 1))
+    calls[:5, :25] = calls[5, :20] = 1
+    calls[:5, 100:105] = 0
+    assert panel_classifier.smallest_good_size(calls, codes, np.arange(200), 1) == 6
+    assert panel_classifier.smallest_good_size(calls, codes, np.arange(200) // 20, 1) == 5
 
 
 def test_inner_folds_keep_patients_together_and_screen_on_training_rows(monkeypatch):
