@@ -38,7 +38,7 @@ def source_id(gene: str) -> str:
 
 def align(values: Any, X: Any, what: str) -> Any:
     """Per-sample values in the order of X's rows: by id when both have an index."""
-    if not (isinstance(values, pd.Series) and isinstance(X, pd.DataFrame)):
+    if not (isinstance(values, pd.Series | pd.DataFrame) and isinstance(X, pd.DataFrame)):
         return values
     if values.index.equals(X.index):
         return values
@@ -90,7 +90,7 @@ class Dataset:
     gene_info : DataFrame or None
         A row per gene, in X's order, with any of "symbol", "entrez" and "description".
     sample_info : DataFrame or None
-        The sample sheet, a row per sample, indexed like X.
+        The sample sheet, a row per sample. It is joined to X by its index.
     notes : tuple of str
         What was changed or left out on reading, in words for the report.
     sources : mapping
@@ -117,8 +117,14 @@ class Dataset:
             if values is not None:
                 values = _checked_column(align(values, self.X, what), X.index, what)
                 object.__setattr__(self, attribute, values)
+        if self.sample_info is not None:
+            object.__setattr__(self, "sample_info", align(self.sample_info, X, "sample_info"))
         object.__setattr__(self, "X", X)
         if self.gene_info is not None:
+            if len(self.gene_info) != X.shape[1]:
+                raise GeneselError(
+                    f"X has {X.shape[1]:,} genes, but gene_info has {len(self.gene_info):,} rows."
+                )
             object.__setattr__(self, "gene_info", self.gene_info.set_axis(X.columns))
         if self.scale is not None:
             check_choice("scale", self.scale, SCALES)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.special import gammaln
+from scipy.stats import false_discovery_control
 
 from .gene_sets import load_gene_sets
 from .identifiers import Genes, resolve, rows_for, species_of
@@ -80,7 +81,7 @@ def enrich(
             "expected": expected,
             "fold_enrichment": overlaps[shown] / expected,
             "p_value": p_values[shown],
-            "fdr": benjamini_hochberg(p_values)[shown],
+            "fdr": false_discovery_control(p_values)[shown],
             "genes": [", ".join(labels[np.sort(_row(hits, i))]) for i in shown],
             "similar": ["; ".join(sets.names[tested[j]] for j in rest) for rest in folded.values()],
         }
@@ -95,7 +96,10 @@ def enrich(
 
 
 def upper_tail(overlaps: np.ndarray, total: int, sizes: np.ndarray, drawn: int) -> np.ndarray:
-    """The hypergeometric chance of at least each overlap. Sets of one size share the work."""
+    """The hypergeometric chance of at least each overlap.
+
+    Sets of one size share the work, which SciPy would repeat for each of thousands.
+    """
     log_factorial = gammaln(np.arange(total + 1) + 1)
 
     def log_choose(n: Any, k: Any) -> np.ndarray:
@@ -110,16 +114,6 @@ def upper_tail(overlaps: np.ndarray, total: int, sizes: np.ndarray, drawn: int) 
         same = (sizes == size) & (overlaps > 0)
         p_values[same] = tails[most - overlaps[same]]
     return np.minimum(p_values, 1.0)
-
-
-def benjamini_hochberg(p_values: np.ndarray) -> np.ndarray:
-    """The false discovery rate at which each test would be called."""
-    order = np.argsort(p_values)[::-1]
-    rates = np.empty(len(p_values))
-    rates[order] = np.minimum.accumulate(
-        p_values[order] * len(order) / np.arange(len(order), 0, -1)
-    )
-    return rates
 
 
 def _row(table: sparse.csr_array, row: int) -> np.ndarray:

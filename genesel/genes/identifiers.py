@@ -84,7 +84,13 @@ def _is_given(probe_map: Any) -> bool:
 def _parts(ids: Genes) -> tuple[list[str], dict[str, list[str]], str]:
     """The ids, what their source says of them, and its platform."""
     if not isinstance(ids, Dataset):
-        return [str(gene) for gene in ([ids] if isinstance(ids, str | int) else ids)], {}, ""
+        listed = [ids] if isinstance(ids, str | int) else ids
+        # As text, a missing id would be NAN, an alias of SCN11A.
+        return (
+            [g if isinstance(g, str) else "" if pd.isna(g) is True else str(g) for g in listed],
+            {},
+            "",
+        )
     known = {} if ids.gene_info is None else ids.gene_info
     info = {
         column: known[column].astype(object).where(known[column].notna(), "").map(str).tolist()

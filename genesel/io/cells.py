@@ -7,13 +7,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
+from pathlib import Path
 
 from ..errors import GeneselError
-from .files import Line
+from .files import Line, open_lines
 from .results import unguard
 
-# "#12" is a sample and "#N/A" a failed look-up.
-_COMMENT = re.compile(r'\s*"?#(?!\d|N/A|NAME\?|REF!)|```')
+_COMMENT = re.compile(r'\s*"?#|```')
+_HASH_ID = re.compile(r'\s*"?#[^\s#]')
+_NUMBERED = re.compile(r'\s*"?#\d')  # a header may start with the sample "#1"
 _PREVIEW_LINES, _PREVIEW_CHARACTERS, _FEWEST_LINES = 100, 200_000, 10
 
 
@@ -42,6 +44,13 @@ class Dialect:
                 )
         return [cell.strip() for cell in cells]
 
+    def is_row(self, line: str, width: int) -> bool:
+        """Whether a line below the header holds data. `#A1` and `#N/A` are ids in a full row."""
+        if not _COMMENT.match(line):
+            return not is_blank(line)
+        cells = self.split(line) if _HASH_ID.match(line) else []
+        return len(cells) >= width and any(cells[1:])
+
     def join(self, cells: Iterable[str]) -> str:
         mark = self.quote
         return self.separator.join(
@@ -59,12 +68,14 @@ def clean(cell: str) -> str:
     return unguard(cell.strip())
 
 
-def is_comment(line: str) -> bool:
-    return bool(_COMMENT.match(line))
-
-
 def is_blank(line: str) -> bool:
     return not line.lstrip(' \t,;"\xa0')
+
+
+def first_line(path: Path) -> str:
+    """The line that shows a file's format. Its own reader judges the encoding."""
+    with open_lines(path, errors="replace") as lines:
+        return next((line for _, line in lines if not is_blank(line) and line[0] != "%"), "")
 
 
 def trimmed(cells: list[str]) -> list[str]:
@@ -99,7 +110,7 @@ def preview(lines: Iterator[Line], dialect: Dialect | None = None) -> Preview:
     for number, line in lines:
         if not head and (hint := re.fullmatch(r'"?sep=(.)"?[,;\s]*', line)):
             dialect = Dialect(hint[1])
-        elif not head and (is_comment(line) or (comment and line.startswith("#"))):
+        elif not head and _COMMENT.match(line) and (comment or not _NUMBERED.match(line)):
             comment = line
         elif head or not is_blank(line):
             head.append((number, line))
@@ -109,24 +120,22 @@ def preview(lines: Iterator[Line], dialect: Dialect | None = None) -> Preview:
                 break
     if not head:
         raise GeneselError("The file is empty: it has no header and no values.")
-    dialect = dialect or _likeliest_dialect([line for _, line in head if _has_content(line)])
-    rows, starts = [], []
+    dialect = dialect or _likeliest_dialect([line for _, line in head])
+    rows: list[list[str]] = []
+    starts = []
     remaining = iter(head)
     first_number = head[0][0]
     for number, line in remaining:
-        if _has_content(line):
+        if not rows or dialect.is_row(line, len(trimmed(rows[-1]))):
             starts.append(number - first_number)
             rows.append([clean(cell) for cell in dialect.split(line, remaining)])
     heading = dialect.split(comment.lstrip("# ")) if comment else []
     return Preview(dialect, rows, heading, size / len(head), head, starts, lines)
 
 
-def _has_content(line: str) -> bool:
-    return not is_blank(line) and not is_comment(line)
-
-
 def _likeliest_dialect(lines: list[str]) -> Dialect:
     """Tabs are never there by chance. Of the others, the true one cuts most lines alike."""
+    lines = [line for line in lines if not is_blank(line) and not _COMMENT.match(line)]
     unquoted = [re.sub(r'"[^"]*"', "", line) if '"' in line else line for line in lines]
     if 2 * sum("\t" in line for line in unquoted) >= len(lines):
         return Dialect("\t")

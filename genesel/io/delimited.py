@@ -33,7 +33,7 @@ def read_delimited(top: Preview, hints: Hints, path: Path, on_disk: bool = True)
     if header is None:
         names = _names_without_header(body, numeric, width, hints, path)
     else:
-        names = _names(header, width)
+        names = _names(header, body, width, hints)
     columns = list(zip_longest(*body[:_ROWS_TO_JUDGE], names, fillvalue=""))[: len(names)]
     cells = [column[:-1] for column in columns]
     text, ids = sort_columns(names, cells, hints)
@@ -80,7 +80,8 @@ def _find_header(top: Preview, numeric: list[int], hints: Hints) -> tuple[list[s
     full = [at for at, row in enumerate(rows) if 2 * len(trimmed(row)) > numeric[-1] + 1]
     first = next((at for at in full if is_data(rows[at])), len(rows) - 1)
     above = [at for at in full if at < first and 2 * (distinct(at) + 1) >= len(numeric)]
-    above = above or [at for at in full if at < first and bare(rows[at][0]) in ANY_IDS]
+    # Names that repeat are a header still, and are refused as such.
+    above = above or [at for at in full if at < first and bare(rows[at][0]) in ANY_IDS | {""}]
     if above:
         best = max(above, key=lambda at: (distinct(at), _names_a_column(rows[at], hints), at))
         if distinct(best) >= distinct(first) or not _names_a_column(rows[first], hints):
@@ -109,19 +110,32 @@ def _is_numeric_header(row: list[str], below: list[list[str]], hints: Hints) -> 
     is_short = all(len(other) == len(row) + 1 for other in below)
     fractions = [cell for other in below[:5] for cell in other[1:50] if "." in cell]
     are_whole = all(cell.isdigit() for cell in cells)
-    return are_whole and (is_short or (len(cells) > 3 and len(fractions) > min(len(cells), 49)))
+    if is_short and (are_whole or is_number_like(row[0])):
+        return True
+    return are_whole and len(cells) > 3 and len(fractions) > min(len(cells), 49)
 
 
-def _names(header: list[str], width: int) -> list[str]:
+def _names(header: list[str], body: list[list[str]], width: int, hints: Hints) -> list[str]:
+    """The name of each column. R's write.table gives the row names no heading."""
     names = trimmed(header)
-    if len(names) != width - 1:
+    heads_ids = bare(names[0]) in vocabulary.GENE_IDS | vocabulary.SAMPLE_IDS | {"id"}
+    may_be_short = bool(names[0]) and not heads_ids
+    if len(names) == width - 1:
+        if may_be_short:
+            return ["", *names]
+        raise GeneselError(
+            f"The header has {len(names):,} names, but the rows have {width:,} cells. "
+            "Give every column a name."
+        )
+    # Missing values at the ends of rows can hide that they are longer than the header.
+    is_short = names == header and {len(row) for row in body} == {len(names) + 1}
+    if not (may_be_short and is_short) or bare(names[0]) in ANY_IDS:
         return names
-    # R's write.table gives the row names no heading.
-    if names[0] and bare(names[0]) not in vocabulary.GENE_IDS | vocabulary.SAMPLE_IDS | {"id"}:
+    if any(row[-1] for row in body) or hints.must_be_numbers(names[0]):
         return ["", *names]
     raise GeneselError(
-        f"The header has {len(names):,} names, but the rows have {width:,} cells. "
-        "Give every column a name."
+        f"The rows end in an empty cell that the header lacks, so {names[0]!r} may be the heading "
+        "of the ids or of the first values. Name the column of ids 'id'."
     )
 
 

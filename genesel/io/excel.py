@@ -35,7 +35,7 @@ def matrix_worksheet(path: Path, name: str | None) -> Preview:
     sheet = _only(
         path, sheets, [title for title, n in numbers.items() if n == most or 2 * n > most]
     )
-    return preview(_lines(sheet.iter_rows(preserve_errors=True)), _TABS)
+    return preview(_lines(_rows(path, sheet)), _TABS)
 
 
 def samples_worksheet(path: Path, name: str | None, wanted: Collection[str]) -> Preview:
@@ -47,12 +47,20 @@ def samples_worksheet(path: Path, name: str | None, wanted: Collection[str]) -> 
     }
     titles = [title for title in sheets if set(wanted) & set(map(folded, words[title]))]
     sheet = _only(path, sheets, titles or [max(sheets, key=lambda title: len(words[title]))])
+    return preview(_lines(_rows(path, sheet)), _TABS)
+
+
+def _rows(path: Path, sheet: Any) -> Iterable[list[Any]]:
+    """A class typed once, in a cell merged over its samples, holds for them all."""
+    if not (_lists_merges(path) and sheet.merged_cell_ranges):
+        return sheet.iter_rows(preserve_errors=True)
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    # A class typed once, in a cell merged down over its samples, holds for them all.
-    for (top, column), (bottom, _) in sheet.merged_cell_ranges if _lists_merges(path) else ():
-        for row in rows[top + 1 : bottom + 1]:
-            row[column : column + 1] = rows[top][column : column + 1]
-    return preview(_lines(rows), _TABS)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges:
+        # What spreads sideways from the first column is a title or a footnote.
+        end = left + 1 if left <= sheet.start[1] else right + 1
+        for row in rows[top : bottom + 1]:
+            row[left:end] = rows[top][left : left + 1] * len(row[left:end])
+    return rows
 
 
 def _only(path: Path, sheets: dict[str, Any], titles: list[str]) -> Any:

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Thread
 from typing import IO, Any
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -21,6 +22,7 @@ MAX_VALUES = 1_000_000_000
 _MAX_LINE = 50_000_000
 _BLOCK = 1 << 20
 _UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_SAVE_AGAIN = "Save it with the UTF-8 encoding ('CSV UTF-8' in Excel)."
 
 Line = tuple[int, str]  # its number from 1, and its text without the line end
 
@@ -55,12 +57,11 @@ def blaming(name: object) -> Iterator[None]:
         raise GeneselError(f"{name}: {error}") from None
     except UnicodeDecodeError:
         raise GeneselError(
-            f"{name}: The file is not UTF-8 text. Save it with that encoding "
-            "('CSV UTF-8' in Excel), or as .xlsx."
+            f"{name}: The file is not UTF-8 text: it may be Latin-1 or Windows-1252. {_SAVE_AGAIN}"
         ) from None
-    except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile) as error:
+    except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, BadZipFile) as error:
         raise GeneselError(
-            f"{name}: The compressed file is truncated or damaged ({error})."
+            f"{name}: The compressed file cannot be read: it is truncated or damaged ({error})."
         ) from None
     except csv.Error as error:
         raise GeneselError(f"{name}: A quotation mark is never closed ({error}).") from None
@@ -81,17 +82,18 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
 @contextmanager
 def open_lines(path: Path, errors: str = "strict") -> Iterator[Iterator[Line]]:
     with open_bytes(path) as raw, io.TextIOWrapper(raw, "utf-8-sig", errors) as file:
-        yield _numbered(file)
+        yield numbered_lines(file)
 
 
-def _numbered(file: IO[str]) -> Iterator[Line]:
+def numbered_lines(file: IO[str]) -> Iterator[Line]:
     """Like iterating over the file, but quicker on long lines and safe from an endless one."""
     number, unfinished = 1, ""
     while block := file.read(_BLOCK // 8):
         if "\0" in block:
             number += block.count("\n", 0, block.index("\0"))
             raise GeneselError(
-                f"Line {number:,} has NUL bytes, so the file is damaged or is not UTF-8 text."
+                f"Line {number:,} has NUL bytes, so the file is not UTF-8 text: it may be UTF-16 "
+                f"(Excel's 'Unicode Text'), binary or damaged. {_SAVE_AGAIN}"
             )
         start = 0
         while (end := block.find("\n", start)) >= 0:
@@ -116,9 +118,9 @@ def count_rows(path: Path, columns: int, line_length: float) -> int:
     """About how many rows a text table has. One over the limit is refused before it is parsed."""
     size = _unpacked_size(path)
     estimate = int(size / line_length)
-    if path.suffix.lower() in _UNPACKERS and estimate * columns < MAX_VALUES / 2:
-        return estimate + estimate // 10  # counting would mean unpacking twice
-    # Numbers differ in length by a factor of ten at most, so a nearer estimate needs a count.
+    # Numbers differ in length by a factor of ten at most, so only a nearer estimate needs a count.
+    if estimate * columns < MAX_VALUES / 10:
+        return estimate + estimate // 20
     if estimate * columns > 10 * MAX_VALUES:
         check_size(estimate, columns, "about ")
     line_ends, most = 0, int(size / columns) + 1  # the rest would be empty lines

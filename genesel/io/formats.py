@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..errors import GeneselError
 from . import arff, excel, genepattern, geo, htseq, memory
-from .cells import is_blank, preview
+from .cells import first_line, preview
 from .delimited import read_delimited
 from .files import open_lines, suffix
 from .hints import Hints
@@ -36,7 +36,8 @@ def read_object(source: Any, hints: Hints) -> Table:
     if hasattr(source, "obs_names"):
         return memory.from_anndata(source)
     raise GeneselError(
-        f"The source must be a path, a DataFrame or AnnData, not {type(source).__name__}."
+        f"The source must be a path, a DataFrame or AnnData, not {type(source).__name__}. "
+        "For arrays, use genesel.Dataset(X, y)."
     )
 
 
@@ -60,8 +61,7 @@ def read_path(path: Path, worksheet: str | None, hints: Hints) -> Table:
         return memory.read_h5ad(path)
     if kind in excel.SUFFIXES:
         return read_delimited(excel.matrix_worksheet(path, worksheet), hints, path, on_disk=False)
-    with open_lines(path, errors="replace" if kind in (".txt", ".soft") else "strict") as lines:
-        first = next((line for _, line in lines if not is_blank(line) and line[0] != "%"), "")
+    first = first_line(path)
     if geo.is_geo(first):
         return geo.read_geo(path)
     with open_lines(path) as lines:
@@ -72,12 +72,12 @@ def read_path(path: Path, worksheet: str | None, hints: Hints) -> Table:
         if arff.is_arff(first):
             return arff.read_arff(lines, hints.wanted, path)
         table = read_delimited(preview(lines), hints, path)
-    return replace(table, scale=_stated_scale(table, first, path))
+    return replace(table, scale=_stated_scale(first, path))
 
 
-def _stated_scale(table: Table, first_line: str, path: Path) -> str | None:
+def _stated_scale(first: str, path: Path) -> str | None:
     """The scale, where the program that wrote the table makes it plain."""
-    if first_line.startswith("# Program:featureCounts"):
+    if first.startswith("# Program:featureCounts"):
         return "counts"
     # salmon's counts are fractions, so they cannot be told from TPM by their values.
     name = bare(path.name)

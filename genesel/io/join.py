@@ -10,9 +10,16 @@ from .names import ANY_IDS, SAMPLE_IDS, bare, file_stem, folded
 from .sheet import Sheet
 from .table import Table
 
+_ROW_NUMBERS = {"", "no", "nr", "row", "index", "x", "unnamed0"}
+
 
 def _stem(name: str) -> str:
     return folded(file_stem(name))
+
+
+def _whole(name: str) -> str:
+    """A numeric id that has passed through a column of floats."""
+    return name.removesuffix(".0")
 
 
 def _as_in_r(name: str) -> str:
@@ -31,6 +38,7 @@ def _barcode(length: int) -> Callable[[str], str]:
 _FORMS: list[tuple[Callable[[str], str], Callable[[str], str]]] = [
     (str, str),
     (folded, folded),
+    (_whole, _whole),
     (folded, _as_in_r),
     (_as_in_r, folded),
     (_stem, _stem),
@@ -41,17 +49,23 @@ _FORMS: list[tuple[Callable[[str], str], Callable[[str], str]]] = [
 
 
 def id_columns(sheet: Sheet) -> list[str]:
-    """The columns that could hold sample ids. Ages and counts could match numbered samples."""
-    return [
-        name
-        for at, (name, cells) in enumerate(sheet.columns.items())
-        if at == 0
-        or bare(name) in ANY_IDS
-        or (
-            3 * len(set(cells)) > len(cells)
-            and (bare(name).endswith("id") or not all(c.isdigit() for c in cells if c))
+    """The columns that could hold sample ids. Ages and row numbers could match numbered samples."""
+    has_named_ids = any(bare(name) in ANY_IDS for name in sheet.columns)
+
+    def could_be_ids(name: str, cells: list[str], is_first: bool) -> bool:
+        if bare(name) in ANY_IDS:
+            return True
+        counts_rows = any(cells == [str(n + start) for n in range(len(cells))] for start in (0, 1))
+        if is_first:
+            return not (counts_rows and has_named_ids and bare(name) in _ROW_NUMBERS)
+        if bare(name).endswith("id") or not all(cell.isdigit() for cell in cells if cell):
+            return 3 * len(set(cells)) > len(cells)
+        return (
+            len(set(cells)) == len(cells) and not counts_rows and not bare(name).startswith("age")
         )
-    ]
+
+    columns = enumerate(sheet.columns.items())
+    return [name for at, (name, cells) in columns if could_be_ids(name, cells, at == 0)]
 
 
 def loose_ids(sheet: Sheet) -> set[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -87,6 +87,8 @@ def labelled(table: Table, column: str) -> Table:
 
 def choose_classes(table: Table, column: str, classes: Sequence[str] | str) -> Table:
     """Keep the named classes, merging `B+C` and renaming by `Name=B+C`; or drop those like `-D`."""
+    if not isinstance(classes, Iterable) or isinstance(classes, Mapping):
+        raise GeneselError(f"`classes` must be a list such as ['A', 'Rest=B+C'], not {classes!r}.")
     cells = table.rows.text[column]
     present = {_class_key(cell): cell for cell in cells}
     terms = [classes] if isinstance(classes, str) else [str(term) for term in classes]

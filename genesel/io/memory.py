@@ -24,29 +24,38 @@ def from_frame(frame: pd.DataFrame, hints: Hints) -> Table:
     check_size(*frame.shape)
     if frame.empty:
         raise GeneselError(f"The DataFrame has no values: its shape is {frame.shape}.")
-    names = [as_text(name) for name in frame.columns]
-    index = [as_text(name) for name in frame.index]
+    rows, corner = _axis(frame.index)
+    columns, _ = _axis(frame.columns)
     top = frame.head(30).to_numpy(dtype=object).T
-    has_ids = not frame.index.equals(pd.RangeIndex(len(frame)))
+    # Sorting and filtering leave row numbers in the index, in any order and with gaps.
+    has_ids = bool(corner) or frame.index.dtype.kind not in "iu"
     # The index stands first, as it would in a file.
     text, ids = sort_columns(
-        ["sample" if has_ids else "", *names],
-        [index[:30], *([as_text(cell) for cell in column] for column in top)],
+        ["sample" if has_ids else "", *columns.ids],
+        [rows.ids[:30], *([as_text(cell) for cell in column] for column in top)],
         hints,
     )
     text = [at - 1 for at in text if at]
-    about = text_of(frame.iloc[:, text])
-    corner = as_text(frame.index.name)
+    about = text_of(frame.iloc[:, text].set_axis([columns.ids[at] for at in text], axis=1))
+    index = rows.ids
     if ids and not has_ids:
         corner = list(about)[text.index(ids - 1)]
         index = about.pop(corner)
-    numeric = sorted(set(range(len(names))) - set(text))
+    numeric = sorted(set(range(len(columns.ids))) - set(text))
     block = frame.iloc[:, numeric] if text else frame
-    table = Table(np.empty(0), Axis(index, about), Axis([names[at] for at in numeric]), corner)
+    table = Table(np.empty(0), Axis(index, rows.text | about), columns.take(numeric), corner)
     if all(dtype.kind in "iufb" for dtype in set(block.dtypes)):
         values = block.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
         return Table(values, table.rows, table.columns, corner)
     return _from_objects(block, table, hints)
+
+
+def _axis(index: pd.Index) -> tuple[Axis, str]:
+    """An index and the name of its ids. Of several levels, the most varied holds the ids."""
+    cells = [[as_text(cell) for cell in index.get_level_values(at)] for at in range(index.nlevels)]
+    levels = named_text([as_text(name) for name in index.names], cells)
+    name = max(levels, key=lambda level: len(set(levels[level])))
+    return Axis(levels.pop(name), levels), name
 
 
 def _from_objects(block: pd.DataFrame, margins: Table, hints: Hints) -> Table:
@@ -68,7 +77,12 @@ def _from_objects(block: pd.DataFrame, margins: Table, hints: Hints) -> Table:
             values.append(np.array(numbers))
             kept.append(at)
     matrix = np.reshape(values, (len(kept), block.shape[1]))
-    return Table(matrix, margins.rows.take(kept), Axis(margins.columns.ids, about), margins.corner)
+    return Table(
+        matrix,
+        margins.rows.take(kept),
+        Axis(margins.columns.ids, margins.columns.text | about),
+        margins.corner,
+    )
 
 
 def from_anndata(data: Any) -> Table:

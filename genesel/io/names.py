@@ -5,10 +5,13 @@ import unicodedata
 from collections.abc import Sequence
 from functools import cache
 from pathlib import PureWindowsPath
+from typing import TypeVar
 
 import pandas as pd
 
 from ..storage import shipped
+
+Item = TypeVar("Item")
 
 
 def _words(text: str) -> frozenset[str]:
@@ -28,7 +31,7 @@ GENE_IDS = _words(
     "ensembl ensemblid ensemblgeneid transcript transcriptid targetid accession accessionnumber "
     "geneaccessionnumber protein proteinid trackingid hybridizationref"
 )
-ANY_IDS = SAMPLE_IDS | GENE_IDS | SYMBOLS | ENTREZ | _words("id ids name names identifier rownames")
+ANY_IDS = SAMPLE_IDS | GENE_IDS | SYMBOLS | ENTREZ | _words("id name names identifier rownames")
 REMARKS = _words("note notes remark remarks comment comments")
 GENE_ANNOTATION = (SYMBOLS | ENTREZ | DESCRIPTIONS | GENE_IDS) | _words(
     "chr chrom chromosome chromosomename seqname seqnames start end stop strand length width pos "
@@ -45,7 +48,7 @@ TOTALS = _words(
 # Only among samples: MAX and GC are genes too.
 _STATISTICS = re.compile(
     r"gc|max|min|sd|std|stdev|var|variance|avg|rank|stat|fdr|padj|basemean|aveexpr|logcpm|lfcse"
-    r"|(log2?)?(fc|foldchange).*|ttest.*|.*[pq]val(ue)?"
+    r"|fc|(log2?fc|(log2?)?foldchange).*|ttest.*|.*[pq]val(ue)?"
 )
 _CLINICAL = _words(
     "age sex gender class classes label labels target group condition diagnosis subtype type "
@@ -62,7 +65,7 @@ _QUALIFIERS = _words(
 _GENE = re.compile(
     r"ENS[A-Z]*[GTP]\d{6,}.*|.+_[as]t|AFFX.+|ILMN_\d+|A_\d+_P\d+|FB(gn|tr)\d+|[NX][MR]_\d+.*"
     r"|WBGene\d+|AT[1-5CM]G\d{5}.*|cg\d{8}|.+\|\d+|\w+orf\d+|\w{3}-(miR|mir|let)-.+"
-    r"|(?i:(g|gene|probe|feat|feature)[ _.-]?\d+)"
+    r"|(?i:(g|gene|probe|feat|feature)[ _.-]?\d+|gene[ _.-][a-z])|[Gg]ene[A-Z]"
 )
 _SAMPLE = re.compile(
     r"(GSM|[SED]RR|SAMN)\d+.*|(TCGA|GTEX|TARGET)[-.].+|.+\.(bam|cel)(\.gz)?|.+[ _.-]rep\d+"
@@ -119,9 +122,9 @@ def has_gene_form(name: str) -> bool:
     return bool(_GENE.fullmatch(name))
 
 
-def spread(names: Sequence[str], most: int = 200) -> Sequence[str]:
-    """Some of the names, from all along the list."""
-    return names[:: len(names) // most + 1]
+def spread(items: Sequence[Item], most: int = 200) -> Sequence[Item]:
+    """Some of the items, from all along the list."""
+    return items[:: len(items) // most + 1]
 
 
 def look_like_samples(names: Sequence[str]) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from ..dataset import SCALES, Dataset, label_candidates, label_choices
-from ..errors import GeneselError, check_choice
+from ..errors import GeneselError, check_choice, listing
 from ..storage import sha256
 from . import formats, labels
 from .excel import split_worksheet
@@ -26,9 +26,9 @@ from .tidy import gene_info, tidy, without_copies_of, without_empty_samples
 def read(
     source: Any,
     samples: Any = None,
-    label: str | None = None,
-    group: str | None = None,
-    batch: str | None = None,
+    label: str | pd.Series | None = None,
+    group: str | pd.Series | None = None,
+    batch: str | pd.Series | None = None,
     classes: Sequence[str] | str | None = None,
     scale: str | None = None,
     orientation: str | None = None,
@@ -45,8 +45,9 @@ def read(
         `book.xlsx#Counts` names a worksheet.
     samples : path, DataFrame or Series, optional
         A sample sheet, which is joined by id, or a CLS file.
-    label, group, batch : str, optional
+    label, group, batch : str or Series, optional
         The columns, of the sheet or of the source, that hold the class, patient and batch.
+        Series indexed by sample id take the place of a sheet.
     classes : list of str, or str with commas, optional
         `["A", "B+C"]` keeps A, merges B with C and drops the rest. `"Rest=B+C"` names the merged
         class, and `["-D"]` drops D alone.
@@ -72,6 +73,9 @@ def read(
     {'S1': 'a', 'S2': 'b'}
     """
     asked = {"label": label, "group": group, "batch": batch}
+    if samples is None and (series := {k: v for k, v in asked.items() if isinstance(v, pd.Series)}):
+        samples = _side_by_side(series)
+        asked |= {option: option for option in series}
     chosen = {
         option: _column_name(option, name) for option, name in asked.items() if name is not None
     }
@@ -109,11 +113,20 @@ def read_matrix(
     return _dataset(without_empty_samples(table), facts, {})
 
 
+def _side_by_side(series: dict[str, pd.Series]) -> pd.DataFrame:
+    for option, values in series.items():
+        if len(repeated := values.index[values.index.duplicated()]):
+            raise GeneselError(
+                f"Sample ids repeat in the index of `{option}`: {listing(repeated)}."
+            )
+    return pd.concat(series, axis=1, sort=False).rename_axis("sample")
+
+
 def _column_name(option: str, name: Any) -> str:
     if not isinstance(name, str | int):
         raise GeneselError(
-            f"`{option}` must be the name of a column, not a {type(name).__name__}. Pass the "
-            "values themselves as `samples`, in a Series or DataFrame indexed by sample id."
+            f"`{option}` must be the name of a column, not a {type(name).__name__}. Without "
+            "`samples`, it may also be a Series indexed by sample id."
         )
     return str(name)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import GeneselError
-from .cells import Dialect, clean, is_blank, is_comment, trimmed
+from .cells import Dialect, clean, trimmed
 from .digits import parse_short
 from .files import Line, check_size
 from .hints import Hints
@@ -76,7 +76,7 @@ class _Body:
         before, after = self.numeric[0], len(self.layout.names) - 1 - self.numeric[-1]
         text_is_at_edges = before + after == len(self.layout.text)
         for number, line in lines:
-            if is_blank(line) or is_comment(line):
+            if not (line[:1].isalnum() or self.dialect.is_row(line, self.numeric[-1] + 1)):
                 continue
             *text, numbers = line.split(separator, before)
             if after:
@@ -198,13 +198,14 @@ class _Body:
     def table(self) -> Table:
         if not self.text:
             raise GeneselError("The table has a header but no rows of expression values.")
+        self.values.resize((len(self.text), len(self.numeric)), refcheck=False)
         names = self.layout.names
         margin = dict(zip(self.layout.text, map(list, zip(*self.text, strict=True)), strict=True))
         ids = None if self.layout.ids is None else margin.pop(self.layout.ids)
         margin = {column: cells for column, cells in margin.items() if names[column]}
         text = named_text([names[column] for column in margin], list(margin.values()))
         return Table(
-            self.values[: len(self.text)],
+            self.values,
             Axis.of_length(len(self.text), text) if ids is None else Axis(ids, text),
             Axis(
                 [names[column] for column in self.numeric],

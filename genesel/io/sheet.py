@@ -12,7 +12,7 @@ import pandas as pd
 
 from ..errors import GeneselError
 from . import excel, genepattern, geo
-from .cells import Preview, clean, is_blank, is_comment, preview, trimmed
+from .cells import Preview, clean, first_line, preview, trimmed
 from .files import Line, blaming, open_lines, suffix
 from .memory import text_of
 from .names import ANY_IDS, bare, folded, is_clinical
@@ -47,21 +47,22 @@ def read_sheet(source: Any, wanted: Collection[str]) -> Sheet:
         if suffix(path) in excel.SUFFIXES:
             top = excel.samples_worksheet(path, worksheet, wanted)
             return Sheet(_columns(top, wanted), path.name, path)
-        with open_lines(path, errors="replace") as lines:
-            is_geo = geo.is_geo(next(lines, (0, ""))[1])
-        if is_geo:
+        first = first_line(path)
+        if geo.is_geo(first):
             return Sheet(geo.read_geo_samples(path), path.name, path)
         with open_lines(path) as lines:
-            if suffix(path) == ".cls":
+            if suffix(path) == ".cls" or genepattern.is_cls(first):
                 return Sheet({"class": genepattern.read_cls(lines)}, path.name, path, "class", True)
             return Sheet(_columns(preview(lines), wanted), path.name, path)
 
 
 def _from_frame(frame: pd.DataFrame) -> dict[str, list[str]]:
+    if frame.index.nlevels > 1:
+        return text_of(frame.reset_index(allow_duplicates=True))
     ids = {as_text(frame.index.name): [as_text(name) for name in frame.index]}
     columns = text_of(frame)
-    is_unset = isinstance(frame.index, pd.RangeIndex) and len(columns) > 1
-    return columns if is_unset else ids | columns
+    is_unset = frame.index.name is None and frame.index.equals(pd.RangeIndex(len(frame)))
+    return columns if is_unset and len(columns) > 1 else ids | columns
 
 
 def _columns(top: Preview, wanted: Collection[str]) -> dict[str, list[str]]:
@@ -72,7 +73,7 @@ def _columns(top: Preview, wanted: Collection[str]) -> dict[str, list[str]]:
     rows = [
         (number, [clean(cell) for cell in top.dialect.split(line, lines)])
         for number, line in lines
-        if not is_blank(line) and not is_comment(line)
+        if top.dialect.is_row(line, len(trimmed(header)))
     ]
     if not rows:
         raise GeneselError("The sample sheet has a header but no samples.")

@@ -40,8 +40,9 @@ def tidy(table: Table, hints: Hints) -> Table:
             table = table.noting(f"Taken as text about samples, not as genes: {listing(text, 10)}.")
         genes = table.columns.ids
         facts = [at for at, name in enumerate(genes) if names.is_clinical(name)]
-        if table.orientation == SAMPLES_IN_ROWS:
-            facts = sorted(facts + _unlike_the_genes(genes, set(facts)))
+        # Where a sheet holds all the known facts, the matrix is taken to hold none.
+        if table.orientation == SAMPLES_IN_ROWS and (facts or text or not hints.sample_ids):
+            facts = sorted(facts + _unlike_the_genes(table, set(facts)))
         table = _move_to_samples(table, facts, "Taken as facts about samples")
         statistics = [
             at
@@ -49,6 +50,10 @@ def tidy(table: Table, hints: Hints) -> Table:
             if names.is_gene_statistic(name) and not hints.is_listed(name)
         ]
         table = table.without_rows(statistics, "Left out as annotation or totals, not samples")
+        table = table.without_rows(_last_if_total(table), "Left out as the other samples' total")
+        table = _without_genes(
+            table, _last_if_total(table.transposed()), "Left out as the other genes' total"
+        )
         if text := [name for name in table.columns.text if bare(name) not in _GENE_INFO]:
             table = table.noting(f"Taken as text about genes, not as samples: {listing(text, 10)}.")
     if 0 in table.values.shape:
@@ -57,6 +62,11 @@ def tidy(table: Table, hints: Hints) -> Table:
             "it as `samples` (--samples), beside the expression matrix."
         )
     _check_sample_ids(table.rows.ids)
+    if marked := [name for name in (*table.rows.ids, *table.columns.ids) if name[0] == "#"]:
+        table = table.noting(
+            f"Ids that start with '#' are kept ({len(marked):,}): {listing(marked)}. "
+            "To make a row a comment, put a space after its '#'."
+        )
     return table.noting(*_gene_notes(table.columns.ids))
 
 
@@ -89,17 +99,38 @@ def _without_nameless_genes(table: Table) -> Table:
     return _without_genes(table, nameless, "Genes left out for having no id")
 
 
-def _unlike_the_genes(genes: list[str], skipped: set[int]) -> list[int]:
-    """The columns at either end that have words for names, where the genes between do not."""
-    others = [at for at in range(len(genes)) if at not in skipped]
-    inner = names.spread([genes[at] for at in others[len(others) // 4 : -len(others) // 4]])
-    if len(inner) < 5 or any(map(names.is_wordy, inner)):
+def _last_if_total(table: Table) -> list[int]:
+    """The last row, if it is the sum or the mean of the others, whatever it is called."""
+    if len(table.values) < 4 or table.values.shape[1] < 4:
         return []
-    share_a_form = all(map(names.has_gene_form, inner))
+    some = table.values[:, :: table.values.shape[1] // 50 + 1]
+    last, sums = some[-1], np.nansum(some[:-1], axis=0)
+    is_total = any(np.allclose(last, total, rtol=1e-4) for total in (sums, sums / (len(some) - 1)))
+    is_chance = len(np.unique(last)) < 4 or np.allclose(last, some[0], rtol=1e-2)
+    return [len(some) - 1] if is_total and not is_chance else []
+
+
+def _unlike_the_genes(table: Table, skipped: set[int]) -> list[int]:
+    """The columns at either end whose names and values are both unlike those of the genes."""
+    genes = table.columns.ids
+    others = [at for at in range(len(genes)) if at not in skipped]
+    inner = list(names.spread(others[len(others) // 4 : -len(others) // 4]))
+    if len(inner) < 5 or any(names.is_wordy(genes[at]) for at in inner):
+        return []
+    share_a_form = all(names.has_gene_form(genes[at]) for at in inner)
+    low, high = (
+        extreme.reduce(table.values[:, inner], axis=None) for extreme in (np.fmin, np.fmax)
+    )
+
+    def is_measured(column: np.ndarray) -> bool:
+        values = column[np.isfinite(column)]
+        is_varied = 2 * len(np.unique(values)) > len(values) and (values % 1).any()
+        return bool(is_varied and values.min() <= high and values.max() >= low)
 
     def is_odd(at: int) -> bool:
         is_words = names.is_wordy(genes[at]) or (share_a_form and genes[at].isalpha())
-        return is_words and not names.look_like_genes([genes[at]])
+        is_gene = names.look_like_genes([genes[at]]) or is_measured(table.values[:, at])
+        return is_words and not is_gene
 
     ends = (others[:_EDGE], others[: -_EDGE - 1 : -1])
     return [at for end in ends for at in takewhile(is_odd, end)]
@@ -141,7 +172,9 @@ def _check_sample_ids(samples: list[str]) -> None:
     if repeated := [sample for sample, count in Counter(samples).items() if count > 1]:
         raise GeneselError(
             f"{len(repeated):,} sample id(s) are duplicated: {listing(repeated)}. Remove the "
-            "copies, or give each its own id and name their patient with `group`."
+            "copies, or give each its own id and name their patient with `group`. If these are "
+            "classes, number them (Tumor 1, Tumor 2) and set `label` to 'name_prefix'. A table "
+            "with a row for each sample and gene must first be pivoted to a matrix."
         )
 
 

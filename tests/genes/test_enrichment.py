@@ -6,7 +6,7 @@ from scipy import stats
 from genesel import GeneselError, enrich
 from genesel.genes import resolve, tables
 from genesel.genes.change import class_changes
-from genesel.genes.enrichment import benjamini_hochberg, upper_tail
+from genesel.genes.enrichment import upper_tail
 
 SYMBOLS = tables.table(tables.GENES).cells("symbol")[2000:2200]
 CYCLE = ["CDK1", "CCNB1", "CDC20", "BUB1", "MAD2L1", "PLK1", "AURKB", "BUB1B", "TTK", "CENPE"]
@@ -31,7 +31,6 @@ def test_tail_equals_scipy(total, drawn):
     expected = stats.hypergeom.sf(overlaps - 1, total, sizes, drawn)
     found = upper_tail(overlaps, total, sizes, drawn)
     np.testing.assert_allclose(found, expected, rtol=1e-8, atol=1e-300)
-    np.testing.assert_allclose(benjamini_hochberg(found), stats.false_discovery_control(found))
 
 
 def test_background_is_the_measured_genes_each_once(write):

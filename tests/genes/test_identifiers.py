@@ -272,3 +272,11 @@ def test_probe_map_objects():
 def test_bad_probe_maps(write, text, message):
     with pytest.raises(GeneselError, match=message):
         resolve(["a"], probe_map=write(text))
+
+
+def test_a_missing_id_is_not_the_gene_nan():
+    assert list(resolve([float("nan"), None, "NAN"])["status"] == "resolved") == [
+        False,
+        False,
+        True,
+    ]

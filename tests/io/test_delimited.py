@@ -49,6 +49,10 @@ SAVED = {
     "row numbers": lambda t: t.rename_axis("code").reset_index().to_csv(),
     "ids last": lambda t: t.assign(id=t.index).to_csv(index=False),
     "totals": lambda t: pd.concat([t, t.sum().to_frame("Total").T]).assign(Mean=1.5).to_csv(),
+    "totals in German": lambda t: (
+        pd.concat([t, t.sum().to_frame("Summe").T]).pipe(lambda u: u.assign(Mittel=u.mean(axis=1)))
+    ).to_csv(),
+    "comments among the rows": lambda t: t.to_csv() + "#checked, twice\n#end" + "," * 12 + "\n",
     "remarks": lambda t: t.assign(Remarks='a "b", c\nd').to_csv(),
 }
 
@@ -163,6 +167,35 @@ def test_ids_outweigh_a_heading_left_by_transposing(X, write):
     assert_matrix(read_matrix(write(X.T.to_csv(index_label="sample"))), X)
 
 
+@pytest.mark.parametrize("name", ["#A1", "#12", "#VALUE!"])
+def test_a_full_row_is_not_a_comment(name, X, sheet, write):
+    X, sheet = X.rename(index={"pt-3": name}, columns={"MYC": name}), sheet.rename({"pt-3": name})
+    for table in (X, X.T):
+        data = read(write(table.to_csv()), write(sheet.to_csv(), "sheet.csv"), "kind")
+        assert_matrix(data, X)
+        assert_noted(data, "start with '#'", repr(name))
+
+
+@pytest.mark.parametrize("present", [0, 1])
+def test_gaps_in_the_last_column_do_not_shift_a_short_header(present, X, sheet, write):
+    X.iloc[-1, present:] = np.nan
+    data = read(write(X.T.to_csv(sep="\t", index_label=False)), sheet, "kind")
+    assert_matrix(data, X.dropna(how="all"))
+
+
+def test_a_short_header_of_numbers(X, write):
+    X.index = [f"{n}.1" for n in range(8)]
+    assert_matrix(read_matrix(write(X.T.to_csv(sep="\t", index_label=False))), X)
+
+
+def test_names_that_resemble_annotation_are_kept(X, sheet, write):
+    X = X.rename(columns={"TP53": "marker", "MYC": "IDS", "OS9": "<script>"})
+    assert_matrix(read(write(X.join(sheet["kind"]).to_csv()), label="kind"), X)
+    assert_matrix(read(write(X.round().to_csv()), sheet, "kind"), X.round())
+    X.index = [f"FC{n}" for n in range(8)]
+    assert_matrix(read_matrix(write(X.T.to_csv())), X)
+
+
 def test_one_sample(X, write):
     for table in (X[:1], X[:1].T):
         assert_matrix(read_matrix(write(table.to_csv())), X[:1])
@@ -198,6 +231,8 @@ def test_duplicate_genes_and_dates_are_named(X, write):
         ("gene\tS1\tS2\ng1\t1,234\t12\ng2\t5,678\t7\n", "'1,234'.*decimal="),
         ("gene;S1;S2\ng1;1.234;12\ng2;5.678;7\n", "'1.234'.*decimal="),
         ("gene,S1,S1\ng1,1,2\ng2,3,4\n", "duplicated: 'S1'"),
+        (",a,a,a,a,a,b\ng1,1,2,3,4,5,6\ng2,3,4,5,6,7,8\n", "duplicated: 'a'.*name_prefix"),
+        ("aa,bb\ng1,1,\ng2,3,\n", "'aa' may be the heading of the ids"),
         ("g1,1.5,2.5\ng2,3,4\n", "no header row"),
         ("g1,10,20,30,40\ng2,3,4,5,6\n", "no header row"),
         ("gene,S1,S2\ng1,,\ng2,NA,NA\n", "no expression values"),

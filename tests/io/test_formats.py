@@ -178,6 +178,23 @@ def test_a_merged_class_holds_for_all_its_rows(X, tmp_path):
     assert list(read(X[:3], tmp_path / "sheet.xlsx", "kind").y) == ["a", "a", "b"]
 
 
+@pytest.mark.parametrize("genes_in_rows", [True, False])
+def test_levels_of_an_index_and_the_merged_cells_that_they_become(genes_in_rows, X, tmp_path):
+    kinds = list("aaaabbbb")
+    frame = X.set_axis(pd.MultiIndex.from_arrays([kinds, X.index], names=["kind", "sample"]))
+    frame = frame.T if genes_in_rows else frame
+    frame.to_excel(tmp_path / "book.xlsx")
+    for source in (frame, tmp_path / "book.xlsx"):
+        data = read(source, label="kind")
+        assert_matrix(data, X)
+        assert list(data.y) == kinds
+
+
+def test_row_numbers_left_by_filtering_are_not_ids(X, sheet):
+    frame = X.T.rename_axis("gene").reset_index().drop(index=3)[::-1]
+    assert_matrix(read(frame, sheet, "kind"), X[frame["gene"]])
+
+
 def test_dataframes(X, sheet):
     joined = X.join(sheet)
     for frame in (joined, joined.T, joined.rename_axis("sample").reset_index(), joined.astype(str)):

@@ -37,6 +37,7 @@ def test_sheet_is_joined_by_id_and_kept_as_typed(form, X, sheet, write):
         ("C:\\arrays\\s{}.CEL.gz", "S{}"),
         ("X{}.a.CEL", "{}-a"),
         ("s{}", "s{}.bam"),
+        ("1{}", "1{}.0"),
         ("TCGA.A1.000{}.01A.11R", "TCGA-A1-000{}"),
     ],
 )
@@ -86,6 +87,31 @@ def test_nothing_is_joined_by_position(X, sheet, write):
         read(X, sheet.reset_index(drop=True), "kind")
     with refused("no sample ids"):
         read(write(X.to_csv(index=False)), sheet, "kind")
+
+
+def test_row_numbers_are_not_taken_for_numbered_samples(X, sheet, write):
+    X.index = list("01234567")
+
+    def saved(heading, ids):
+        return write(sheet.set_axis(ids).rename_axis(heading).reset_index().to_csv())
+
+    with refused("on different rows"):
+        read(X, saved("tube", X.index[::-1]), "kind")
+    with refused("None of"):
+        read(X, saved("sample", list("abcdefgh")), "kind")
+    X.index = [str(n) for n in range(101, 109)]
+    assert list(read(X, saved("tube", X.index[::-1]), "kind").y) == list(sheet["kind"][::-1])
+
+
+def test_series_take_the_place_of_a_sheet(X, sheet):
+    data = read(X, label=sheet["kind"][::-1], group=sheet["patient"])
+    assert (list(data.y), list(data.groups)) == (list(sheet["kind"]), list(sheet["patient"]))
+    with refused("repeat in the index of `label`"):
+        read(X, label=sheet["kind"].rename({"pt-1": "pt-0"}))
+
+
+def test_a_datasets_sheet_is_joined_by_id(X, sheet):
+    assert list(read(Dataset(X, sample_info=sheet[::-1]), label="kind").y) == list(sheet["kind"])
 
 
 def test_a_sheet_without_a_header_is_refused(X, sheet, write):
@@ -148,7 +174,12 @@ def test_classes_are_kept_merged_or_dropped(classes, expected, X):
 
 @pytest.mark.parametrize(
     ("classes", "message"),
-    [(["None", "Nan"], "Unknown class 'Nan'"), (["NA"], "at least two"), ("NA,NA+None", "once")],
+    [
+        ({"NA": "x"}, "must be a list"),
+        (["None", "Nan"], "Unknown class 'Nan'"),
+        (["NA"], "at least two"),
+        ("NA,NA+None", "once"),
+    ],
 )
 def test_bad_classes(classes, message, X, sheet):
     with refused(message):
