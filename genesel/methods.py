@@ -14,7 +14,7 @@ from .selection.ftest import f_scores
 from .selection.genetic import GeneticSelector
 from .selection.mice import MICE, RIDGE, THRESHOLD
 from .selection.mrmr import MRMR
-from .selection.panel_classifier import PanelClassifier
+from .selection.panel_classifier import STURDY, PanelClassifier
 from .training import Choice, Training
 
 NETWORK_METHOD = "relieff-ga-network"
@@ -111,8 +111,9 @@ def _relieff_ga(training: Training) -> Choice:
 
 
 def _relieff_ga_network(training: Training) -> Choice:
-    network = training.settings.network.take(training.columns)
-    return _genetic(training, network.widen(_relieff_pool(training)))
+    network = training.settings.network
+    assert network is not None  # `evaluate` loads it for this method
+    return _genetic(training, network.take(training.columns).widen(_relieff_pool(training)))
 
 
 def _mrmr(training: Training, size: int) -> np.ndarray:
@@ -134,7 +135,8 @@ METHODS = {
         _panel,
         "genes were added one at a time to separate the hardest pairs of classes under a shrunken "
         "discriminant with each class's own spread; unless fixed, the size was the smallest within "
-        "one standard error of the best in an inner 5-fold cross-validation",
+        "one standard error of the best in an inner 5-fold cross-validation, and under "
+        f"{STURDY} genes only if it equalled the best",
     ),
     "mice": Method(
         "MICE",

@@ -1,7 +1,7 @@
 """Scores of held-out predictions, with intervals that allow for cross-validation."""
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
 METRICS = ("balanced_accuracy", "accuracy", "auc", "mcc")
 _Z = float(stats.norm.ppf(0.975))
@@ -72,11 +72,13 @@ def estimates(
     probabilities: np.ndarray,
     folds: np.ndarray,
     patients: np.ndarray,
+    growth: float = 1.0,
 ) -> dict[str, float]:
     """Each metric, pooled within a repeat and averaged over repeats, with `_low` and `_high`.
 
     The interval is the envelope of the corrected t and of Wilson's, counting patients.
-    `probabilities` is shaped (repeats, samples, classes).
+    `probabilities` is shaped (repeats, samples, classes). The upper end allows for a final model
+    that learns from `growth` times as many samples as those behind `probabilities`.
     """
     pooled = np.mean([all_metrics(truth, given) for given in probabilities], axis=0)
     by_fold = per_fold(truth, probabilities, folds)
@@ -84,16 +86,26 @@ def estimates(
     plain = _effective_patients(np.ones(len(truth)), patients)
     # At chance, an AUC varies 4/3 as much as a balanced accuracy does.
     trials = (balanced, plain, 0.75 * balanced, balanced)
+    guesses = (1 / probabilities.shape[2], np.bincount(truth).max() / len(truth), 0.5, 0.5)
     result = {}
-    for index, (name, value, n) in enumerate(zip(METRICS, pooled, trials, strict=True)):
-        floor = -1.0 if name == "mcc" else 0.0
-        shares = wilson_interval(min(1.0, (value - floor) / (1 - floor)), n)
-        low, high = (floor + (1 - floor) * share for share in shares)
-        margin = t_margin(by_fold[..., index])
-        result[name] = value
-        result[f"{name}_low"] = max(floor, min(low, value - margin))
-        result[f"{name}_high"] = min(1.0, max(high, value + margin))
+    for index, name in enumerate(METRICS):
+        span = 2 if name == "mcc" else 1  # MCC runs from −1, and is mapped to a share
+        share = min(1.0, (pooled[index] + span - 1) / span)
+        low, high = wilson_interval(share, trials[index])
+        margin = t_margin(by_fold[..., index]) / span
+        low, high = max(0.0, min(low, share - margin)), min(1.0, max(high, share + margin))
+        if growth > 1:
+            high = _with_more_samples(high, guesses[index], growth)
+        result[name] = pooled[index]
+        result[f"{name}_low"] = min(pooled[index], span * low - (span - 1))
+        result[f"{name}_high"] = max(pooled[index], span * high - (span - 1))
     return result
+
+
+def _with_more_samples(share: float, chance: float, growth: float) -> float:
+    """On the probit scale, a weak signal's lead over chance grows as the root of the cohort."""
+    lead = special.ndtri(share) - special.ndtri(chance)
+    return max(share, special.ndtr(special.ndtri(chance) + lead * np.sqrt(growth)))
 
 
 def _effective_patients(weights: np.ndarray, patients: np.ndarray) -> float:

@@ -100,9 +100,10 @@ class Evaluation:
         samples, as the papers report it.
         """
         rows, patients = {}, patient_codes(self.data)
+        growth = self.n_folds / (self.n_folds - 1)
         for method in self.methods:
             chosen = [outcome.genes for outcome in self.outcomes(method)]
-            row = estimates(self.study.y, self.probabilities(method), self.folds, patients)
+            row = estimates(self.study.y, self.probabilities(method), self.folds, patients, growth)
             row["n_genes"] = float(np.mean([len(genes) for genes in chosen]))
             row["final_genes"] = len(self.final[method].genes)
             row["search_score"] = self.final[method].search_score

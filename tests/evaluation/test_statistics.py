@@ -50,6 +50,18 @@ def test_intervals_count_patients_not_samples():
         assert low == pytest.approx(wilson_interval(1, n)[0])
 
 
+def test_a_larger_final_fit_raises_only_the_upper_ends():
+    truth, folds = np.arange(60) % 2, (np.arange(60) // 2 % 5)[np.newaxis]
+    given = np.eye(2)[np.where(np.arange(60) < 20, 1 - truth, truth)][np.newaxis]
+    same, larger = (
+        pd.Series(estimates(truth, given, folds, np.arange(60), growth)) for growth in (1, 4)
+    )
+    upper = same.index.str.endswith("_high")
+    assert same[~upper].equals(larger[~upper])
+    assert (larger[upper] > same[upper]).all()
+    assert stats.norm.ppf(larger["auc_high"]) == pytest.approx(2 * stats.norm.ppf(same["auc_high"]))
+
+
 @pytest.mark.parametrize("effect", [0, 1.2])
 def test_intervals_cover_the_true_accuracy(effect):
     trials = [trial((40, 60, 2, effect, 2, 0), seed) for seed in range(20)]

@@ -78,7 +78,7 @@ def _show_verdict(page: Page, evidence: Evidence, names: pd.Series) -> None:
     result, verdict = evidence.result, evidence.verdict
     classes = [str(name) for name in result.classes]
     sensitivities = per_class(result, evidence.method)["sensitivity"]
-    values = _facts(result, evidence.method, names, _NAMED_GENES) | {
+    values: dict[str, Any] = _facts(result, evidence.method, names, _NAMED_GENES) | {
         "classes": in_words(classes) if len(classes) <= 4 else f"the {len(classes)} classes",
         "chance": result.chance,
         "weakest": classes[sensitivities.argmin()],

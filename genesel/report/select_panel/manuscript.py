@@ -58,7 +58,8 @@ def methods_text(evidence: Evidence) -> str:
     statistics = [
         "Scores were computed from the pooled held-out predictions of each repeat and averaged. "
         "The 95% intervals are the envelope of Nadeau and Bengio's corrected t interval and of "
-        f"Wilson's interval on the number of {unit}s. Stability is Nogueira's index.",
+        f"Wilson's interval on the number of {unit}s, with the upper end raised to allow for the "
+        "final fit's larger training set. Stability is Nogueira's index.",
         "Methods were compared by the corrected t on shared folds, with a standard error no less "
         "than McNemar's, and the best score was corrected by Tsamardinos's bootstrap."
         if len(result.methods) > 1
