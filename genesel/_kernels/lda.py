@@ -269,7 +269,7 @@ def subset_distances(
         size = 0
         for j in genes[starts[s] : starts[s + 1]]:
             columns[size] = j
-            size += varies[j]
+            size += int(varies[j])
         Z, points = _rows(Z_t, columns[:size]), _rows(points_t, columns[:size])
         wide = size > max_rank
         product = Z.T @ Z if wide else Z @ Z.T

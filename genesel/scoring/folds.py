@@ -65,7 +65,7 @@ def _per_sample(labels: Any, n_samples: int, what: str, sort: bool = False) -> n
 
 def _from_splits(splits: Any, n_samples: int) -> np.ndarray:
     held = [rows for split in splits if len(rows := _held_out(list(split), n_samples))]
-    rows = np.concatenate(held or [[]])
+    rows = np.concatenate(held or [np.empty(0)])
     if not np.array_equal(np.sort(rows), np.arange(n_samples)):
         raise GeneselError("The folds must hold out every sample exactly once, by row number.")
     return np.repeat(np.arange(len(held)), [len(part) for part in held])[np.argsort(rows)]

@@ -153,7 +153,10 @@ class MICE(ForwardSelector):
         the pool is as large as a class.
     max_pool : int, optional
         The most genes in the pool, which otherwise ends at about one for each sample.
-    max_features, patience, cv, include, exclude, random_state
+    patience : int or None, default 100
+        Stop after this many steps in a row without a new best score. None goes on to the end of
+        the pool, as the paper does; that takes very long with several hundred samples.
+    max_features, cv, include, exclude, random_state
         As in `ForwardSelector`. Forced genes open the pool.
 
     Attributes
@@ -178,7 +181,7 @@ class MICE(ForwardSelector):
         ridge: float = RIDGE,
         max_pool: int | None = None,
         max_features: int | None = None,
-        patience: int | None = None,
+        patience: int | None = 100,
         cv: Any = None,
         include: Any = None,
         exclude: Any = None,

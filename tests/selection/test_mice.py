@@ -127,3 +127,9 @@ def test_needs_less_memory_than_half_the_matrix():
 def test_bad_parameters(parameters):
     with pytest.raises(GeneselError, match=f"{next(iter(parameters))} must be"):
         MICE(**parameters).fit(*correlated())
+
+
+def test_a_large_cohort_is_not_searched_to_the_end_of_its_pool():
+    X, y = np.random.default_rng(0).normal(size=(160, 400)), np.arange(160) % 2
+    selector = MICE(cv=2).fit(X, y)
+    assert len(selector.path_) == len(selector.order_) + 100 < len(selector.pool_)
