@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -75,12 +76,13 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Choose genes and fit. Samples of one group (patient) share an inner fold."""
         self._check_sizes()
-        groups = align(groups, X, "groups")
+        groups, cv = align(groups, X, "groups"), align(self.cv, X, "folds")
+        names = X.columns.to_numpy() if isinstance(X, pd.DataFrame) else None
         X, codes, self.classes_ = training_data(self, X, y)
         forced, free = controlled_genes(self, self.n_genes or self.max_genes)
         folds = np.zeros(len(X), dtype=np.int64)
         if self.n_genes is None:
-            folds = fold_codes(self.cv, codes, groups, self.random_state)
+            folds = fold_codes(cv, codes, groups, self.random_state)
         whole, parts = fold_moments(X, codes, folds)
         self._pool = Pool(X, codes, np.arange(len(X)), whole, forced, free)
 
@@ -98,7 +100,6 @@ class PanelClassifier(ClassifierMixin, BaseEstimator):
             patients = fold_codes(None, codes, groups)
             size = smallest_good_size(calls, codes, patients, max(len(forced), 1))
         self.order_, self.discriminant_ = self._pool.panel(size)
-        names = getattr(self, "feature_names_in_", None)
         self.genes_ = self.order_.copy() if names is None else names[self.order_]
         return self
 

@@ -188,3 +188,8 @@ def test_tiny_classes_and_constant_genes_fit(n_genes, y):
 def test_bad_sizes_are_named(options, message):
     with pytest.raises(GeneselError, match=message):
         PanelClassifier(**options).fit(*arrays())
+
+
+def test_numeric_gene_ids_are_kept_as_names():
+    X = pd.DataFrame([[5.0, 0.0], [1.0, 0.1], [4.9, 1.0], [1.1, 1.1]], columns=[7157, 1956])
+    assert list(PanelClassifier(n_genes=1).fit(X, list("aabb")).genes_) == [1956]
