@@ -56,7 +56,7 @@ def plot_interactions(
     for gene, place in places.items():
         ax.annotate(
             plain(gene if len(gene) <= 20 else f"{gene[:19]}…"),
-            place,
+            (place[0], place[1]),
             xytext=(0, 8),
             textcoords="offset points",
             ha="center",
@@ -77,7 +77,7 @@ def _draw_genes(
 ) -> None:
     def draw(genes: Any, **look: Any) -> None:
         points = np.reshape([places[gene] for gene in genes], (-1, 2))
-        ax.scatter(*points.T, s=110, edgecolors="white", zorder=2, **look)
+        ax.scatter(points[:, 0], points[:, 1], s=110, edgecolors="white", zorder=2, **look)
 
     if changes is None or not (drawn := changes.index.isin(list(places))).any():
         draw(places, color=MUTED)
