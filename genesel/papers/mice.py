@@ -10,7 +10,7 @@ from ..dataset import Dataset
 from ..errors import check_count
 from ..evaluation import Runner
 from ..scoring import SubsetScorer
-from ..selection.forward import ForwardSelector
+from ..selection.forward import forward_search
 from ..selection.mice import RIDGE, THRESHOLD, mice_pool
 from ..selection.mrmr import MRMR
 from .datasets import find_row
@@ -140,12 +140,12 @@ def _second_phase(
     method: str, classifier: str, pool: Values, split: Split, settings: Settings
 ) -> Outcome:
     with observed() as facts:
+        scorer = SubsetScorer(classifier, pool.train, split.y)
         if method == "mice":
-            forward = ForwardSelector(classifier, max_features=settings.max_genes)
-            path, curve = forward.fit(pool.train, split.y).path_, forward.scores_
+            path, curve = forward_search(scorer, 0, settings.max_genes, None)
         else:
             path = np.arange(len(pool.columns))
-            curve = SubsetScorer(classifier, pool.train, split.y).score_prefixes(path)
+            curve = scorer.score_prefixes(path)
         chosen = pool.take(path[: curve.argmax() + 1])
         facts |= {"run": 0, "pool_size": len(pool.columns), "n_genes": len(chosen.columns)}
         facts["search_score"] = curve.max()

@@ -28,7 +28,8 @@ COLUMNS = {
     "runs": "row provenance reduced samples patients genes classes majority preprocessing network "
     "settings folds_key",
     "scores": "method classifier runs pool_size n_genes search_score search_sd population_mean "
-    "ten_fold ten_fold_sd held_out held_out_low held_out_high held_out_balanced held_out_genes",
+    "ten_fold ten_fold_sd held_out held_out_low held_out_high held_out_genes "
+    "held_out_balanced held_out_balanced_low held_out_balanced_high",
     "searches": "method classifier split number run pool_size n_genes search_score "
     "population_mean ten_fold ten_fold_sd tested correct unconverged",
     "ranking": "rank weight",
@@ -210,10 +211,9 @@ def _scores(
         held_out_genes=searches[searches["split"] == "fold"].groupby(CELL)["n_genes"].mean(),
     )
     names = {
-        "held_out": "accuracy",
-        "held_out_low": "accuracy_low",
-        "held_out_high": "accuracy_high",
-        "held_out_balanced": "balanced_accuracy",
+        column + end: metric + end
+        for column, metric in (("held_out", "accuracy"), ("held_out_balanced", "balanced_accuracy"))
+        for end in ("", "_low", "_high")
     }
     for cell, predicted in calls.items():
         certain = np.eye(truth.max() + 1)[predicted]

@@ -36,6 +36,8 @@ def test_a_file_of_the_ovary_sets_shape_gets_its_published_row(tmp_path):
     table = read_csv(tmp_path / "run/tables/table-3.csv").query("method == 'mice'")
     assert table["published_genes"].tolist() == [5, 4, 4, 3]
     assert (table["held_out"] == 1).all()
+    summary = read_csv(tmp_path / "run/summary.csv").set_index("method")
+    assert 0.9 < summary.loc["MICE, linear SVM", "balanced_accuracy_low"] < 1
     assert read_csv(tmp_path / "run/genes.csv")["gene"].tolist() == ["MZ7"]
 
 

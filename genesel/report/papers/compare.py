@@ -54,8 +54,14 @@ def show_answer(page: Page, results: Results) -> None:
         for row in comparison.agreement(results.principal()).to_dict("records")
         if (cells := _HEADLINES.get((row["paper"], row["table"])))
     ]
-    found = verdicts.verdicts(verdicts.evidence(results))
-    lines.append("\n".join(f"- {claim}: **{verdict}**." for claim, verdict in found.items()))
+    evidence = verdicts.evidence(results)
+    backed = set(evidence.loc[evidence["verdict"] == verdicts.SUPPORTED, "claim"])
+    items = [
+        f"- {claim}: **{verdict}**."
+        + " One of its parts is supported." * (claim in backed and verdict != verdicts.SUPPORTED)
+        for claim, verdict in verdicts.verdicts(evidence).items()
+    ]
+    lines.append("\n".join(items))
     if any(lines):
         page.answer("\n\n".join(lines))
     show_cautions(page, results)

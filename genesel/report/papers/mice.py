@@ -12,6 +12,7 @@ from ...papers.results import Results
 from ...plots.papers import plot_gene_curves, plot_scores
 from ..page import Page
 from .shared import (
+    ANSWERED,
     CLASSIFIER_NAMES,
     METHOD_NAMES,
     UNITS,
@@ -38,9 +39,9 @@ def show_answer(page: Page, results: Results) -> None:
     run, cells = results["runs"].iloc[0], _cells(results)
     is_mice = cells["method"] == "mice"
     page.answer(
-        "On {name}, MICE's genes classify **{held_out:.1%}** of held-out samples correctly, and "
-        "mRMR's {mrmr:.1%}. MICE's search score, which is the figure that the paper reports and "
-        "is optimistic, is {search_score:.1%}"
+        "On {name}, MICE's genes classify **{held_out:.1%}** of held-out samples correctly (95% "
+        "interval {held_out_low:.0%} to {held_out_high:.0%}), and mRMR's {mrmr:.1%}. MICE's search "
+        "score, which is the figure that the paper reports and is optimistic, is {search_score:.1%}"
         + "; the paper has {published:.1%}"
         * bool(run["row"])
         + ". With shuffled labels the search still scores {shuffled:.1%} (LDC), where the largest "
@@ -51,7 +52,7 @@ def show_answer(page: Page, results: Results) -> None:
         mrmr_genes=cells.loc[~is_mice, "n_genes"].mean(),
         shuffled=comparison.shuffled(results)["mean"].iloc[0],
         majority=run["majority"],
-        **cells.loc[is_mice, ["held_out", "search_score", "published", "n_genes"]].mean(),
+        **cells.loc[is_mice, ANSWERED].mean(),
     )
     show_cautions(page, results)
     labels = cells["classifier"].map(CLASSIFIER_NAMES) + ", " + cells["method"].map(METHOD_NAMES)
@@ -73,7 +74,7 @@ def show_pool_sizes(page: Page, results: Results) -> None:
         page,
         table.assign(data=table["dataset"]),
         f"data samples pool_size {' '.join(thresholds)}",
-        "Genes in the pool after phase 1, at each threshold T (Table 2, which is for T 0.5).",
+        "Genes in the pool after phase 1, at each threshold T. The paper's Table 2 is for T 0.5.",
         "mice-table-2",
         samples=("Samples", "n"),
         pool_size=("Published", "n"),
@@ -90,7 +91,7 @@ def show_pool_sizes(page: Page, results: Results) -> None:
 
 def show_accuracies(page: Page, results: Results) -> None:
     """The paper's Table 3."""
-    caption = f"The best search score, and the fewest genes that reach it (Table 3). {UNITS}"
+    caption = f"The best score, and the fewest genes that reach it (the paper's Table 3). {UNITS}"
     columns = f"classifier method {TABLE_3} held_out_balanced"
     show_table(page, _cells(results), columns, caption, "table-3")
 
@@ -108,8 +109,8 @@ def show_curves(page: Page, results: Results) -> None:
     figure.legend(*entries, loc="outside upper right", ncols=len(METHODS))
     page.figure(
         figure,
-        "The search score as genes are added (Figure 1). A dot marks each method's answer. MICE "
-        "stops at a perfect score or at the end of its pool.",
+        "The search score as genes are added (the paper's Figure 1). A dot marks each method's "
+        "answer. MICE stops at a perfect score or at the end of its pool.",
         "curves",
     )
 
@@ -119,7 +120,7 @@ def show_ten_fold(page: Page, results: Results) -> None:
     cells = comparison.cells(results, "mice", 4)
     if cells.empty:
         cells = results["scores"].query("method == 'mice'")
-    caption = f"Repeated 10-fold accuracy of MICE's genes (Table 4). {UNITS}"
+    caption = f"Repeated 10-fold accuracy of MICE's genes (the paper's Table 4). {UNITS}"
     show_table(page, cells, TABLE_4, caption, "table-4")
 
 

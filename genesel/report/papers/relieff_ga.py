@@ -14,6 +14,7 @@ from ...papers.verdicts import fold_differences, pooled
 from ...plots.papers import plot_frequencies, plot_generations, plot_relieff, plot_scores
 from ..page import Page
 from .shared import (
+    ANSWERED,
     CLASSIFIER_NAMES,
     UNITS,
     held_out_method,
@@ -43,15 +44,15 @@ def show_answer(page: Page, results: Results) -> None:
     working = cells[cells["classifier"].isin(WORKING)]
     cells = working if len(working) else cells
     shuffled = comparison.shuffled(results)["mean"].iloc[0]
-    has_held_out, has_published = cells[["held_out", "published"]].notna().any()
-    page.answer(
+    held_out = (
         "On {name}, the genes of ReliefF + GA classify **{held_out:.1%}** of held-out samples "
-        "correctly. "
-        * int(has_held_out)
+        "correctly (95% interval {held_out_low:.0%} to {held_out_high:.0%}). "
+    )
+    page.answer(
+        (held_out if cells["held_out"].notna().any() else "")
         + "The search score, which is the figure that the paper reports and is optimistic, is "
         "{search_score:.1%}"
-        + "; the paper has {published:.1%}"
-        * int(has_published)
+        + ("; the paper has {published:.1%}" if run["row"] else "")
         + ". With shuffled labels the search still scores {shuffled:.1%} (1-NN), where the "
         "largest class is {majority:.1%}.\n\nThe figures are means over: {classifiers}. An answer "
         "holds about {n_genes:,.0f} genes.",
@@ -59,7 +60,7 @@ def show_answer(page: Page, results: Results) -> None:
         shuffled=shuffled,
         majority=run["majority"],
         classifiers=", ".join(cells["classifier"].map(CLASSIFIER_NAMES)),
-        **cells[["held_out", "search_score", "published", "n_genes"]].mean(),
+        **cells[ANSWERED].mean(),
     )
     show_cautions(page, results)
     page.figure(
@@ -94,7 +95,9 @@ def show_generations(page: Page, results: Results) -> None:
     for name, ax in zip(names, np.atleast_1d(panels), strict=True):
         plot_generations(history[history["classifier"] == name], CLASSIFIER_NAMES[name], ax)
     page.figure(
-        figure, "The GA across generations, averaged over its runs (Figure 8).", "generations"
+        figure,
+        "The GA across generations, averaged over its runs (the paper's Figure 8).",
+        "generations",
     )
 
 
@@ -102,14 +105,13 @@ def show_expression(page: Page, results: Results) -> None:
     """The paper's Table 1."""
     cells = _cells(results, "ga")
     unmeasured = (cells["classifier"].isin(ENSEMBLES) & cells["held_out"].isna()).any()
+    advice = " Set ensembles_held_out to test bagging and forest too." * int(unmeasured)
     show_table(
         page,
         cells,
         f"classifier runs n_genes population_mean {_SCORES} held_out_balanced",
-        "ReliefF + GA on expression alone (Table 1). The search score is the mean of each run's "
-        f"best; the population mean is that of the last generation. {UNITS}"
-        + " Set ensembles_held_out for the held-out accuracy of bagging and forest."
-        * int(unmeasured),
+        "ReliefF + GA on expression alone (the paper's Table 1). The search score is the mean of "
+        f"each run's best; the population mean is that of the last generation. {UNITS}{advice}",
         "table-1",
     )
 
@@ -126,7 +128,7 @@ def show_network(page: Page, results: Results) -> None:
         before=len(results["pool_genes"]),
         after=cells["pool_size"].iloc[0],
     )
-    caption = f"With the network (Table 2). {UNITS}"
+    caption = f"With the network (the paper's Table 2). {UNITS}"
     show_table(page, cells, f"classifier runs n_genes {_SCORES}", caption, "table-2")
     if control.empty:
         return
@@ -148,7 +150,7 @@ def show_network(page: Page, results: Results) -> None:
 def show_single_steps(page: Page, results: Results) -> None:
     """The paper's Table 3."""
     cells = _cells(results, "pca", "relieff")
-    caption = f"PCA, and ReliefF alone (Table 3). {UNITS}"
+    caption = f"PCA, and ReliefF alone (the paper's Table 3). {UNITS}"
     show_table(page, cells, f"method classifier {_SCORES}", caption, "table-3")
 
 

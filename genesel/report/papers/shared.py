@@ -56,6 +56,9 @@ _CAUTIONS = {
     "unconverged": "**Approximate fits**{names[unconverged]}. In some searches an SVM stopped at "
     "its limit of iterations; results/searches.csv marks them.",
 }
+_SUMMARISED = ("ga", "ga-network", "mice", "mrmr-d", "mrmr-q")
+# The columns whose means over the classifiers make a report's answer.
+ANSWERED = ["held_out", "held_out_low", "held_out_high", "search_score", "published", "n_genes"]
 UNITS = "Accuracies are in %, and differences in points."
 
 
@@ -147,6 +150,17 @@ def save_results(page: Page, results: Results) -> None:
         path.write_text(json.dumps(results.seconds, indent=2) + "\n", encoding="utf-8")
     if results.predictions is not None:
         page.save(results.predictions, "predictions.csv")
+        page.save(_summary(results["scores"]), "summary.csv", per_sample=False)
+
+
+def _summary(scores: pd.DataFrame) -> pd.DataFrame:
+    """What `publish` sets beside other runs: the one classifier that both papers use."""
+    rows = scores[(scores["classifier"] == "svm-linear") & scores["method"].isin(_SUMMARISED)]
+    summary = rows.filter(like="held_out_balanced").rename(
+        columns=lambda name: name.replace("held_out_balanced", "balanced_accuracy")
+    )
+    summary.insert(0, "method", [f"{METHOD_NAMES[name]}, linear SVM" for name in rows["method"]])
+    return summary.assign(n_genes=rows["held_out_genes"], search_score=rows["search_score"])
 
 
 def show_cautions(page: Page, results: Results) -> None:
