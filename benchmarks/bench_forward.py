@@ -26,7 +26,7 @@ MAX_POOL, MAX_FEATURES = 100, 20
 
 def search_row(classifier: str, label: str, X: np.ndarray, y: np.ndarray) -> Row:
     """A whole `fit`, per subset tried. The peer scores one gene, the cheapest subset there is."""
-    selector = ForwardSelector(classifier).fit(X, y)
+    selector = ForwardSelector(classifier, patience=None).fit(X, y)
     steps = len(selector.path_)
     tried = sum(X.shape[1] - step for step in range(steps))
     ours = measure(lambda: selector.fit(X, y), per=tried, budget=0.1)

@@ -10,7 +10,7 @@ import numpy as np
 from .scoring import make_classifier
 from .scoring.logistic import Logistic
 from .selection.baselines import elastic_net_order, svm_rfe_order
-from .selection.ftest import f_scores
+from .selection.ftest import f_order
 from .selection.genetic import GeneticSelector
 from .selection.mice import MICE, RIDGE, THRESHOLD
 from .selection.mrmr import MRMR
@@ -121,7 +121,7 @@ def _mrmr(training: Training, size: int) -> np.ndarray:
 
 
 def _f_test(training: Training, size: int) -> np.ndarray:
-    return np.argsort(-f_scores(training.log, training.y), kind="stable")
+    return f_order(training.log, training.y)
 
 
 def _random(training: Training, size: int) -> np.ndarray:

@@ -10,6 +10,7 @@ from ..errors import GeneselError, check_count
 from ..scoring import SubsetScorer, fold_codes, make_classifier
 from ..scoring.scorer import seed_from
 from .base import Selector, controlled_genes, training_data
+from .ftest import f_order
 
 
 def forward_search(
@@ -39,8 +40,8 @@ class ForwardSelector(Selector):
     """Add the gene that most raises cross-validated accuracy, one at a time.
 
     The search stops at a perfect score or when no gene is left, and the answer is the shortest
-    prefix of its path with the best score. Of genes that tie, the earlier column is added.
-    Constant genes are passed over.
+    prefix of its path with the best score. Of genes that tie, the one with the larger F
+    statistic is added, so the order of X's columns plays no part. Constant genes are passed over.
 
     Parameters
     ----------
@@ -48,8 +49,8 @@ class ForwardSelector(Selector):
         It sees X as given.
     max_features : int, optional
         The most genes to add, forced ones included.
-    patience : int, optional
-        Stop after this many steps in a row without a new best score.
+    patience : int or None, default 50
+        Stop after this many steps in a row without a new best score. None never gives up.
     cv : None, int, array of shape (samples,) or splitter, default None
         The folds behind each score. None leaves out one sample, or one patient, at a time.
     include, exclude : list of gene names or column numbers, optional
@@ -78,7 +79,7 @@ class ForwardSelector(Selector):
         classifier: str | BaseEstimator = "lda",
         *,
         max_features: int | None = None,
-        patience: int | None = None,
+        patience: int | None = 50,
         cv: Any = None,
         include: Any = None,
         exclude: Any = None,
@@ -107,9 +108,9 @@ class ForwardSelector(Selector):
         pool = self._pool(values, codes, forced, free & (np.ptp(values, axis=0) > 0))
         if not len(pool):
             raise GeneselError("Every gene that may be chosen is constant across the samples.")
-        if not np.array_equal(pool, np.arange(values.shape[1])):
-            values = values.take(pool, axis=1)
-        scorer = SubsetScorer(self.classifier, values, classes[codes], folds, seed)
+        scorer = SubsetScorer(
+            self.classifier, values.take(pool, axis=1), classes[codes], folds, seed
+        )
         steps, self.scores_ = forward_search(scorer, len(forced), self.max_features, self.patience)
         self.path_ = pool[steps]
 
@@ -123,4 +124,5 @@ class ForwardSelector(Selector):
         self, X: np.ndarray, codes: np.ndarray, forced: np.ndarray, free: np.ndarray
     ) -> np.ndarray:
         """The columns to search, forced ones first, in the order that breaks ties."""
-        return np.concatenate([forced, np.flatnonzero(free)])
+        ranked = f_order(X, codes)
+        return np.concatenate([forced, ranked[free[ranked]]])

@@ -25,6 +25,11 @@ def f_scores(X: np.ndarray, codes: np.ndarray) -> np.ndarray:
     return analyse_variance(X, codes)[0]
 
 
+def f_order(X: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Every column, by falling F statistic."""
+    return np.argsort(-f_scores(X, codes), kind="stable")
+
+
 def analyse_variance(X: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each gene's F statistic, mean, and sum of squares about that mean."""
     sizes = np.unique(codes, return_counts=True)[1]

@@ -14,7 +14,7 @@ from ..errors import GeneselError, check_count
 from ..scoring import SubsetScorer, fold_codes
 from ..scoring.scorer import seed_from
 from .base import Selector, controlled_genes, training_data
-from .ftest import f_scores
+from .ftest import f_order
 
 
 @dataclass(frozen=True)
@@ -177,7 +177,7 @@ class GeneticSelector(Selector):
         forced, is_free = controlled_genes(self, self.max_features)
         seed = seed_from(self.random_state)
         # Chance acts on positions, so give the genes an order that X's columns do not set.
-        ranked = np.argsort(-f_scores(X, codes), kind="stable")
+        ranked = f_order(X, codes)
         free = ranked[is_free[ranked]]
         columns = np.concatenate([free, forced])
         folds = fold_codes(cv, codes, groups, seed)

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.feature_selection import f_classif
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -46,8 +47,8 @@ def test_equals_a_plain_greedy_search(classifier):
         model, cv = LinearDiscriminantAnalysis(), PredefinedSplit(folds)
         return np.mean(cross_val_predict(model, X.to_numpy()[:, genes], y, cv=cv) == y)
 
-    path = []
-    while left := [gene for gene in range(7) if gene not in path]:
+    path, by_f = [], np.argsort(-f_classif(X, y)[0])
+    while left := [gene for gene in by_f if gene not in path]:
         path.append(max(left, key=lambda gene: accuracy([*path, gene])))
     scores = [accuracy(path[:size]) for size in range(1, 8)]
     selector = ForwardSelector(classifier, cv=folds).fit(X, y)
@@ -57,7 +58,25 @@ def test_equals_a_plain_greedy_search(classifier):
     assert selector.search_score_ == max(scores)
 
 
-def test_a_tie_goes_to_the_earlier_column():
+@both
+@pytest.mark.parametrize("classifier", ["lda", "1nn", "tree"])
+def test_column_order_plays_no_part(Selector, classifier):
+    X, y = noise(16, 60)
+    first, second = (
+        list(values.columns[Selector(classifier, max_features=4).fit(values, y).path_])
+        for values in (X, X.iloc[:, ::-1])
+    )
+    assert first == second
+
+
+def test_a_search_that_cannot_reach_a_perfect_score_gives_up():
+    X, y = noise(20, 80)
+    X.iloc[1] = X.iloc[0]  # one sample under both labels
+    selector = ForwardSelector("1nn").fit(X, y)
+    assert len(selector.path_) == len(selector.order_) + 50 < 80
+
+
+def test_of_two_copies_the_earlier_column_is_chosen():
     X, y = planted()
     X["g3"] = X["g31"]
     assert sorted(ForwardSelector().fit(X, y).order_) == [3, 7]
