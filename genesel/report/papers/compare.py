@@ -184,7 +184,7 @@ def show_head_to_head(page: Page, results: Results) -> None:
         page,
         comparison.overlap(results).rename(columns={"dataset": "data"}),
         "data mice_genes ga_genes in_pool in_subset by_chance",
-        "The overlap in genes with the linear SVM: MICE's answer against the GA's first.",
+        "The genes that MICE and the GA's first run have in common, with the linear SVM.",
         "overlap",
         mice_genes=("MICE's genes", "n"),
         ga_genes=("The GA's genes", "n"),

@@ -16,6 +16,7 @@ from .shared import (
     CLASSIFIER_NAMES,
     METHOD_NAMES,
     UNITS,
+    dataset_labels,
     held_out_method,
     show_annotated,
     show_cautions,
@@ -72,7 +73,7 @@ def show_pool_sizes(page: Page, results: Results) -> None:
     thresholds = {str(threshold): (f"T {threshold:g}", "n") for threshold in sizes}
     show_table(
         page,
-        table.assign(data=table["dataset"]),
+        table.assign(data=dataset_labels(table)),
         f"data samples pool_size {' '.join(thresholds)}",
         "Genes in the pool after phase 1, at each threshold T. The paper's Table 2 is for T 0.5.",
         "mice-table-2",

@@ -88,7 +88,10 @@ def show_averages(page: Page, results: Results, by: str) -> None:
     if table.empty:
         return
     number, what = (9, "dataset") if by == "row" else (10, "classifier")
-    names = table[by].replace(CLASSIFIER_NAMES)
+    stand_ins = {
+        row.label: f"{row.label} stand-in" for row in rows_of("relieff-ga") if row.stand_in
+    }
+    names = table[by].replace(CLASSIFIER_NAMES | stand_ins)
     labels = names + table["method"].map({"ga": "", "ga-network": ", with the network"})
     partial = bool(((table["paired_search_score"] - table["search_score"]).abs() > 1e-9).any())
     paired = table.filter(like="paired_").rename(columns=lambda name: name.removeprefix("paired_"))
@@ -171,8 +174,8 @@ def show_literature(page: Page, results: Results) -> None:
         table.assign(data=table["row"], cited=cited + ours),
         "data cited published search_score n_genes held_out",
         "Table 5, in %, with names and reference numbers as the paper prints them. Ours is the "
-        "classifier with the highest search score, as in the paper. The other studies' ways of "
-        "measuring accuracy differ, and were not checked.",
+        "classifier with the highest search score, as in the paper. How the other studies "
+        "measured accuracy was not checked.",
         "mice-table-5",
         cited=("Method", "text"),
         n_genes=("Genes", "{:g}"),
