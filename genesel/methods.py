@@ -68,7 +68,8 @@ def _wrapper_options(training: Training) -> dict[str, Any]:
     }
 
 
-def _panel(training: Training) -> Choice:
+def fit_panel(training: Training) -> PanelClassifier:
+    """The classifier that `evaluate` scores and `Panel` freezes."""
     settings = training.settings
     panel = PanelClassifier(
         settings.n_genes,
@@ -76,7 +77,11 @@ def _panel(training: Training) -> Choice:
         include=training.include,
         random_state=training.seed,
     )
-    panel.fit(training.log, training.y, groups=training.groups)
+    return panel.fit(training.log, training.y, groups=training.groups)
+
+
+def _panel(training: Training) -> Choice:
+    panel = fit_panel(training)
     return Choice(panel.order_, panel.predict_proba, by_size=panel.staged_predict_proba)
 
 

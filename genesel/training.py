@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .errors import GeneselError
 from .preprocessing import Preprocessor
@@ -81,6 +82,16 @@ class Settings:
         size = self.n_genes or min(RANKED_GENES, self.max_genes or RANKED_GENES)
         return max(size, len(self.include))
 
+    def controls(self, ids: pd.Index) -> dict[str, Any]:
+        """What the user asked of the genes, for a record of the run."""
+        return {
+            "n_genes": self.n_genes,
+            "max_genes": self.max_genes,
+            "include": list(ids[list(self.include)]),
+            "exclude": list(ids[list(self.exclude)]),
+            "reference_genes": self.reference_genes,
+        }
+
     def preprocessor(self) -> Preprocessor:
         return Preprocessor(
             self.scale, reference_genes=self.reference_genes, keep=list(self.include)
@@ -95,8 +106,8 @@ class Training:
     ) -> None:
         self.y = np.unique(y, return_inverse=True)[1]
         self.groups, self.settings, self.seed = groups, settings, seed
-        self._preprocessor = settings.preprocessor().fit(X, self.y)
-        measured = np.flatnonzero(self._preprocessor.support_)
+        self.preprocessor = settings.preprocessor().fit(X, self.y)
+        measured = np.flatnonzero(self.preprocessor.support_)
         self._allowed = ~np.isin(measured, settings.exclude)
         self.columns = measured[self._allowed]
         if not len(self.columns):
@@ -106,7 +117,7 @@ class Training:
 
     def preprocess(self, X: np.ndarray) -> np.ndarray:
         """Log-scale values of `columns`, for any samples."""
-        values = self._preprocessor.transform(X)
+        values = self.preprocessor.transform(X)
         return values if self._allowed.all() else values[:, self._allowed]
 
     def standardise(self, log: np.ndarray, genes: Any) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,10 @@ from ..errors import GeneselError, check_count
 from ..genes import load_network
 from ..methods import CURVE_SIZES, DEFAULT_METHODS, METHODS, NETWORK_METHOD
 from ..selection.network import ColumnNetwork
-from ..training import Budget, Settings
 from .folds import derived_seed, outer_folds
 from .result import Evaluation, Outcome
 from .runner import Runner
-from .study import Study, check_controls, checked_methods, gene_columns
+from .study import Study, checked_methods
 
 # Fits × samples × (genes + 20 samples) at which a run takes roughly ten minutes of one core.
 _LONG_RUN = 5e10
@@ -83,30 +82,15 @@ def evaluate(
     -------
     Evaluation
     """
-    if not isinstance(data, Dataset):
-        raise GeneselError(
-            f"evaluate takes a Dataset, not {type(data).__name__}. "
-            "Make one with genesel.load, genesel.read or genesel.Dataset(X, y)."
-        )
+    study = Study.of(data, n_genes, max_genes, include, exclude, reference_genes)
     names = checked_methods(DEFAULT_METHODS if methods is None else methods)
     check_count("random_state", random_state, 0)
     runner = runner or Runner(n_jobs, progress=_in_notebook())
-    budget = Budget.for_cohort(len(data.X))
-    partitions = outer_folds(
-        data, folds, budget.repeats if repeats is None else repeats, random_state
-    )
-    settings = Settings(
-        budget,
-        data.scale,
-        n_genes,
-        max_genes,
-        gene_columns(data, include, "include"),
-        gene_columns(data, exclude, "exclude"),
-        reference_genes,
-        _network_over(data, network) if NETWORK_METHOD in names else None,
-    )
-    check_controls(data, settings)
-    study = Study.of(data, settings)
+    repeats = study.settings.budget.repeats if repeats is None else repeats
+    partitions = outer_folds(data, folds, repeats, random_state)
+    if NETWORK_METHOD in names:
+        settings = replace(study.settings, network=_network_over(data, network))
+        study = replace(study, settings=settings)
 
     everyone = np.ones(len(data.X), dtype=bool)
     splits = [Split(everyone, ~everyone, random_state), *fold_splits(partitions, random_state)]

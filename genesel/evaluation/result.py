@@ -59,17 +59,12 @@ class Evaluation:
 
     @property
     def parameters(self) -> dict[str, Any]:
-        settings, names = self.study.settings, self.data.X.columns
         return {
             "methods": self.methods,
             "folds": self.n_folds,
             "repeats": len(self.folds),
             "random_state": self.random_state,
-            "n_genes": settings.n_genes,
-            "max_genes": settings.max_genes,
-            "include": list(names[list(settings.include)]),
-            "exclude": list(names[list(settings.exclude)]),
-            "reference_genes": settings.reference_genes,
+            **self.study.settings.controls(self.data.X.columns),
         }
 
     def beats_chance(self, method: str) -> bool:

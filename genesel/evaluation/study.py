@@ -11,7 +11,7 @@ from ..dataset import Dataset, source_id
 from ..errors import GeneselError, check_choice, check_count, listing
 from ..genes import translate
 from ..methods import METHODS
-from ..training import Settings, Training
+from ..training import Budget, Settings, Training
 from .folds import patient_codes
 
 
@@ -23,8 +23,32 @@ class Study:
     settings: Settings
 
     @classmethod
-    def of(cls, data: Dataset, settings: Settings) -> "Study":
+    def of(
+        cls,
+        data: Dataset,
+        n_genes: int | None,
+        max_genes: int | None,
+        include: Any,
+        exclude: Any,
+        reference_genes: int,
+    ) -> "Study":
+        """Check the data against the controls of `evaluate`."""
+        if not isinstance(data, Dataset):
+            raise GeneselError(
+                f"This takes a Dataset, not {type(data).__name__}. "
+                "Make one with genesel.load, genesel.read or genesel.Dataset(X, y)."
+            )
         codes = np.unique(data.labels.to_numpy(), return_inverse=True)[1]
+        settings = Settings(
+            Budget.for_cohort(len(data.X)),
+            data.scale,
+            n_genes,
+            max_genes,
+            _gene_columns(data, include, "include"),
+            _gene_columns(data, exclude, "exclude"),
+            reference_genes,
+        )
+        _check_controls(data, settings)
         groups = None if data.groups is None else patient_codes(data)
         return cls(data.X.to_numpy(), codes, groups, settings)
 
@@ -51,7 +75,7 @@ def checked_methods(methods: str | Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
-def gene_columns(data: Dataset, genes: Any, parameter: str) -> tuple[int, ...]:
+def _gene_columns(data: Dataset, genes: Any, parameter: str) -> tuple[int, ...]:
     """The columns of `include` or `exclude`, whose genes are named by id or by symbol.
 
     Banning a gene bans every probe of it. A gene that is forced in must be one column.
@@ -76,7 +100,7 @@ def gene_columns(data: Dataset, genes: Any, parameter: str) -> tuple[int, ...]:
     return tuple(dict.fromkeys(ids.get_indexer(found).tolist()))
 
 
-def check_controls(data: Dataset, settings: Settings) -> None:
+def _check_controls(data: Dataset, settings: Settings) -> None:
     """Refuse sizes and gene lists that contradict each other, before any work starts."""
     if both := sorted(set(settings.include) & set(settings.exclude)):
         raise GeneselError(

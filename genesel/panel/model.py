@@ -11,14 +11,13 @@ import pandas as pd
 from .. import __version__
 from ..dataset import Dataset
 from ..errors import GeneselError, check_count, listing
-from ..evaluation.study import check_controls, gene_columns
+from ..evaluation.study import Study
 from ..genes import resolve
+from ..methods import fit_panel
 from ..preprocessing.recipe import Recipe
 from ..preprocessing.references import well_measured
 from ..preprocessing.scale import SCALE_WORDS
 from ..selection.discriminant import Discriminant
-from ..selection.panel_classifier import PanelClassifier
-from ..training import Budget, Settings
 from . import file
 from .envelope import Envelope, Measured
 from .matching import Gene, candidates, check_found, training_genes
@@ -85,29 +84,12 @@ class Panel:
         identities : DataFrame, optional
             `genes.resolve`'s table for `data`, where its defaults do not do.
         """
-        if not isinstance(data, Dataset):
-            raise GeneselError(f"Panel.fit takes a Dataset, not {type(data).__name__}.")
+        study = Study.of(data, n_genes, max_genes, include, exclude, reference_genes)
         check_count("random_state", random_state, 0)
-        forced, banned = (
-            gene_columns(data, include, "include"),
-            gene_columns(data, exclude, "exclude"),
-        )
-        settings = Settings(
-            Budget(), data.scale, n_genes, max_genes, forced, banned, reference_genes
-        )
-        check_controls(data, settings)
-        X, y, ids = data.X.to_numpy(), data.labels.to_numpy(), data.X.columns
-        steps = settings.preprocessor().fit(X, y)
-        kept = np.flatnonzero(steps.support_)
-        classifier = PanelClassifier(
-            n_genes,
-            max_genes=max_genes,
-            include=np.searchsorted(kept, forced).tolist(),
-            exclude=np.flatnonzero(np.isin(kept, banned)).tolist(),
-            random_state=random_state,
-        ).fit(steps.transform(X), y, None if data.groups is None else data.groups.to_numpy())
+        training = study.training(np.ones(len(study.y), dtype=bool), random_state)
+        X, steps, classifier = study.X, training.preprocessor, fit_panel(training)
 
-        columns, landmarks = kept[classifier.order_], steps.references_
+        columns, landmarks = training.columns[classifier.order_], steps.references_
         if reference_genes or not len(landmarks):
             landmarks = well_measured(X, steps.scale_, _OPTIONAL_LANDMARKS)
         measured = Measured(X[:, columns], X[:, steps.references_], X[:, landmarks])
@@ -117,18 +99,11 @@ class Panel:
             "dataset": data.name,
             "inputs": dict(data.sources),
             "samples": {str(name): int(n) for name, n in data.labels.value_counts().items()},
-            "parameters": {
-                "n_genes": n_genes,
-                "max_genes": max_genes,
-                "include": ids[list(forced)].tolist(),
-                "exclude": ids[list(banned)].tolist(),
-                "reference_genes": reference_genes,
-                "random_state": random_state,
-            },
+            "parameters": study.settings.controls(data.X.columns) | {"random_state": random_state},
             "preprocessing": steps.describe(),
         }
         return cls(
-            tuple(classifier.classes_.tolist()),
+            tuple(np.unique(data.labels.to_numpy()).tolist()),
             training_genes(identities, columns),
             training_genes(identities, steps.references_ if reference_genes else ()),
             training_genes(identities, landmarks),
