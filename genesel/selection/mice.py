@@ -15,7 +15,7 @@ THRESHOLD = 0.5
 RIDGE = 0.5
 MIN_RIDGE = 1e-10  # smaller ones drown in the rounding of unit variances
 SINGULAR = 1e-10  # a gene with less of its variance unexplained makes the covariance singular
-UNIT_ENTROPY = 0.5 * np.log(2 * np.pi * np.e)  # of one z-scored gene
+UNIT_ENTROPY = 0.5 * (np.log(2 * np.pi) + 1)  # of one z-scored gene
 
 
 class Determinants:
