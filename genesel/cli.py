@@ -30,6 +30,10 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
         "whether the table's first row names its columns; if not, they are numbered from 0",
         {"action": argparse.BooleanOptionalAction},
     ),
+    "skip_refused": (
+        "go on without the few samples that the panel refuses",
+        {"action": "store_true"},
+    ),
     "methods": ("selection methods to compare", {**_LIST, "metavar": "METHOD"}),
     "folds": ("outer cross-validation folds", _COUNT),
     "repeats": ("repeats of the cross-validation", _COUNT),
@@ -119,9 +123,9 @@ def _parser() -> argparse.ArgumentParser:
         each.add_argument("panel", metavar="PANEL.json", help="a panel that `run` saved")
         each.add_argument("dataset", metavar="FILE", help="an expression matrix, or a dataset")
     predict.add_argument("--out", metavar="CSV", help="default: standard output")
-    _add_options(predict, _MATRIX)
+    _add_options(predict, (*_MATRIX, "skip_refused"))
     validate.add_argument("--out", metavar="DIR", help="default: reports/<file>-validate")
-    _add_options(validate, _DATA)
+    _add_options(validate, (*_DATA, "skip_refused"))
 
     reproduce = command(_reproduce)
     reproduce.add_argument("--paper", choices=("relieff-ga", "mice"), help="default: both")
@@ -187,7 +191,9 @@ def _notebook(name: str, settings: Sequence[str] = (), out: str | None = None) -
     _report(name, parse_settings(name, settings), out)
 
 
-def _predict(panel: str, dataset: str, out: str | None = None, **reading: Any) -> None:
+def _predict(
+    panel: str, dataset: str, out: str | None = None, skip_refused: bool = False, **reading: Any
+) -> None:
     """Classify new samples with a saved panel."""
     from .catalogue import DATASETS, load
     from .io import read_matrix, write_csv
@@ -197,10 +203,13 @@ def _predict(panel: str, dataset: str, out: str | None = None, **reading: Any) -
         raise GeneselError(f"The predictions would replace the input {out}. Choose another --out.")
     model = Panel.load(panel)
     data = load(dataset) if dataset in DATASETS else read_matrix(dataset, **reading)
-    predictions = model.predict(data)
+    predictions = model.predict(data, skip_refused)
     write_csv(predictions, out or sys.stdout)
+    called = predictions["predicted"].count()
+    if refused := len(predictions) - called:
+        print(f"{refused:,} sample(s) have no call: see the column `refused`.", file=sys.stderr)
     if out:
-        print(f"Predictions for {len(predictions):,} sample(s): {out}")
+        print(f"Predictions for {called:,} sample(s): {out}")
 
 
 def _reproduce(**options: Any) -> None:

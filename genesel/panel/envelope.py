@@ -68,8 +68,9 @@ class Envelope:
     ) -> dict[str, np.ndarray]:
         """For each way in which a sample can be off the scale, a mask of those that are."""
         distances = _remoteness(recipe.apply(measured.markers, measured.references), model)
+        logged = self._look_logged(measured, distances, recipe, model)
         return {
-            "the values look logged": self._look_logged(measured, distances, recipe, model),
+            "the values are so small that they look logged": logged,
             **self._profile_breaches(measured.landmarks, recipe),
             "the panel's genes lie far from every class": distances > self.farthest,
             "no reference gene is above zero": np.isnan(recipe.shifts(measured.references)),

@@ -18,12 +18,11 @@ from ..preprocessing.recipe import Recipe
 from ..preprocessing.references import well_measured
 from ..preprocessing.scale import SCALE_WORDS
 from ..selection.discriminant import Discriminant
-from . import file
+from . import file, refusals
 from .envelope import Envelope, Measured
 from .matching import Gene, candidates, check_found, training_genes
 
 _OPTIONAL_LANDMARKS = 200
-_ENOUGH_OF_A_PROFILE = 100  # genes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -138,8 +137,14 @@ class Panel:
             "genes, choose the panel again with reference genes (--reference-genes 5)."
         )
 
-    def predict(self, data: Dataset | pd.DataFrame) -> pd.DataFrame:
+    def predict(self, data: Dataset | pd.DataFrame, skip_refused: bool = False) -> pd.DataFrame:
         """Classify each sample on its own values alone.
+
+        Parameters
+        ----------
+        data : Dataset or DataFrame
+        skip_refused : bool, default False
+            Leave a few unfit samples without a call, and say why in a column "refused".
 
         Returns
         -------
@@ -149,30 +154,22 @@ class Panel:
         Raises
         ------
         GeneselError
-            If a needed gene is absent, or a sample is plainly on another scale.
+            If a needed gene is absent, or a sample is mostly blank or plainly on another scale.
         """
-        logs = self.log_values(data)
-        probabilities = self.discriminant.probabilities(logs.to_numpy())
-        calls = {
-            "sample": logs.index,
-            "predicted": [self.classes[i] for i in probabilities.argmax(1)],
-        }
-        names = (f"p_{name}" for name in self.classes)
-        return pd.DataFrame(calls | dict(zip(names, probabilities.T, strict=True)))
+        logs, reasons = self._screened(data, skip_refused)
+        called = np.flatnonzero(reasons == "")
+        probabilities = self.discriminant.probabilities(logs.to_numpy()[called])
+        calls = pd.DataFrame(probabilities, called, [f"p_{name}" for name in self.classes])
+        calls.insert(0, "predicted", [self.classes[i] for i in probabilities.argmax(1)])
+        if skip_refused:  # as objects, a blank cannot turn the class 1 into 1.0
+            calls = calls.astype({"predicted": object}).reindex(range(len(logs)))
+            calls["refused"] = reasons
+        calls.insert(0, "sample", logs.index)
+        return calls.reset_index(drop=True)
 
     def log_values(self, data: Dataset | pd.DataFrame) -> pd.DataFrame:
         """The panel's genes as the classifier sees them, after the checks of `predict`."""
-        data = self._oriented(data)
-        needed = (*self.markers, *self.references)
-        found = candidates(needed, self.landmarks, data)
-        check_found(needed, found, data)
-        values, landmarks = _values(data, self.markers, found), _values(data, self.landmarks, found)
-        references = landmarks if self.needs_profile else _values(data, self.references, found)
-        self._check_measured(data, values, references)
-        measured = Measured(values, references, landmarks)
-        self._check_scale(data, self.envelope.breaches(measured, self.recipe, self.discriminant))
-        logs = self.recipe.apply(values, references)
-        return pd.DataFrame(logs, index=data.X.index, columns=self.genes)
+        return self._screened(data, skip_refused=False)[0]
 
     def save(self, path: str | Path) -> None:
         """Write the panel as JSON."""
@@ -213,41 +210,36 @@ class Panel:
             return Dataset(data.X.T, name=data.name, scale=data.scale)
         return data
 
-    def _check_measured(self, data: Dataset, values: np.ndarray, references: np.ndarray) -> None:
-        blank = np.isnan(values)
-        if len(values) > 2 and (empty := blank.all(axis=0)).any():
+    def _screened(self, data: Any, skip_refused: bool) -> tuple[pd.DataFrame, np.ndarray]:
+        """The panel's genes on the log scale, and why each sample is refused, or ""."""
+        data = self._oriented(data)
+        needed = (*self.markers, *self.references)
+        found = candidates(needed, self.landmarks, data)
+        check_found(needed, found, data)
+        values, landmarks = _values(data, self.markers, found), _values(data, self.landmarks, found)
+        references = landmarks if self.needs_profile else _values(data, self.references, found)
+        self._check_file(data, values)
+        measured = Measured(values, references, landmarks)
+        breaches = self.envelope.breaches(measured, self.recipe, self.discriminant)
+        refused = [
+            *refusals.unmeasured(data.X.index, values, references, self.needs()),
+            *refusals.off_scale(data.X.index, breaches, SCALE_WORDS[self.recipe.scale]),
+        ]
+        reasons = refusals.reasons(refused, skip_refused)
+        logs = self.recipe.apply(values, references)
+        return pd.DataFrame(logs, index=data.X.index, columns=self.genes), reasons
+
+    def _check_file(self, data: Dataset, values: np.ndarray) -> None:
+        if len(values) > 2 and (empty := np.isnan(values).all(axis=0)).any():
             raise GeneselError(
                 f"{data.name} has no values for {listing(np.array(self.genes)[empty])}. "
                 "Measure them, or choose a new panel without them (--exclude)."
             )
-        if (sparse := blank.mean(axis=1) > 0.5).any():
-            raise GeneselError(
-                f"Most of the panel's genes have no value in {listing(data.X.index[sparse])}. "
-                "Measure those samples again, or leave them out."
-            )
-        measured = np.count_nonzero(~np.isnan(references), axis=1)
-        fewest = min(references.shape[1] / 2, _ENOUGH_OF_A_PROFILE)
-        if (short := measured < fewest).any():
-            raise GeneselError(
-                f"Cannot normalise {listing(data.X.index[short])}: only {measured[short].max()} "
-                f"of the {references.shape[1]:,} genes for that have a value. {self.needs()}"
-            )
-
-    def _check_scale(self, data: Dataset, faults: dict[str, np.ndarray]) -> None:
         expected, kinds = SCALE_WORDS[self.recipe.scale], {data.scale, self.recipe.scale}
         if data.scale and len(kinds) == 2 and ("log" in kinds or kinds == {"counts", "tpm"}):
             raise GeneselError(
                 f"{data.name} is on a different scale: it holds {SCALE_WORDS[data.scale]}, but the "
                 f"panel was trained on {expected}. Give those, or train on data like these."
-            )
-        off = np.any(list(faults.values()), axis=0)
-        if off.any():
-            reason = max(faults, key=lambda name: faults[name].sum())
-            raise GeneselError(
-                f"{off.sum():,} of {len(off):,} samples are on a different scale from the training "
-                f"data ({listing(data.X.index[off], 20)}): {reason}. The panel was trained on "
-                f"{expected}; give values processed in the same way. If they are, leave out these "
-                "samples, or train a panel on data from their platform."
             )
 
 

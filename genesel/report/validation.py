@@ -19,8 +19,10 @@ from ..plots import predictions as plots
 from ..plots.samples import heatmap
 from ..storage import sha256
 from .page import Page
+from .select_panel.answer import counted
 
 _PERCENT = "{:.1%}"
+_FEW_SAMPLES = 5
 _INTERVAL = {
     "balanced_accuracy": "Called rightly",
     "balanced_accuracy_low": "95% from",
@@ -35,6 +37,7 @@ class Validation:
     panel: Panel
     data: Dataset
     inputs: dict[str, str] = field(default_factory=dict)  # the panel file's SHA-256, by name
+    refused: pd.DataFrame | None = None  # samples left out of `data`, and why
 
     @cached_property
     def classes(self) -> list[str]:
@@ -103,7 +106,9 @@ class Validation:
         return estimates(truth, given[None], one_fold, calls["patient"].to_numpy())
 
 
-def open_validation(panel: str, dataset: str, *reading: Any) -> Validation:
+def open_validation(
+    panel: str, dataset: str, *reading: Any, skip_refused: bool = False
+) -> Validation:
     """A panel file on a cohort, read as by `open_dataset`. With neither, Golub's two cohorts."""
     if not panel and not dataset:
         data = load("golub-bundled")
@@ -113,7 +118,12 @@ def open_validation(panel: str, dataset: str, *reading: Any) -> Validation:
         raise GeneselError("Give both `panel`, a panel.json, and `dataset`, the new cohort.")
     model = Panel.load(panel)
     inputs = {Path(panel).name: sha256(Path(panel))}
-    return Validation(model, open_dataset(dataset, *reading), inputs)
+    data = open_dataset(dataset, *reading)
+    if not skip_refused:
+        return Validation(model, data, inputs)
+    calls = model.predict(data, skip_refused=True)
+    called = calls["predicted"].notna()
+    return Validation(model, data.take(called), inputs, calls.loc[~called, ["sample", "refused"]])
 
 
 def show_answer(page: Page, result: Validation) -> None:
@@ -136,18 +146,38 @@ def show_answer(page: Page, result: Validation) -> None:
         **summary.to_dict(),
     )
     _show_origin(page, result)
+    _show_refused(page, result.refused)
+    sizes = result.scored["label"].value_counts()
+    if len(sizes) > 1 and sizes.min() < _FEW_SAMPLES:
+        page.caution(
+            "{name} has only {count}, yet weighs as much as any class, so that score is rough. "
+            "Of all the samples, {accuracy:.1%} are called rightly.",
+            name=sizes.idxmin(),
+            count=counted(sizes.min(), "sample"),
+            accuracy=summary["accuracy"],
+        )
     if unknown := sorted(set(result.predictions["label"]) - present):
         page.caution(
-            "The panel never saw {names}, so it calls those {n:,} samples something else. "
-            "They are not scored.",
+            "The panel never saw {names}, so it calls them something else. Not scored: {count}.",
             names=listing(unknown),
-            n=len(result.predictions) - len(result.scored),
+            count=counted(len(result.predictions) - len(result.scored), "sample"),
         )
     if absent := sorted(set(result.classes) - present):
         page.caution("This cohort has no sample of {names}.", names=listing(absent))
     row = summary.to_frame("panel").T.rename_axis("method")
     page.save(row, "summary.csv", index=True, per_sample=False)
     page.save(result.predictions, "predictions.csv")
+
+
+def _show_refused(page: Page, refused: pd.DataFrame | None) -> None:
+    if refused is None or refused.empty:
+        return
+    page.caution(
+        "The panel refused {count}. The score is for the others only: report both numbers.",
+        count=counted(len(refused), "more sample"),
+    )
+    table = refused.set_axis(["Sample", "Why"], axis=1)
+    page.table(table, "The samples that have no call.", "refused", index=False, per_sample=True)
 
 
 def _show_origin(page: Page, result: Validation) -> None:
@@ -228,7 +258,9 @@ def show_genes(page: Page, result: Validation) -> None:
         formats={**dict.fromkeys(gaps, "{:.2f}"), "Shift": "{:+.2f}"},
     )
     if blanks := int(values.isna().any(axis=1).sum()):
-        page.caution("{n:,} samples lack a panel gene and were called on the rest.", n=blanks)
+        page.caution(
+            "Called on part of the panel, as a gene was blank: {n}.", n=counted(blanks, "sample")
+        )
     drawing = heatmap(values.fillna(values.mean()), pd.Series(labels, values.index))
     page.figure(drawing, "The panel's genes in each new sample.", "heatmap", per_sample=True)
 

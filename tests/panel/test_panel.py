@@ -185,3 +185,31 @@ def test_the_two_demonstrations(downloads, name):
     right = test.y == model.predict(test)["predicted"].to_numpy()
     assert len(model.genes) <= 10
     assert right.groupby(test.y).mean().mean() >= 0.9
+
+
+def test_a_few_refused_samples_can_be_skipped(panel, new):
+    whole = panel.predict(new)
+    new.iloc[1] = np.log2(new.iloc[1])
+    new.iloc[4] = np.nan
+    with pytest.raises(GeneselError, match="other 32 samples, add --skip-refused"):
+        panel.predict(new)
+    calls = panel.predict(new, skip_refused=True)
+    assert calls["sample"].tolist() == new.index.tolist()
+    assert calls.loc[[1, 4], ["predicted", "p_ALL", "p_AML"]].isna().all(axis=None)
+    assert "logged" in calls["refused"][1] and "no value" in calls["refused"][4]
+    rest = calls[calls["refused"] == ""].drop(columns="refused")
+    pd.testing.assert_frame_equal(rest, whole.drop([1, 4]), check_dtype=False)
+
+
+def test_a_file_that_is_mostly_refused_cannot_be_skipped_through(panel, new):
+    new.iloc[2:] = np.log2(new.iloc[2:])
+    with pytest.raises(GeneselError, match="too many to skip"):
+        panel.predict(new, skip_refused=True)
+
+
+def test_skipping_keeps_numeric_classes_whole():
+    data = planted()
+    model = Panel.fit(replace(data, y=(data.y == "B").astype(int)), n_genes=3)
+    X = data.X.copy()
+    X.iloc[0] = np.nan
+    assert set(map(str, model.predict(X, skip_refused=True)["predicted"][1:])) == {"0", "1"}

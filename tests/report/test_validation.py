@@ -56,6 +56,13 @@ def test_a_cohort_of_one_class_gives_a_sensitivity(panel, capsys):
     assert "shares a source" not in text
 
 
+def test_a_class_of_one_sample_is_pointed_out(panel, capsys):
+    data = planted(classes=3, seed=1, name="new")
+    assert "has only" not in shown(capsys, panel, data)
+    fewer = data.take((data.y != "B") | ~data.y.duplicated())
+    assert "B has only 1 sample" in shown(capsys, panel, fewer)
+
+
 def test_the_training_samples_are_recognised_under_any_name(panel, capsys):
     again = planted(classes=3, effect=2, name="new")
     assert "the panel was trained on" in shown(capsys, panel, again)
@@ -72,3 +79,18 @@ def test_other_class_names_are_refused(panel):
     data = planted()
     with pytest.raises(GeneselError, match="Rename them"):
         Validation(panel, replace(data, y=data.y + "x")).summary  # noqa: B018
+
+
+def test_refused_samples_are_counted_and_not_scored(panel, tmp_path, capsys):
+    new = planted(classes=3, effect=2, seed=1)
+    table = new.X.copy()
+    table.iloc[0] += 100
+    table.assign(kind=new.y).to_csv(tmp_path / "new.csv")
+    panel.save(tmp_path / "panel.json")
+    files = (str(tmp_path / "panel.json"), str(tmp_path / "new.csv"), None, "kind")
+    with pytest.raises(GeneselError, match="--skip-refused"):
+        validation.show_answer(Page(), validation.open_validation(*files))
+    result = validation.open_validation(*files, skip_refused=True)
+    assert result.scored["sample"].tolist() == new.X.index[1:].tolist()
+    validation.show_answer(Page(), result)
+    assert "refused 1 more sample" in " ".join(capsys.readouterr().out.split())
