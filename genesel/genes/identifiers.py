@@ -22,7 +22,7 @@ Genes: TypeAlias = Dataset | pd.DataFrame | Iterable[Any]
 _UNNAMED = {
     "number": "numbers that were not read as Entrez ids, as they may be probes, clones or "
     "columns (set id_type to 'entrez' if they are Entrez ids, or give a probe map)",
-    "placeholder": "placeholder names, such as V1, that stand for no known gene",
+    "placeholder": "numbered placeholder names, which stand for no known gene",
     "doubtful": "matches with a human alias that were ignored, as few of the names are human "
     "symbols (set species, or set id_type to 'symbol')",
 }

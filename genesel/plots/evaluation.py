@@ -36,8 +36,9 @@ def method_scores(summary: pd.DataFrame, chance: float, ax: Axes | None = None) 
         ends = row[["balanced_accuracy_low", "balanced_accuracy_high"]]
         ax.plot(ends, [place, place], color=method_color(name), linewidth=2)
         ax.plot(row["balanced_accuracy"], place, "o", color=method_color(name), markersize=8)
+        size = round(row["n_genes"])
         ax.annotate(
-            f"{row['balanced_accuracy']:.0%} with {row['n_genes']:,.0f} genes",
+            f"{row['balanced_accuracy']:.0%} with {size:,} gene{'' if size == 1 else 's'}",
             (1.01, place),
             xycoords=ax.get_yaxis_transform(),
             va="center",

@@ -96,8 +96,10 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             X, self.scale_, self.normalise, self.reference_genes, forced
         )
         recipe = Recipe(self.scale_, levels)
-        shifts = [recipe.shifts(rows[:, self.references_]) for rows in _blocks(X)]
-        self.recipe_, detected = _complete(recipe, X, np.nan_to_num(np.concatenate(shifts)), codes)
+        parts = [recipe.shifts(rows[:, self.references_]) for rows in _blocks(X)]
+        shifts = np.nan_to_num(np.concatenate(parts))
+        self.recipe_, detected = _complete(recipe, X, shifts, codes)
+        self._levels_differ = self.scale_ != "counts" and _differ(shifts, codes, 0.001)
         self._filter(X, forced, detected, np.bincount(codes).min())
         return self
 
@@ -130,6 +132,11 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             )
         else:
             steps.append("Samples were taken to be on a common level already.")
+        if self._levels_differ:
+            steps.append(
+                "The classes differ in that level, which was taken to be technical. If the matrix "
+                "was cut down to genes that differ between them, it is not: give all the genes."
+            )
         if recipe.thin_to is not None:
             steps.append(
                 "The classes differ in sequencing depth, so reads were dropped at random from "
@@ -140,13 +147,18 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if self.scale_ != "log":
             added = f" after adding {recipe.offset:.3g}" if recipe.offset else ""
             steps.append(f"Logarithms to base 2 were taken{added}.")
-        steps.append(
-            f"{self.support_.sum():,} of {self.n_features_in_:,} genes were kept"
-            + ("." if self.support_.all() else "; the rest were barely detected, constant, ")
-            + ("" if self.support_.all() else "mostly missing or set aside as references.")
-        )
+        if self.support_.all():
+            steps.append("No gene was filtered out.")
+        else:
+            aside = ", or were set aside as references" if self.reference_genes else ""
+            steps.append(
+                f"Filtering kept {self.support_.sum():,} of {self.n_features_in_:,} genes; the "
+                f"rest were barely detected, constant or mostly missing{aside}."
+            )
         if self.n_missing_:
-            steps.append(f"{self.n_missing_:,} missing values were replaced by their gene's mean.")
+            steps.append(
+                f"Missing values ({self.n_missing_:,}) were replaced by their gene's mean."
+            )
         return " ".join(steps)
 
     def _values(self, X: Any, reset: bool) -> np.ndarray:
@@ -228,10 +240,19 @@ def _common_depth(shifts: np.ndarray, codes: np.ndarray) -> float | None:
 
     Dividing by depth leaves shallow samples noisier and richer in zeros, which a classifier finds.
     """
-    classes = [shifts[codes == code] for code in range(codes.max() + 1)]
-    means = [members.mean() for members in classes]
-    if np.ptp(means) < np.log2(1.25) or len(classes) == len(shifts):
+    if not _differ(shifts, codes, 0.05):
         return None
-    if f_oneway(*classes).pvalue > 0.05:
-        return None
-    return float(np.exp2(np.quantile(classes[np.argmin(means)], 0.1)))
+    shallowest = min(_by_class(shifts, codes), key=np.mean)
+    return float(np.exp2(np.quantile(shallowest, 0.1)))
+
+
+def _differ(shifts: np.ndarray, codes: np.ndarray, significance: float) -> bool:
+    """Whether the classes' levels differ by a quarter or more, and by more than chance."""
+    classes = _by_class(shifts, codes)
+    if np.ptp([members.mean() for members in classes]) < np.log2(1.25):
+        return False
+    return len(classes) < len(shifts) and not f_oneway(*classes).pvalue > significance
+
+
+def _by_class(shifts: np.ndarray, codes: np.ndarray) -> list[np.ndarray]:
+    return [shifts[codes == code] for code in range(codes.max() + 1)]

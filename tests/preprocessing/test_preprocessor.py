@@ -163,3 +163,11 @@ def test_memory_stays_near_one_copy():
 def test_bad_options_are_named(options, message):
     with pytest.raises(GeneselError, match=message):
         Preprocessor(**options).fit(intensities())
+
+
+def test_a_level_that_follows_the_class_is_disclosed():
+    rng, y = np.random.default_rng(0), np.arange(40) % 2
+    X = rng.normal(8, 2, 300) + rng.normal(size=(40, 300))
+    assert "differ in that level" not in Preprocessor().fit(X, y).describe()
+    X[y == 1, :200] += 1.5
+    assert "differ in that level" in Preprocessor().fit(X, y).describe()

@@ -104,7 +104,16 @@ def test_too_few_shuffles_leave_the_verdict_to_the_interval(first_lines):
 
 
 def test_a_confounded_batch_comes_first(first_lines):
-    assert first_lines(planted(batches=np.arange(40) % 2)).startswith("Batch alone predicts")
+    text = first_lines(planted(batches=np.arange(40) % 2))
+    assert text.startswith("Batch alone predicts the class, so what follows may be technical")
+    assert "wholly in one batch" in text
+
+
+def test_a_batch_that_predicts_less_than_the_genes_is_put_in_proportion(first_lines):
+    order = np.arange(120)
+    text = first_lines(planted(n=120, effect=4, batches=(order % 2) ^ (order < 30)))
+    assert text.startswith("Batch alone predicts the class in part")
+    assert "wholly in one batch" not in text
 
 
 def test_a_batch_that_cannot_be_left_out_is_not_scored(first_lines):
@@ -131,6 +140,7 @@ def test_confounded_depth_comes_first(first_lines):
     counts = rng.poisson(np.outer(np.where(y, 10, 1), rng.lognormal(3, 1, 300)))
     text = first_lines(genesel.Dataset(counts, y, scale="counts"))
     assert text.startswith("Sequencing depth alone predicts")
+    assert "10.0-fold" in text
 
 
 def test_ungrouped_patients_are_brought_up(first_lines):

@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from ...dataset import Dataset
 from ...errors import listing
 from ...evaluation import Evaluation, Evidence
 from ...evaluation.comparison import clearly_better
@@ -30,6 +31,7 @@ _HELD_OUT = (
     "**{score}** (95% interval {low:.0%} to {high:.0%}); guessing gives {chance:.0%}."
 )
 _SHUFFLES = " {matched} of {runs} runs on shuffled labels did as well (p = {p:.2g})."
+_TOO_FEW = " With so few samples, even a perfect score can be luck."
 _RIVAL = "**{rival} does clearly better:** {rival_score}, with {rival_count} on average."
 
 
@@ -92,6 +94,8 @@ def _show_verdict(page: Page, evidence: Evidence, names: pd.Series) -> None:
     paragraphs = [_OPENINGS[verdict], _HELD_OUT]
     if control := evidence.shuffled:
         paragraphs[-1] += _SHUFFLES
+        if verdict == "weak" and control.observed == 1:
+            paragraphs[-1] += _TOO_FEW
         values.update(
             matched=control.matches or "None", runs=len(control.scores), p=control.p_value
         )
@@ -100,41 +104,54 @@ def _show_verdict(page: Page, evidence: Evidence, names: pd.Series) -> None:
         score, size = result.summary.loc[rival, ["balanced_accuracy", "n_genes"]]
         count = counted(round(size), "gene")
         values.update(rival=title(rival), rival_score=_percent(score), rival_count=count)
-    if confounders := _confounders(evidence):
-        subject = " and ".join(confounders).capitalize()
-        verb = "each predict" if len(confounders) > 1 else "alone predicts"
-        doubt = "so what follows may be technical and not biological"
-        paragraphs.insert(0, f"**{subject} {verb} the class, {doubt}.**")
-    page.answer("\n\n".join(paragraphs), **values)
+    page.answer("\n\n".join(filter(None, [_confounding(evidence), *paragraphs])), **values)
 
 
-def _confounders(evidence: Evidence) -> list[str]:
+def _confounding(evidence: Evidence) -> str:
+    """The opening line, if a technical fact predicts the class."""
     facts = {"batch": evidence.batch, "sequencing depth": evidence.depth}
-    return [name for name, fact in facts.items() if fact and fact.predicts_class]
+    scores = {name: f.balanced_accuracy for name, f in facts.items() if f and f.predicts_class}
+    if not scores:
+        return ""
+    subject = " and ".join(scores).capitalize()
+    verb = "each predict" if len(scores) > 1 else "alone predicts"
+    doubt = ", so what follows may be technical and not biological"
+    if max(scores.values()) < evidence.result.summary.loc[evidence.method, "balanced_accuracy_low"]:
+        doubt = " in part, though less well than the genes do, so some of this may be technical"
+    return f"**{subject} {verb} the class{doubt}.**"
 
 
-def across_batches(score: float) -> str:
+def across_batches(data: Dataset, score: float) -> str:
     """The leave-one-batch-out score in a sentence."""
     if pd.isna(score):
         return "No batch can be left out and tested, as every patient has a sample in each."
-    return f"Leaving one batch out at a time, and choosing genes on the others, gives {score:.0%}."
+    text = f"Leaving one batch out at a time, and choosing genes on the others, gives {score:.0%}."
+    if (data.batches.groupby(data.labels).nunique() == 1).any():
+        text += " A class that lies wholly in one batch cannot be learned then, and is all missed."
+    return text
 
 
 def _show_cautions(page: Page, evidence: Evidence) -> None:
     data = evidence.result.data
     if evidence.batch and evidence.across_batches and evidence.batch.predicts_class:
         page.caution(
-            "Knowing only a sample's **batch** gives {alone:.0%} balanced accuracy. {across} "
+            "Knowing only a sample's **batch** gives {alone:.0%} balanced accuracy, where "
+            "guessing gives {chance:.0%}. {across} "
             "Batch can be told from biology only where classes are processed together.",
             alone=evidence.batch.balanced_accuracy,
-            across=across_batches(evidence.across_batches[0]),
+            chance=evidence.result.chance,
+            across=across_batches(data, evidence.across_batches[0]),
         )
     if evidence.depth and evidence.depth.predicts_class:
+        depths = data.X.sum(axis=1).groupby(data.labels).median()
         page.caution(
-            "Knowing only a sample's **sequencing depth** gives {alone:.0%} balanced accuracy. "
-            "Normalisation removes most of that, but the classes were not sequenced alike and may "
-            "differ in other technical ways.",
+            "Knowing only a sample's **sequencing depth** gives {alone:.0%} balanced accuracy, "
+            "where guessing gives {chance:.0%}. "
+            "The classes' median library sizes differ up to {fold:.1f}-fold. Normalisation removes "
+            "most of that, but classes that were sequenced apart may differ in other ways too.",
+            fold=depths.max() / depths.min(),
             alone=evidence.depth.balanced_accuracy,
+            chance=evidence.result.chance,
         )
     if data.groups is not None:
         return

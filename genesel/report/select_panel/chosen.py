@@ -107,10 +107,12 @@ class ChosenGenes:
         for gene, group in pairs.groupby("gene", sort=False):
             labels = self._labels(pd.Index([gene, *group["substitute"]]))
             offers = zip(labels[1:], group["correlation"], strict=True)
-            rows.append((labels[0], ", ".join(f"{name} {r:+.2f}" for name, r in offers)))
+            shown = (f"{name} {'−' if r < 0 else '+'}{abs(r):.2f}" for name, r in offers)
+            rows.append((labels[0], ", ".join(shown)))
         page.table(
             pd.DataFrame(rows, columns=["If this fails", "Closest substitutes, and correlation"]),
-            "A substitute needs a new fit: run again with --include and --exclude.",
+            "Only a correlation near +1 or −1 makes a good substitute. It needs a new fit: run "
+            "again with --include and --exclude.",
         )
 
     def show_searches(self, page: Page, most: int = 10) -> None:

@@ -74,15 +74,16 @@ def show_controls(page: Page, evidence: Evidence) -> None:
             evidence.random,
             "Random genes",
             "random_panels",
-            "Random panels of the same size. They do well where the classes differ in many genes.",
+            "As many random genes as the panel has, which may differ from the number in the table "
+            "of methods. They do well where the classes differ in many genes.",
         ),
     ):
         if control is None:
             page.say("The test on shuffled labels was switched off.")
             continue
         page.say(
-            "**{label}** score {median:.0%} at the median and {best:.0%} at best in {runs} runs, "
-            "against {observed:.0%} for the real run on the same folds (p = {p:.2g}).",
+            "**{label}** score {median:.0%} at the median and {best:.0%} at best in {runs} runs on "
+            "the first repeat's folds, where the real run scores {observed:.0%} (p = {p:.2g}).",
             label=label,
             median=np.median(control.scores),
             best=control.scores.max(),

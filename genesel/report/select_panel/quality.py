@@ -20,7 +20,7 @@ def show_data(page: Page, overview: Overview) -> None:
         samples=counted(len(data.X), "sample"),
         patients=patients,
         genes=counted(data.X.shape[1], "gene"),
-        platform=f" ({data.platform})" if data.platform else "",
+        platform=f", measured by {data.platform}" if data.platform else "",
         classes=in_words([f"{name} ({size})" for name, size in sizes.items()], 30),
     )
     for note in data.notes:
@@ -89,7 +89,7 @@ def show_batches(page: Page, evidence: Evidence) -> None:
     page.say(
         "**Batches.** Knowing only a sample's batch gives {alone:.0%} balanced accuracy. {across}",
         alone=evidence.batch.balanced_accuracy,
-        across=across_batches(pooled),
+        across=across_batches(data, pooled),
     )
     table = pd.crosstab(data.batches, data.labels).rename(columns=str).rename_axis("Batch")
     table["Accuracy when left out"] = by_batch.set_index("batch")["accuracy"]
