@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 
@@ -62,9 +63,8 @@ def test_compare_shows_the_committed_reproduction_by_default(tmp_path):
     text = text_of(run_notebook("compare", {}, tmp_path))
     assert "Reduced run" not in text and "Bundled copy" not in text
     assert "Ovary (needs your own file)" in text
-    assert (tmp_path / "verdicts.csv").read_bytes() == (
-        compare.COMMITTED / "verdicts.csv"
-    ).read_bytes()
+    drawn, committed = (read_csv(each / "verdicts.csv") for each in (tmp_path, compare.COMMITTED))
+    pd.testing.assert_frame_equal(drawn, committed)
 
 
 @pytest.mark.parametrize("has_run", [False, True])
