@@ -1,52 +1,74 @@
-"""Commands and notebooks, in wall time from start to exit.
+"""Commands and notebooks, in wall time from start to exit, on all cores.
 
-A default run with every fold already saved does all but the cross-validation: start-up, reading,
-annotation, plots and export. So its time bounds their share of the whole run from above.
+Memory is the peak resident size of the largest process, interpreter included. A default run with
+every fold already saved does all but the cross-validation: start-up, reading, annotation, plots and
+export. So its time bounds their share of the whole run from above.
 """
 
 import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+import pandas as pd
+import psutil
 
 import genesel
 from genesel.report.parameters import shipped_notebooks
 
 from .harness import Cost, Row
+from .inputs import simulated
 
 DATASET = "golub-bundled"
 
 
+def python(folder: str, *words: str) -> Cost:
+    start, peak = time.perf_counter(), 0
+    process = subprocess.Popen(
+        [sys.executable, *words],
+        cwd=folder,
+        env=os.environ | {"GENESEL_OFFLINE": "1"},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+    waiter = threading.Thread(target=process.wait)  # a wait with a timeout would poll, coarsely
+    waiter.start()
+    while waiter.is_alive():
+        with suppress(psutil.Error):
+            parent = psutil.Process(process.pid)
+            family = [parent, *parent.children(recursive=True)]
+            peak = max(peak, *(member.memory_info().rss for member in family))
+        waiter.join(0.25)
+    seconds = time.perf_counter() - start
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, words)
+    return Cost(seconds, peak / 1e6 if seconds > 2 else None)
+
+
+def fastest(folder: str, repeats: int, *words: str) -> Cost:
+    return min((python(folder, *words) for _ in range(repeats)), key=lambda cost: cost.seconds)
+
+
+def genesel_command(folder: str, line: str, repeats: int = 1) -> Cost:
+    return fastest(folder, repeats, "-m", "genesel", *line.split())
+
+
 def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
-
-        def python(*words: str, repeats: int = 1) -> Cost:
-            times = []
-            for _ in range(repeats):
-                start = time.perf_counter()
-                subprocess.run(
-                    [sys.executable, *words],
-                    cwd=folder,
-                    env=os.environ | {"GENESEL_OFFLINE": "1"},
-                    capture_output=True,
-                    check=True,
-                )
-                times.append(time.perf_counter() - start)
-            return Cost(min(times))
-
-        def command(line: str, repeats: int = 1) -> Cost:
-            return python("-m", "genesel", *line.split(), repeats=repeats)
-
-        numpy = python("-c", "import numpy", repeats=7)
+        command = partial(genesel_command, folder)
+        numpy = fastest(folder, 7, "-c", "import numpy")
         yield Row("`--help`", "", command("--help", 7), "`import numpy`", numpy, target=1 / 3)
         for line in ("datasets", "init notebooks"):
             yield Row(f"`{line}`", "", command(line, 3))
 
         command("run --folds 2 --repeats 1 --permutations 1 --out warm-up")  # compiles, if need be
         whole = command("run --checkpoints pieces")
-        yield Row("`run`, all cores", DATASET, whole)
+        yield Row("`run`", DATASET, whole)
         rest = command("run --checkpoints pieces")
         yield Row("`run`: start-up, plots and export", DATASET, rest, "whole run", whole, target=3)
 
@@ -57,3 +79,12 @@ def rows() -> Iterator[Row]:
         for name in sorted(shipped_notebooks().keys() - {"select_panel", "validate"}):
             yield Row(f"`notebook {name}`", "its defaults", command(f"notebook {name}"))
         yield Row("`publish`", "the runs above", command("publish reports"))
+
+        line = "reproduce --paper relieff-ga --datasets armstrong-bundled --jobs {0} --out on-{0}"
+        two, one = (command(line.format(cores)) for cores in (2, 1))
+        yield Row("`reproduce`, two cores", "armstrong-bundled", two, "one core", one, target=1.7)
+
+        X, y = simulated(1_000, 20_000)
+        table = pd.DataFrame(X.round(3)).add_prefix("g").add_prefix("s", axis=0)
+        table.assign(kind=y).to_csv(f"{folder}/large.csv")
+        yield Row("`run`", "1,000 × 20,000 (160 MB)", command("run large.csv --label kind"))

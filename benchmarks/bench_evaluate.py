@@ -31,14 +31,11 @@ def baseline(X: object, y: object) -> object:
 
 
 def wall(data: genesel.Dataset, n_jobs: int) -> Cost:
-    run(data, n_jobs, folds=2, repeats=2)  # starts the workers
-    start = time.perf_counter()
-    run(data, n_jobs)
-    return Cost(time.perf_counter() - start)
+    return measure(partial(run, data, n_jobs), memory=False, budget=3, clock=time.perf_counter)
 
 
 def rows() -> Iterator[Row]:
-    for name in ("golub-bundled", "khan-bundled"):
+    for name in ("golub-bundled", "nci60"):
         data = genesel.load(name)
         yield Row("`evaluate`, two cores", name, wall(data, 2), "one core", wall(data, 1), 1.7)
     for name, arguments in cases():

@@ -1,11 +1,12 @@
-"""Reading and checking a text table, beside a bare pandas.read_csv
+"""Reading and checking a text table, in wall time.
 
-The target is at most 1.25 times the time and memory of pandas, which checks nothing. Ours includes
-joining a sample sheet and taking the file's SHA-256, which counts here in full although it runs
-beside the parser. Numbers of over eight characters go through pandas' own parser.
+The target is at most 1.25 times the time and memory of a bare pandas.read_csv, which checks
+nothing. Ours also joins a sample sheet and, on a second thread, takes the file's SHA-256. Numbers
+of over eight characters go through pandas' own parser.
 """
 
 import tempfile
+import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -23,6 +24,7 @@ GENES = 20_000
 
 
 def rows() -> Iterator[Row]:
+    timed = partial(measure, budget=3, clock=time.perf_counter)
     with tempfile.TemporaryDirectory() as folder:
         path, sheet = Path(folder, "matrix.tsv"), Path(folder, "sheet.csv")
         for kind, n_samples in CASES:
@@ -43,9 +45,9 @@ def rows() -> Iterator[Row]:
                 yield Row(
                     f"read, {layout}",
                     f"{n_samples:,} × {GENES:,}, {kind}",
-                    measure(partial(genesel.read, path, sheet, "kind"), budget=1),
+                    timed(partial(genesel.read, path, sheet, "kind")),
                     "pandas.read_csv",
-                    measure(partial(pd.read_csv, path, sep="\t", index_col=0), budget=1),
+                    timed(partial(pd.read_csv, path, sep="\t", index_col=0)),
                     target=1 / 1.25 if n_samples == 1_000 else None,
                 )
 

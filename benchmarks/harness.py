@@ -36,8 +36,9 @@ def measure(
     budget: float = 0.3,
     warm: bool = True,
     memory: bool = True,
+    clock: Callable[[], float] = time.process_time,
 ) -> Cost:
-    """The least processor time of `work` over `budget` seconds, divided by `per`.
+    """The least time (by default, processor time) of `work` over `budget` seconds, divided by `per`.
 
     Peak memory is traced during the warm-up call, so it slows no timed one. It covers Python,
     NumPy and numba allocations.
@@ -52,7 +53,7 @@ def measure(
     gc.collect()
     times: list[float] = []
     while sum(times) < budget:
-        start = time.process_time()
+        start = clock()
         work()
-        times.append(time.process_time() - start)
+        times.append(clock() - start)
     return Cost(min(times) / per, peak)
