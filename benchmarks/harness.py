@@ -38,7 +38,7 @@ def measure(
     memory: bool = True,
     clock: Callable[[], float] = time.process_time,
 ) -> Cost:
-    """The least time (by default, processor time) of `work` over `budget` seconds, divided by `per`.
+    """The least time that `work` takes in `budget` seconds of trying, divided by `per`.
 
     Peak memory is traced during the warm-up call, so it slows no timed one. It covers Python,
     NumPy and numba allocations.
