@@ -9,6 +9,7 @@ from ..selection.discriminant import Discriminant
 
 FEWEST_LANDMARKS = 20
 _SPREAD_MARGIN = 1.25  # natural logs differ from logs to base 2 by 1.44
+_DIM_MARGIN = 1.75  # unlogged values have no base to mistake, and a dim scan widens their logs
 _SCATTER_MARGIN = 1.4
 _FAR = 6.0  # standard deviations
 _LARGEST_LOGGED = 30
@@ -56,7 +57,7 @@ class Envelope:
         wider = _SPREAD_MARGIN * slack
         limits = [
             (low[0] - 2 * high[2], high[0] + 2 * high[2]),
-            (low[1] / wider, high[1] * wider),
+            (low[1] / wider, high[1] * (wider if recipe.scale == "log" else _DIM_MARGIN * slack)),
             (0, high[2] * _SCATTER_MARGIN * slack),
             (low[3] / 10, high[3] + 0.3),
         ]

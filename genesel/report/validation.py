@@ -183,7 +183,9 @@ def _show_refused(page: Page, refused: pd.DataFrame | None) -> None:
 def _show_origin(page: Page, result: Validation) -> None:
     """Say so if the cohort may not be independent of the training samples."""
     made, data = result.panel.provenance, result.data
-    shared = set(made["inputs"].values()) & set(data.sources.values())
+    # The last of several files holds labels or gene ids, which distinct cohorts may share.
+    digests = list(data.sources.values())
+    shared = set(made["inputs"].values()) & set(digests[:-1] or digests)
     if not result.inputs:
         page.say(
             "This is a demonstration: a panel from Golub's 38 training samples meets the other 34. "

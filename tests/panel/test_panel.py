@@ -139,6 +139,13 @@ def test_another_probe_does_not_stand_in_for_a_missing_one(golub, new):
         Panel.fit(golub[0], n_genes=2, include=[probe]).predict(new.drop(columns=probe))
 
 
+def test_a_dim_scan_is_called_from_fewer_landmarks(golub, panel, new):
+    for start in range(3):
+        dropped = {gene.id for gene in panel.landmarks[start::8]} - set(panel.genes)
+        calls = panel.predict(new.drop(columns=list(dropped)))
+        assert (calls["predicted"] == golub[1].y.to_numpy()).mean() > 0.85
+
+
 def test_a_few_blanks_are_borne_and_many_refused(panel, new):
     whole = panel.predict(new)
     new.loc[new.index[0], panel.genes[3]] = np.nan

@@ -68,6 +68,15 @@ def test_the_training_samples_are_recognised_under_any_name(panel, capsys):
     assert "the panel was trained on" in shown(capsys, panel, again)
 
 
+def test_a_shared_sample_sheet_is_no_overlap(capsys):
+    def cohort(seed, matrix):
+        return replace(planted(seed=seed), sources={"values.csv": matrix, "sheet.csv": "same"})
+
+    model = Panel.fit(cohort(0, "first"), n_genes=2)
+    assert "shares a source" not in shown(capsys, model, cohort(1, "second"))
+    assert "shares a source" in shown(capsys, model, cohort(1, "first"))
+
+
 def test_patients_widen_the_interval(panel):
     data = planted(n=60, classes=3, seed=1)
     grouped = replace(data, groups=np.arange(60) % 6)

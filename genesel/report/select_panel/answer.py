@@ -126,7 +126,7 @@ def across_batches(data: Dataset, score: float) -> str:
     if pd.isna(score):
         return "No batch can be left out and tested, as every patient has a sample in each."
     text = f"Leaving one batch out at a time, and choosing genes on the others, gives {score:.0%}."
-    if (data.batches.groupby(data.labels).nunique() == 1).any():
+    if (pd.Series(data.batches).groupby(data.labels).nunique() == 1).any():
         text += " A class that lies wholly in one batch cannot be learned then, and is all missed."
     return text
 
