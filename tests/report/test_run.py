@@ -10,8 +10,9 @@ import psutil
 import pytest
 
 from genesel import GeneselError
+from genesel._kernels.jit import COMPILE_NOTICE
 from genesel.cli import main
-from genesel.report.run import run_notebook
+from genesel.report.run import _Progress, run_notebook
 from tests.report.notebooks import contents, write_notebook
 
 # Saves a piece, then fails or waits as `dataset` says, unless the piece is there already.
@@ -118,3 +119,10 @@ def test_a_killed_kernel_is_one_message(tmp_path):
     notebook = write_notebook(tmp_path / "a.ipynb", "import os\nos._exit(9)")
     with pytest.raises(GeneselError, match="was killed"):
         run_notebook(notebook, {}, tmp_path / "run")
+
+
+def test_the_workers_compile_notices_are_shown_as_one(capsys):
+    progress = _Progress()
+    for text in (f"\r0/6{COMPILE_NOTICE}\n", f"{COMPILE_NOTICE}\n\r1/6"):
+        progress.write(text)
+    assert capsys.readouterr().err == f"\r0/6\n{COMPILE_NOTICE}\n\r1/6"
