@@ -43,6 +43,10 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "include": ("genes that the panel must have", {**_LIST, "metavar": "GENE"}),
     "exclude": ("genes that it must not have", {**_LIST, "metavar": "GENE"}),
     "reference_genes": ("stable genes to normalise the panel against", _COUNT),
+    "normalise": (
+        "whether to bring samples to a common level (default: by scale and number of genes)",
+        {"action": argparse.BooleanOptionalAction},
+    ),
     "seed": ("seed of every random choice", _COUNT),
     "species": ("species of the gene ids (default: human)", {}),
     "probe_map": ("table from probes to genes, or a GEO platform table", {"metavar": "FILE"}),
@@ -56,7 +60,7 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
 _MATRIX = ("scale", "orientation", "decimal", "header")
 _DATA = ("samples", "label", "group", "batch", "classes", *_MATRIX)
 _RUN_GROUPS = {
-    "your own data": _DATA,
+    "your own data": (*_DATA, "normalise"),
     "the evaluation": ("methods", "folds", "repeats", "permutations", "seed"),
     "the panel": ("n_genes", "max_genes", "include", "exclude", "reference_genes"),
     "the genes' meaning": ("species", "probe_map", "id_type", "network", "gene_sets"),

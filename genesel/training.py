@@ -69,6 +69,7 @@ class Settings:
     include: tuple[int, ...] = ()
     exclude: tuple[int, ...] = ()
     reference_genes: int = 0
+    normalise: bool | None = None
     network: ColumnNetwork | None = None
 
     @property
@@ -90,11 +91,15 @@ class Settings:
             "include": list(ids[list(self.include)]),
             "exclude": list(ids[list(self.exclude)]),
             "reference_genes": self.reference_genes,
+            "normalise": self.normalise,
         }
 
     def preprocessor(self) -> Preprocessor:
         return Preprocessor(
-            self.scale, reference_genes=self.reference_genes, keep=list(self.include)
+            self.scale,
+            normalise=self.normalise,
+            reference_genes=self.reference_genes,
+            keep=list(self.include),
         )
 
 

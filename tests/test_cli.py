@@ -63,6 +63,8 @@ def test_the_repeat_command_gives_back_every_parameter(runs, notebook, text):
     parameters = {name: changed(value) for name, value in defaults.items() if name != "out"}
     for name in {"dataset", "panel"} & set(parameters):
         parameters[name] = "my file.tsv"
+    if "normalise" in parameters:  # a switch whose default is None
+        parameters["normalise"] = False
     words = shlex.split(repeat_command(notebook, parameters))
     assert words[1] == {"select_panel": "run", "validate": "validate"}.get(notebook, "notebook")
     assert main(words[1:]) == 0

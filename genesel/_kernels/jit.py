@@ -8,7 +8,7 @@ from typing import Any
 import numba
 from numba.core import event
 
-COMPILE_NOTICE = "genesel is compiling its kernels. They are kept, so later runs skip this step."
+COMPILE_NOTICE = "genesel is compiling its kernels. Later runs reuse them if it can save them."
 
 
 def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:

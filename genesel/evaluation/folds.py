@@ -53,9 +53,9 @@ def _check_class_sizes(data: Dataset, folds: int) -> None:
     unit = "samples" if data.groups is None else "patients"
     named = ", ".join(f"{str(name)!r} has {size}" for name, size in small.head(10).items())
     more = f" and {len(small) - 10} more" if len(small) > 10 else ""
-    fewer = f" Or use fewer folds: --folds {small.min()}." if small.min() >= _SMALLEST_CLASS else ""
+    fewer = f"Use --folds {small.min()}. Or drop" if small.min() >= _SMALLEST_CLASS else "Drop"
     raise GeneselError(
         f"Some classes are too small for {folds} folds, which take {needed} {unit} of each class: "
-        f"{named}{more}. Drop them by listing the classes to keep (--classes A B), "
-        f"or merge them (--classes A B+C).{fewer}"
+        f"{named}{more}. {fewer} them by listing the classes to keep (--classes A B), "
+        f"or merge them (--classes A B+C)."
     )

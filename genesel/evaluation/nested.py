@@ -43,6 +43,7 @@ def evaluate(
     include: Iterable[str] | None = None,
     exclude: Iterable[str] | None = None,
     reference_genes: int = 0,
+    normalise: bool | None = None,
     network: Any = None,
     runner: Runner | None = None,
 ) -> Evaluation:
@@ -73,6 +74,8 @@ def evaluate(
         Genes, by id or symbol, forced into, or banned from, every method's choice.
     reference_genes : int, default 0
         Normalise each sample by this many stable genes in place of its whole profile.
+    normalise : bool or None
+        Whether to bring samples to a common level. None follows `Preprocessor`'s rule.
     network : path, ColumnNetwork or None
         Interactions for "relieff-ga-network". None is the bundled human BioGRID.
     runner : Runner or None
@@ -82,7 +85,7 @@ def evaluate(
     -------
     Evaluation
     """
-    study = Study.of(data, n_genes, max_genes, include, exclude, reference_genes)
+    study = Study.of(data, n_genes, max_genes, include, exclude, reference_genes, normalise)
     names = checked_methods(DEFAULT_METHODS if methods is None else methods)
     check_count("random_state", random_state, 0)
     runner = runner or Runner(n_jobs, progress=_in_notebook())

@@ -31,6 +31,7 @@ class Study:
         include: Any,
         exclude: Any,
         reference_genes: int,
+        normalise: bool | None,
     ) -> "Study":
         """Check the data against the controls of `evaluate`."""
         if not isinstance(data, Dataset):
@@ -47,6 +48,7 @@ class Study:
             _gene_columns(data, include, "include"),
             _gene_columns(data, exclude, "exclude"),
             reference_genes,
+            normalise,
         )
         _check_controls(data, settings)
         groups = None if data.groups is None else patient_codes(data)

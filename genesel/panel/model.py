@@ -68,6 +68,7 @@ class Panel:
         include: Iterable[str] = (),
         exclude: Iterable[str] = (),
         reference_genes: int = 0,
+        normalise: bool | None = None,
         random_state: int = 0,
         provenance: Mapping[str, Any] | None = None,
         identities: pd.DataFrame | None = None,
@@ -76,14 +77,14 @@ class Panel:
 
         Parameters
         ----------
-        data, n_genes, max_genes, include, exclude, reference_genes, random_state
+        data, n_genes, max_genes, include, exclude, reference_genes, normalise, random_state
             As for `evaluate`.
         provenance : mapping, optional
             More to record, such as the held-out accuracy. It must be fit for JSON.
         identities : DataFrame, optional
             `genes.resolve`'s table for `data`, where its defaults do not do.
         """
-        study = Study.of(data, n_genes, max_genes, include, exclude, reference_genes)
+        study = Study.of(data, n_genes, max_genes, include, exclude, reference_genes, normalise)
         check_count("random_state", random_state, 0)
         training = study.training(np.ones(len(study.y), dtype=bool), random_state)
         X, steps, classifier = study.X, training.preprocessor, fit_panel(training)

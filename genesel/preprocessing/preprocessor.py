@@ -77,6 +77,8 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """
         if self.scale is not None:
             check_choice("scale", self.scale, SCALES)
+        if self.normalise not in (None, True, False):
+            raise GeneselError(f"normalise must be True, False or None, not {self.normalise!r}.")
         check_count("reference_genes", self.reference_genes, 0)
         if self.reference_genes and self.normalise is False:
             raise GeneselError("reference_genes are for normalising, but normalise is False.")
@@ -135,7 +137,7 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if self._levels_differ:
             steps.append(
                 "The classes differ in that level, which was taken to be technical. If the matrix "
-                "was cut down to genes that differ between them, it is not: give all the genes."
+                "was cut down to genes that differ between them, it is not: use --no-normalise."
             )
         if recipe.thin_to is not None:
             steps.append(

@@ -8,7 +8,8 @@ from .scale import clipping_level, some_rows
 
 # With fewer genes, the median gene may well be one that differs between the classes.
 # Counts take that risk, as their depth is never biology.
-FEWEST_TO_NORMALISE = {"counts": 5, "tpm": 200, "linear": 200, "log": 200}
+# Logged values have mostly been normalised already, so they need a broader profile still.
+FEWEST_TO_NORMALISE = {"counts": 5, "tpm": 200, "linear": 200, "log": 1000}
 MOST_REFERENCES = 2_000
 _PROFILE_ROWS = 200
 

@@ -185,7 +185,7 @@ def test_tiny_studies_run(n, genes, folds):
         ({"methods": []}, "No method"),
         ({"folds": 1}, "folds must be"),
         ({"folds": 2.5}, "folds must"),
-        ({"folds": 21}, "too small for 21 folds.*'A' has 20.*--classes.*--folds 20"),
+        ({"folds": 21}, "too small for 21 folds.*'A' has 20.*--folds 20.*--classes"),
         ({"repeats": 0}, "repeats must be"),
         ({"n_jobs": 0}, "n_jobs must be"),
         ({"random_state": -1}, "random_state must be"),
@@ -220,3 +220,12 @@ def test_given_folds_keep_their_numbers():
     folds = 2 - np.arange(40) % 3
     run = evaluate(planted(), ["f-test"], folds, n_jobs=1, include=None)
     assert list(run.predictions["fold"]) == list(folds)
+
+
+@pytest.mark.parametrize(("genes", "normalise"), [(300, None), (1200, False)])
+def test_a_logged_list_of_mostly_markers_keeps_its_signal_where_it_is(genes, normalise):
+    data, markers = planted(genes=genes, effect=0), 2 * genes // 3
+    X = data.X + np.random.default_rng(0).uniform(4, 12, genes)
+    X.iloc[1::2, :markers] += 1.5
+    run = evaluate(replace(data, X=X), ["f-test"], repeats=1, n_jobs=1, normalise=normalise)
+    assert set(run.selections["gene"]) <= set(X.columns[:markers])

@@ -48,7 +48,7 @@ def test_a_brighter_scan_gives_the_same_values(reference_genes):
 
 
 def test_logged_profiles_are_centred():
-    X = np.log2(np.maximum(intensities(), 1))
+    X = np.log2(np.maximum(intensities(genes=1200), 1))
     fitted = Preprocessor().fit(X)
     np.testing.assert_allclose(fitted.transform(X + 3), fitted.transform(X), atol=1e-12)
 
@@ -167,7 +167,7 @@ def test_bad_options_are_named(options, message):
 
 def test_a_level_that_follows_the_class_is_disclosed():
     rng, y = np.random.default_rng(0), np.arange(40) % 2
-    X = rng.normal(8, 2, 300) + rng.normal(size=(40, 300))
+    X = rng.normal(8, 2, 1200) + rng.normal(size=(40, 1200))
     assert "differ in that level" not in Preprocessor().fit(X, y).describe()
-    X[y == 1, :200] += 1.5
+    X[y == 1, :800] += 1.5
     assert "differ in that level" in Preprocessor().fit(X, y).describe()
