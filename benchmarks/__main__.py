@@ -18,18 +18,18 @@ def cost_cells(cost: Cost | None) -> tuple[str, str]:
     units = ((1, "s"), (1e-3, "ms"), (1e-6, "µs"))
     size, unit = next((pair for pair in units if cost.seconds >= pair[0]), units[-1])
     memory = "" if cost.megabytes is None else f"{cost.megabytes:,.1f} MB"
-    return f"{cost.seconds / size:.3g} {unit}", memory
+    return f"{rounded(cost.seconds / size)} {unit}", memory
 
 
-def times(ratio: float) -> str:
-    return f"{ratio:,.0f}×" if ratio >= 100 else f"{ratio:.3g}×"
+def rounded(number: float) -> str:
+    return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"
 
 
 def cells(row: Row) -> tuple[str, ...]:
-    ratio = times(row.ratio) if row.ratio else ""
+    ratio = f"{rounded(row.ratio)}×" if row.ratio else ""
     target = ""
     if row.target and row.ratio:
-        target = f"{times(row.target)} {'met' if row.ratio >= row.target else '**missed**'}"
+        target = f"{rounded(row.target)}× {'met' if row.ratio >= row.target else '**missed**'}"
     ours, peer = cost_cells(row.ours), cost_cells(row.peer)
     return (row.job, row.input, *ours, row.peer_name, *peer, ratio, target)
 

@@ -52,7 +52,6 @@ def slogdet_cost(X: np.ndarray, y: np.ndarray, genes: np.ndarray, sample: int = 
 def rows() -> Iterator[Row]:
     for classifier in PEERS:
         searches = [search_row(classifier, name, *pool(name)) for name in DATASETS]
-        yield from searches
         yield mean_row(searches, TARGETS.get(classifier))
         noise = simulated(60, 150, n_classes=4, signal=False)
         yield search_row(classifier, "60 × 150, 4 classes, noise, to exhaustion", *noise)

@@ -44,7 +44,6 @@ def rows() -> Iterator[Row]:
     genesel.GeneticSelector("tree", generations=1).fit(*simulated(8, 40))  # loads the kernels
     for classifier, target in TARGETS.items():
         runs = [whole_run(classifier, name) for name in DATASETS]
-        yield from runs
         yield mean_row(runs, target)
         for name, arguments in cases(SIZES[:1]):
             yield first_generation(classifier, name, *simulated(*arguments))

@@ -52,8 +52,7 @@ def mean_row(rows: list[Row], target: float | None) -> Row:
     """The geometric mean of one job over several inputs."""
     ours = Cost(geometric_mean(row.ours.seconds for row in rows))
     peer = Cost(geometric_mean(row.peer.seconds for row in rows))
-    inputs = ", ".join(row.input for row in rows)
-    return Row(rows[0].job, f"geometric mean of {inputs}", ours, rows[0].peer_name, peer, target)
+    return Row(rows[0].job, f"mean of {len(rows)} datasets", ours, rows[0].peer_name, peer, target)
 
 
 def subset_rows(

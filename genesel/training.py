@@ -127,15 +127,11 @@ class Training:
 
     def standardise(self, log: np.ndarray, genes: Any) -> np.ndarray:
         """Some genes of `preprocess`'s output, z-scored as the training samples were."""
-        centre, spread = self._moments
-        scaled = log[:, genes] - centre[genes]
-        scaled /= spread[genes]
+        own = self.log[:, genes]
+        spread = own.std(axis=0)
+        scaled = log[:, genes] - own.mean(axis=0)
+        scaled /= np.where(spread > 1e-12, spread, 1.0)
         return scaled
-
-    @cached_property
-    def _moments(self) -> tuple[np.ndarray, np.ndarray]:
-        spread = self.log.std(axis=0)
-        return self.log.mean(axis=0), np.where(spread > 1e-12, spread, 1.0)
 
     @cached_property
     def scaled(self) -> np.ndarray:

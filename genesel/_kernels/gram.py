@@ -15,6 +15,7 @@ from .jit import kernel
 
 TILE = 8
 CHUNK = 192  # genes at a time: two panels of them stay in the first-level cache
+BAND = 32  # panels at a time: a chunk of them stays in the second-level cache
 # An update must leave each sum this share of its total over all genes, or cancellation may show.
 LEAST_SHARE = 1e-3
 
@@ -89,9 +90,11 @@ def _add_genes(
     """Update the tiles on and below the diagonal."""
     for start in range(0, len(genes), CHUNK):
         chunk = genes[start : start + CHUNK]
-        for i in range(len(panels)):
-            for j in range(i + 1):
-                _add_tile(out[i * TILE :, j * TILE :], panels[i], panels[j], chunk, sign, products)
+        for first in range(0, len(panels), BAND):
+            for i in range(first, len(panels)):
+                for j in range(first, min(i + 1, first + BAND)):
+                    tile = out[i * TILE :, j * TILE :]
+                    _add_tile(tile, panels[i], panels[j], chunk, sign, products)
 
 
 @kernel

@@ -112,8 +112,10 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         kept = np.flatnonzero(self.support_)
         result = np.empty((len(X), len(kept)))
         for rows, target in zip(_blocks(X), _blocks(result, X.shape[1]), strict=True):
-            target[:] = self.recipe_.apply(rows[:, kept], rows[:, self.references_])
-            np.copyto(target, self.means_, where=np.isnan(target))
+            values = rows if len(kept) == X.shape[1] else rows.take(kept, axis=1)
+            target[:] = self.recipe_.apply(values, rows[:, self.references_])
+            if (missing := np.isnan(target)).any():
+                np.copyto(target, self.means_, where=missing)
         return result
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -183,10 +185,12 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         low, high = np.full((2, X.shape[1]), np.nan)
         for rows in _blocks(X):
             logs = self.recipe_.apply(rows, rows[:, self.references_])
-            present = ~np.isnan(logs)
-            known += present.sum(axis=0)
-            above += (logs > detected).sum(axis=0)
-            total += logs.sum(axis=0, where=present)
+            above += (logs > detected).sum(axis=0, dtype=np.int32)
+            known += len(logs)
+            if (missing := np.isnan(logs)).any():
+                known -= missing.sum(axis=0)
+                logs[missing] = 0
+            total += logs.sum(axis=0)
             low, high = np.fmin(low, np.fmin.reduce(rows)), np.fmax(high, np.fmax.reduce(rows))
         usable = (known >= len(X) / 2) & (high > low)
         if self.reference_genes:
