@@ -12,7 +12,7 @@ from genesel.selection.mice import RIDGE, mice_pool
 
 from .harness import Cost, Row, measure
 from .inputs import cases, simulated
-from .subsets import DATASETS, PEER, mean_row, peer_cost, pool, subset_rows
+from .subsets import DATASETS, PEER, mean_row, peer_cost, pool, subset_row
 
 PEERS = {
     "lda": LinearDiscriminantAnalysis(),
@@ -56,8 +56,7 @@ def rows() -> Iterator[Row]:
         noise = simulated(60, 150, n_classes=4, signal=False)
         yield search_row(classifier, "60 × 150, 4 classes, noise, to exhaustion", *noise)
     for classifier, peer in PEERS.items():
-        *_, mean = subset_rows(classifier, peer, population=20, peer_folds=2)
-        yield mean
+        yield subset_row(classifier, peer, population=20, peer_folds=2)
     for label, arguments in cases():
         X, y = simulated(*arguments)
         phase_1 = partial(mice_pool, X, y, max_pool=MAX_POOL)

@@ -11,7 +11,7 @@ from genesel import SubsetScorer
 
 from .harness import Row, measure
 from .inputs import cases, simulated
-from .subsets import PEER, half_masks, peer_cost, scorer_cost, subset_rows
+from .subsets import PEER, half_masks, peer_cost, scorer_cost, subset_row
 
 PEERS = {
     "1nn": (KNeighborsClassifier(1), 2_000),
@@ -55,8 +55,7 @@ def cohort_row(classifier: str, label: str, X: np.ndarray, y: np.ndarray) -> Row
 
 def rows() -> Iterator[Row]:
     for classifier, (peer, target) in PEERS.items():
-        *_, mean = subset_rows(classifier, peer, target)
-        yield mean
+        yield subset_row(classifier, peer, target)
     for size in (40, 200), (72, 712), (72, 3_000), (72, 7_000), (100, 7_000), (1_000, 3_000):
         yield blas_row(*size)
     for shape in (40, 200, 2), (100, 40, 2), (100, 2_000, 2), (100, 2_000, 10):

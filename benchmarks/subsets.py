@@ -1,6 +1,5 @@
 """Time per subset of `SubsetScorer`, beside `cross_val_score` with `LeaveOneOut`."""
 
-from collections.abc import Iterator
 from functools import cache
 from statistics import geometric_mean
 
@@ -55,14 +54,14 @@ def mean_row(rows: list[Row], target: float | None) -> Row:
     return Row(rows[0].job, f"mean of {len(rows)} datasets", ours, rows[0].peer_name, peer, target)
 
 
-def subset_rows(
+def subset_row(
     classifier: str,
     peer: BaseEstimator,
     target: float | None = None,
     population: int = 100,
     peer_folds: int | None = None,
-) -> Iterator[Row]:
-    """A row for each dataset on a population of random half-masks, then their geometric mean."""
+) -> Row:
+    """The geometric mean over the datasets, on a population of random half-masks."""
     rows = []
     for name in DATASETS:
         X, y = pool(name)
@@ -70,5 +69,4 @@ def subset_rows(
         ours = scorer_cost(classifier, X, y, masks)
         theirs = peer_cost(peer, X[:, masks[0]], y, peer_folds)
         rows.append(Row(f"{classifier}, per subset", name, ours, PEER, theirs))
-    yield from rows
-    yield mean_row(rows, target)
+    return mean_row(rows, target)
