@@ -18,6 +18,8 @@ N_IDS = 20_000
 READING = "pandas, only reading the tables"
 TWICE_THE_TIME = 0.5
 GENES, BIOGRID = "human_genes.tsv.gz", "biogrid_human_entrez.tsv.gz"
+# Probes that U133A lists without a gene are sought on the other chips.
+PROBES = [f"probes_{chip}.tsv.gz" for chip in ("hgu133a", "hgu95av2", "hu6800")]
 
 
 def read(*names: str) -> list[pd.DataFrame]:
@@ -42,7 +44,7 @@ def id_lists() -> dict[str, tuple[list[str], list[str]]]:
         "symbols and aliases": (names, []),
         "Entrez ids": (genes["entrez"].astype(str), []),
         "versioned Ensembl ids": (genes["ensembl"].str[:15] + ".1", []),
-        "U133A probes": (probes["probe"], ["probes_hgu133a.tsv.gz", "probes_hgu95av2.tsv.gz"]),
+        "U133A probes": (probes["probe"], PROBES),
         "accessions": (accessions["accession"], ["genbank_to_entrez.tsv.gz"]),
     }
     return {

@@ -68,7 +68,7 @@ def resolve(
             **gene_columns(resolver, matches),
             "id_type": kinds,
             "description": _or_missing(texts(described)),
-            "species": np.full(len(given), species, dtype=object),
+            "species": texts(repeat(species, len(given))),
         },
         dtype=object,
         copy=False,
@@ -168,11 +168,10 @@ def gene_columns(resolver: Resolver, matches: Matches) -> dict[str, np.ndarray]:
     single = ~(several | matches.open)
     symbol, entrez, name, candidates = np.full((4, len(single)), np.nan, dtype=object)
     entrez[single] = matches.genes[single]
-    for column, field in ((symbol, "symbol"), (name, "name")):
-        column[single] = _or_missing(resolver.described(entrez[single].tolist(), field))
+    symbol[single], name[single] = _or_missing(resolver.described(entrez[single].tolist()))
     if several.any():
         genes = "|".join(matches.genes[several]).split("|")
-        symbols = resolver.described(genes, "symbol")
+        symbols = resolver.described(genes)[0]
         each = iter(np.where(symbols == "", texts(genes), symbols).tolist())
         candidates[several] = texts(
             ", ".join(islice(each, answer.count("|") + 1)) for answer in matches.genes[several]

@@ -107,13 +107,14 @@ class Resolver:
         official = [gene for gene in genes if gene["symbol"].upper() == term.upper()]
         return tables.joined(gene["entrez"] for gene in official or genes)
 
-    def described(self, entrez: list[str], field: str) -> np.ndarray:
-        """The "symbol" or "name" of each gene; "" where unknown."""
-        found, rest = np.full(len(entrez), "", dtype=object), np.ones(len(entrez), dtype=bool)
+    def described(self, entrez: list[str]) -> np.ndarray:
+        """Two rows: the symbol and the name of each gene; "" where unknown."""
+        found, rest = np.full((2, len(entrez)), "", dtype=object), np.ones(len(entrez), dtype=bool)
         if self.is_human and entrez:
             rows = tables.rows_of(np.fromstring(" ".join(entrez), dtype=np.int64, sep=" "))
             rest = rows < 0
-            found[~rest] = texts(tables.table(tables.GENES).cells(field, rows[~rest]))
+            for values, field in zip(found, ("symbol", "name"), strict=True):
+                values[~rest] = texts(tables.table(tables.GENES).cells(field, rows[~rest]))
         for position in np.flatnonzero(rest):
-            found[position] = self._named.get(entrez[position], ("", ""))[field == "name"]
+            found[:, position] = self._named.get(entrez[position], "")
         return found

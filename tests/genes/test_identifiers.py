@@ -67,6 +67,14 @@ def test_lookups_equal_pandas(name, column):
     assert tables.find(name, column, wanted | {"ABSENT"}) == expected.to_dict()
 
 
+@pytest.mark.parametrize("column", ["symbol", "aliases", "ensembl"])
+def test_lookups_find_every_id_and_none_that_merely_ends_alike(column):
+    keys = set(plain_table("human_genes")[column].str.upper().str.split("|").explode()) - {""}
+    assert tables.find("human_genes", column, keys).keys() == keys
+    alike = {f"?{key}" for key in keys} | {"", "TP53\tP53", "É", "\udc80"}
+    assert tables.find("human_genes", column, alike) == {}
+
+
 def test_every_gene_gets_its_own_symbol_and_name():
     genes, columns = plain_table("human_genes"), ["entrez", "symbol", "name"]
     found = resolve(genes["entrez"], id_type="entrez")
