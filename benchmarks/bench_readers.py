@@ -2,12 +2,14 @@
 
 The target is at most 1.25 times the time and memory of a bare pandas.read_csv, which checks
 nothing. Ours also joins a sample sheet and, on a second thread, takes the file's SHA-256. Numbers
-of over eight characters go through pandas' own parser.
+of over eight characters go through pandas' own parser. The peer is
+`read_csv(path, sep="\\t", index_col=0)`, which runs on one thread; without `index_col`, pandas 3.1
+can use several.
 """
 
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -19,7 +21,13 @@ import genesel
 from .harness import Row, measure
 from .inputs import simulated
 
-CASES = [("4 decimals", 100), ("4 decimals", 1_000), ("counts", 1_000), ("6 decimals", 1_000)]
+KINDS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "4 decimals": lambda X: (8 + 2 * X).round(4),
+    "counts": lambda X: np.exp(4 + 2 * X).astype(int),
+    "6 decimals": lambda X: (8 + 2 * X).round(6),
+    "full precision": lambda X: 8 + 2 * X,
+}
+CASES = [("4 decimals", 100), *((kind, 1_000) for kind in KINDS)]
 GENES = 20_000
 
 
@@ -29,11 +37,7 @@ def rows() -> Iterator[Row]:
         path, sheet = Path(folder, "matrix.tsv"), Path(folder, "sheet.csv")
         for kind, n_samples in CASES:
             X, y = simulated(n_samples, GENES)
-            X = (
-                np.exp(4 + 2 * X).astype(int)
-                if kind == "counts"
-                else (8 + 2 * X).round(int(kind[0]))
-            )
+            X = KINDS[kind](X)
             samples = [f"S{number}" for number in range(n_samples)]
             genes = [f"ENSG{number:011}" for number in range(GENES)]
             pd.DataFrame({"sample": samples, "kind": y}).to_csv(sheet, index=False)

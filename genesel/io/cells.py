@@ -68,6 +68,12 @@ def clean(cell: str) -> str:
     return unguard(cell.strip())
 
 
+def cleaned(cells: list[str]) -> list[str]:
+    """`clean` for many cells, which seldom need more than stripping."""
+    text = "".join(cells)
+    return list(map(str.strip if text.isascii() and "'" not in text else clean, cells))
+
+
 def is_blank(line: str) -> bool:
     return not line.lstrip(' \t,;"\xa0')
 
@@ -128,7 +134,7 @@ def preview(lines: Iterator[Line], dialect: Dialect | None = None) -> Preview:
     for number, line in remaining:
         if not rows or dialect.is_row(line, len(trimmed(rows[-1]))):
             starts.append(number - first_number)
-            rows.append([clean(cell) for cell in dialect.split(line, remaining)])
+            rows.append(cleaned(dialect.split(line, remaining)))
     heading = dialect.split(comment.lstrip("# ")) if comment else []
     return Preview(dialect, rows, heading, size / len(head), head, starts, lines)
 

@@ -79,6 +79,8 @@ _ENDINGS = re.compile(
 )
 _PLAIN_MARKS = str.maketrans("‘’‐–—−", "''----")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+_CAMEL_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_WORD = re.compile(r"[a-z0-9]+")
 
 
 def folded(text: str) -> str:
@@ -90,7 +92,8 @@ def folded(text: str) -> str:
 
 def bare(name: str) -> str:
     """A name without regard to punctuation either."""
-    return _NOT_ALPHANUMERIC.sub("", name.casefold())
+    name = name.casefold()
+    return name if name.isalnum() else _NOT_ALPHANUMERIC.sub("", name)
 
 
 def file_stem(name: str) -> str:
@@ -102,7 +105,8 @@ def is_clinical(name: str) -> bool:
     """Whether a name is that of a fact about samples, such as `age` or `OS_MONTHS`."""
     if name[-1:].isdigit():  # OS9, and the worm's age-1
         return False
-    words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    spaced = name if name.isupper() else _CAMEL_JOINT.sub(" ", name)
+    words = _WORD.findall(spaced.lower())
     if _CLINICAL.isdisjoint(words):
         return False
     return words[0] in ("age", "days") or all(w in _CLINICAL or w in _QUALIFIERS for w in words)

@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import GeneselError
-from .cells import Dialect, clean, trimmed
+from .cells import Dialect, clean, cleaned, trimmed
 from .digits import parse_short
 from .files import Line, check_size
 from .hints import Hints
@@ -33,9 +32,10 @@ class Layout:
     expected_rows: int = 0  # to make room for; there may prove to be more or fewer
 
 
-class _Row(NamedTuple):
+@dataclass(slots=True)
+class _Row:
     line: int
-    text: list[str]
+    text: list[str]  # not yet cleaned
     numbers: str
 
 
@@ -43,14 +43,14 @@ def read_rows(lines: Iterator[Line], layout: Layout) -> Table:
     """The table that the lines below a header hold."""
     # Once glibc has freed a buffer this large it keeps smaller ones for reuse. Otherwise it hands
     # the parser's back after every block, and fetching them again takes a quarter of the time.
-    np.empty(16 * _BLOCK_CHARACTERS, np.uint8)
+    np.empty(32 * _BLOCK_CHARACTERS, np.uint8)
     body = _Body(layout)
     block: list[_Row] = []
     size = 0
     for row in body.split(lines):
         block.append(row)
         size += len(row.numbers) + 1
-        if size > _BLOCK_CHARACTERS:
+        if size > body.block_characters:
             body.add(block)
             block, size = [], 0
     body.add(block)
@@ -67,7 +67,10 @@ class _Body:
         # One array from the start, as joining blocks would double the memory.
         self.values = np.empty((layout.expected_rows, len(self.numeric)))
         self.short_misses = 0
-        self.text: list[list[str]] = []
+        self.block_characters = _BLOCK_CHARACTERS
+        self.length = 0
+        # By column, as a list for each row would keep the garbage collector busy.
+        self.text: list[list[str]] = [[] for _ in layout.text]
         self.text_rows: list[tuple[str, list[str]]] = []
 
     def split(self, lines: Iterator[Line]) -> Iterator[_Row]:
@@ -75,23 +78,27 @@ class _Body:
         separator, quote = self.dialect.separator, self.dialect.quote
         before, after = self.numeric[0], len(self.layout.names) - 1 - self.numeric[-1]
         text_is_at_edges = before + after == len(self.layout.text)
+        loose_ends = (separator, " ")
         for number, line in lines:
             if not (line[:1].isalnum() or self.dialect.is_row(line, self.numeric[-1] + 1)):
                 continue
-            *text, numbers = line.split(separator, before)
+            text = line.split(separator, before)
+            numbers = text.pop()
             if after:
                 numbers, *last = numbers.rsplit(separator, after)
                 text += last
             is_plain = (
                 text_is_at_edges
                 and len(text) == before + after
-                and not line.endswith((separator, " "))
-                and (quote not in numbers or numbers.count(quote) % 2 == 0)
+                and line[-1] not in loose_ends
                 and not (separator == " " and ("  " in line or line[0] == " "))
-                and (quote not in line or _are_simply_quoted(text, quote))
             )
+            if is_plain and quote in line:
+                is_paired = quote not in numbers or numbers.count(quote) % 2 == 0
+                is_plain = is_paired and _are_simply_quoted(text, quote)
+                text = [cell.strip(quote) for cell in text]
             if is_plain:
-                yield _Row(number, [clean(cell.strip(quote)) for cell in text], numbers)
+                yield _Row(number, text, numbers)
             elif row := self._split_carefully(number, self.dialect.split(line, lines)):
                 yield row
 
@@ -103,14 +110,14 @@ class _Body:
             raise self._wrong_length(number, len(cells))
         cells += [""] * (width - len(cells))
         numbers = self.dialect.join([cells[column] for column in self.numeric])
-        return _Row(number, [clean(cells[column]) for column in self.layout.text], numbers)
+        return _Row(number, [cells[column] for column in self.layout.text], numbers)
 
     def add(self, rows: list[_Row]) -> None:
         if (hints := self.layout.hints) and hints.wanted:
             rows = [row for row in rows if not self._is_wanted_as_text(row, hints)]
         if not rows:
             return
-        check_size(len(self.text) + len(rows), len(self.numeric))
+        check_size(self.length + len(rows), len(self.numeric))
         numbers = [row.numbers for row in rows]
         self.decimal = self.decimal or self._decimal_mark(numbers)
         values = self._parse(numbers)
@@ -121,11 +128,13 @@ class _Body:
                 self._add_cell_by_cell(row)
 
     def _append(self, rows: list[_Row], values: np.ndarray) -> None:
-        start, end = len(self.text), len(self.text) + len(rows)
+        start, end = self.length, self.length + len(rows)
         if end > len(self.values):
             self.values.resize((end + start // 8, len(self.numeric)), refcheck=False)
         self.values[start:end] = values
-        self.text += [row.text for row in rows]
+        self.length = end
+        for at, column in enumerate(self.text):
+            column += [row.text[at] for row in rows]
 
     def _parse(self, rows: list[str]) -> np.ndarray | None:
         width, decimal = len(self.numeric), self.decimal or "."
@@ -136,6 +145,8 @@ class _Body:
                 self.short_misses = 0
                 return values
             self.short_misses += 1
+        elif self.decimal:
+            self.block_characters = 2 * _BLOCK_CHARACTERS  # pandas has a cost for each call
         return parse_block(rows, width, self.dialect, decimal)
 
     def _decimal_mark(self, rows: list[str]) -> str | None:
@@ -179,10 +190,10 @@ class _Body:
         width = len(self.numeric)
         if len(cells) < width or len(trimmed(cells)) > width:
             raise self._wrong_length(row.line, len(cells) + len(row.text))
-        return [clean(cell) for cell in cells[:width]]
+        return cleaned(cells[:width])
 
     def _name(self, row: _Row) -> str:
-        return "" if self.id_cell is None else row.text[self.id_cell]
+        return "" if self.id_cell is None else clean(row.text[self.id_cell])
 
     def _wrong_length(self, line: int, cells: int) -> GeneselError:
         width = len(self.layout.names)
@@ -196,17 +207,17 @@ class _Body:
         )
 
     def table(self) -> Table:
-        if not self.text:
+        if not self.length:
             raise GeneselError("The table has a header but no rows of expression values.")
-        self.values.resize((len(self.text), len(self.numeric)), refcheck=False)
+        self.values.resize((self.length, len(self.numeric)), refcheck=False)
         names = self.layout.names
-        margin = dict(zip(self.layout.text, map(list, zip(*self.text, strict=True)), strict=True))
+        margin = dict(zip(self.layout.text, map(cleaned, self.text), strict=True))
         ids = None if self.layout.ids is None else margin.pop(self.layout.ids)
         margin = {column: cells for column, cells in margin.items() if names[column]}
         text = named_text([names[column] for column in margin], list(margin.values()))
         return Table(
             self.values,
-            Axis.of_length(len(self.text), text) if ids is None else Axis(ids, text),
+            Axis.of_length(self.length, text) if ids is None else Axis(ids, text),
             Axis(
                 [names[column] for column in self.numeric],
                 named_text([name for name, _ in self.text_rows], [c for _, c in self.text_rows]),

@@ -180,8 +180,8 @@ def _check_sample_ids(samples: list[str]) -> None:
 
 def _gene_notes(genes: list[str]) -> list[str]:
     notes = []
-    dates = [gene for gene in genes if _DATE.fullmatch(gene)]
-    numbers = [gene for gene in genes if gene.isdecimal()]
+    dates = [gene for gene in genes if not gene.isalnum() and _DATE.fullmatch(gene)]
+    numbers = list(filter(str.isdecimal, genes))
     if 10 * len(numbers) < len(genes):  # among symbols, a date may show as its serial number
         dates += [gene for gene in numbers if len(gene) == 5 and 36_500 < int(gene) < 48_000]
     if dates:
@@ -189,7 +189,8 @@ def _gene_notes(genes: list[str]) -> list[str]:
             f"Gene ids that look like dates ({len(dates):,}): {listing(dates, 30)}. Excel does "
             "this to symbols such as MARCH1 and SEPT2. They are kept as they stand."
         )
-    if repeated := [gene for gene, count in Counter(genes).items() if count > 1]:
+    if len(set(genes)) < len(genes):
+        repeated = [gene for gene, count in Counter(genes).items() if count > 1]
         notes.append(
             f"Duplicate gene ids ({len(repeated):,}): {listing(repeated)}. Each copy is kept "
             f"apart, the second as '{repeated[0]}#2' and so on, in the file's order."
