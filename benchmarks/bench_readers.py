@@ -3,8 +3,7 @@
 The target is at most 1.25 times the time and memory of a bare pandas.read_csv, which checks
 nothing. Ours also joins a sample sheet and, on a second thread, takes the file's SHA-256. Numbers
 of over eight characters go through pandas' own parser. The peer is
-`read_csv(path, sep="\\t", index_col=0)`, which runs on one thread; without `index_col`, pandas 3.1
-can use several.
+`read_csv(path, sep="\\t", index_col=0)`, which runs on one thread.
 """
 
 import tempfile

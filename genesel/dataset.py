@@ -182,7 +182,9 @@ def _checked_matrix(values: Any) -> pd.DataFrame:
     if table.index.has_duplicates:
         repeated = table.index[table.index.duplicated()].unique()
         raise GeneselError(f"Sample ids must be unique, but these repeat: {listing(repeated)}.")
-    if np.isinf(np.fmax.reduce(matrix, axis=None)) or np.isinf(np.fmin.reduce(matrix, axis=None)):
+    # In parts, so that no mask of the whole matrix is made.
+    parts = np.nditer(matrix, ["external_loop", "buffered"], buffersize=1 << 16)
+    if any(np.isinf(part).any() for part in parts):
         rows, columns = np.nonzero(np.isinf(matrix))
         raise GeneselError(
             f"X has {len(rows):,} infinite value(s), the first in sample "

@@ -88,7 +88,7 @@ def open_lines(path: Path, errors: str = "strict") -> Iterator[Iterator[Line]]:
 def numbered_lines(file: IO[str]) -> Iterator[Line]:
     """Like iterating over the file, but quicker on long lines and safe from an endless one."""
     number, unfinished = 1, ""
-    while block := file.read(_BLOCK // 8):
+    while block := file.read(_BLOCK // 4):
         if "\0" in block:
             number += block.count("\n", 0, block.index("\0"))
             raise GeneselError(

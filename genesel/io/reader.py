@@ -235,8 +235,9 @@ def _dataset(table: Table, facts: dict[str, Any], columns: dict[str, str]) -> Da
         info[columns[option]] if option in columns else None
         for option in ("label", "group", "batch")
     )
+    genes = pd.Index(table.columns.ids, dtype=object)  # Dataset makes its own index of strings
     return Dataset(
-        pd.DataFrame(table.values, index=info.index, columns=table.columns.ids, copy=False),
+        pd.DataFrame(table.values, index=info.index, columns=genes, copy=False),
         y,
         groups,
         batches,

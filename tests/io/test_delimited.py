@@ -84,6 +84,14 @@ def test_many_blocks_with_missing_values_equal_pandas(write, monkeypatch):
         assert_matrix(read_matrix(write(table.to_csv(**options))), table.T)
 
 
+@pytest.mark.parametrize(
+    ("typed", "name"), [(" A ", "A"), ('" A"', "A"), ("'=A", "=A"), ("A\u200b\xa0", "A")]
+)
+def test_one_untidy_id_among_plain_ones_is_cleaned(typed, name, write):
+    data = read_matrix(write(f"gene,S1,S2\ng1,1,2\n{typed},3,4\ng3,5,7\n"))
+    assert list(data.X.columns) == ["g1", name, "g3"]
+
+
 @pytest.mark.parametrize("position", [0, 5, 12])
 def test_label_column_anywhere(position, X, sheet, write):
     table = X.copy()
