@@ -31,7 +31,7 @@ def baseline(X: object, y: object) -> object:
 
 
 def wall(data: genesel.Dataset, n_jobs: int) -> Cost:
-    return measure(partial(run, data, n_jobs), memory=False, budget=3, clock=time.perf_counter)
+    return measure(partial(run, data, n_jobs), memory=False, budget=10, clock=time.perf_counter)
 
 
 def rows() -> Iterator[Row]:
