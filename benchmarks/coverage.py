@@ -65,8 +65,8 @@ def main() -> None:
     print("| --- " * 8 + "|")
     for design in DESIGNS:
         trials = Runner().map(trial, design, range(COHORTS), "")
-        means = np.mean([list(vars(one).values()) for one in trials], axis=0)[[0, 1, 3, 2, 4]]
-        cells = [f"{mean:.1%}" for mean in means]
+        columns = ((t.truth, t.estimate, t.width, t.covered, t.rejected) for t in trials)
+        cells = [f"{mean:.1%}" for mean in np.mean(list(columns), axis=0)]
         cells[-1] = cells[-1] if design[-1] else ""
         print("|", " | ".join(map(str, [design[0], *design[2:4], *cells])), "|", flush=True)
 

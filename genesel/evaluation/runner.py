@@ -5,6 +5,7 @@ import os
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -69,9 +70,8 @@ class Runner:
         ) as bar:
             if waiting:
                 parcel = (_DaskParcel if self.scheduler else _Parcel)(function, shared)
-                with self._backend(parcel, len(waiting)):
-                    parallel = Parallel(return_as="generator_unordered", batch_size=1)
-                    for index, result in parallel(delayed(_run)(parcel, *job) for job in waiting):
+                with self._backend(parcel, len(waiting)), _as_finished(parcel, waiting) as finished:
+                    for index, result in finished:
                         results[index] = result
                         if saved:
                             saved.keep(jobs[index], result)
@@ -109,6 +109,18 @@ class _DaskParcel(_Parcel):
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Arrays arrive unaligned in Dask's receive buffer, where sums round differently.
         self.__dict__.update(copy.deepcopy(state))
+
+
+@contextmanager
+def _as_finished(parcel: _Parcel, jobs: list[tuple[int, Any]]) -> Iterator[Iterator[Any]]:
+    parallel = Parallel(return_as="generator_unordered", batch_size=1)
+    finished = parallel(delayed(_run)(parcel, *job) for job in jobs)
+    try:
+        yield finished
+    finally:
+        # After a failure, joblib's warning about cancelled jobs would bury the cause.
+        with warnings.catch_warnings(action="ignore"):
+            finished.close()
 
 
 def _run(parcel: _Parcel, index: int, job: Any) -> tuple[int, Any]:
