@@ -7,6 +7,7 @@ from scipy.special import xlogy
 
 from .._kernels.passes import as_stored, load_scaled, products_with
 from ..errors import check_choice, check_count
+from ..scoring.gram import packed
 from .base import Selector, controlled_genes, training_data
 from .ftest import analyse_variance, f_scores, gene_blocks
 
@@ -188,6 +189,4 @@ def _outer_levels(X: np.ndarray) -> np.ndarray:
 
 def _packed(flags: np.ndarray) -> np.ndarray:
     """Booleans of shape (samples, columns) as bits of shape (words, columns)."""
-    padded = np.zeros((flags.shape[1], len(flags) + -len(flags) % 64), dtype=bool)
-    padded[:, : len(flags)] = flags.T
-    return np.packbits(padded).view(np.uint64).reshape(len(padded), -1).T.copy()
+    return packed(np.ascontiguousarray(flags.T)).view(np.uint64).T.copy()
