@@ -16,6 +16,11 @@ def listing(items: Iterable[object], most: int = 5) -> str:
     return ", ".join(quoted[:most]) + rest
 
 
+def counted(n: int, noun: str) -> str:
+    """`1 gene` or `1,200 genes`."""
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
 def check_choice(kind: str, value: object, choices: Collection[str]) -> None:
     """Refuse a name that is not among the choices, suggesting the nearest."""
     if isinstance(value, str) and value in choices:

@@ -8,6 +8,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
+from ..errors import counted
 from ..methods import title
 from .style import GRID, HELD_OUT, MARKERS, MUTED, SEARCH_SCORE, axes, method_color
 
@@ -38,7 +39,7 @@ def method_scores(summary: pd.DataFrame, chance: float, ax: Axes | None = None) 
         ax.plot(row["balanced_accuracy"], place, "o", color=method_color(name), markersize=8)
         size = round(row["n_genes"])
         ax.annotate(
-            f"{row['balanced_accuracy']:.0%} with {size:,} gene{'' if size == 1 else 's'}",
+            f"{row['balanced_accuracy']:.0%} with {counted(size, 'gene')}",
             (1.01, place),
             xycoords=ax.get_yaxis_transform(),
             va="center",

@@ -16,7 +16,7 @@ import nbformat
 import pandas as pd
 from markupsafe import Markup
 
-from ..errors import GeneselError
+from ..errors import GeneselError, counted
 from . import markup
 from .cross_run import compare
 from .export import render, report_html
@@ -164,7 +164,7 @@ def _write_page(
         files=[file for file in record["files"] if (target / file).is_file()],
     )
     (target / _PAGE).write_text(html, encoding="utf-8")
-    return [f"{withheld} part{'s' * (withheld > 1)} of the page"] if withheld else []
+    return [f"{counted(withheld, 'part')} of the page"] if withheld else []
 
 
 def _withhold(notebook: Any) -> int:

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score, roc_curve
 
 from ..catalogue import load, open_dataset
 from ..dataset import Dataset
-from ..errors import GeneselError, listing
+from ..errors import GeneselError, counted, listing
 from ..evaluation.folds import patient_codes
 from ..evaluation.metrics import estimates
 from ..panel import Panel
@@ -19,7 +19,6 @@ from ..plots import predictions as plots
 from ..plots.samples import heatmap
 from ..storage import sha256
 from .page import Page
-from .select_panel.answer import counted
 
 _PERCENT = "{:.1%}"
 _FEW_SAMPLES = 5

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from ...dataset import Dataset
-from ...errors import listing
+from ...errors import counted, listing
 from ...evaluation import Evaluation, Evidence
 from ...evaluation.comparison import clearly_better
 from ...evaluation.design import patient_columns
@@ -33,10 +33,6 @@ _HELD_OUT = (
 _SHUFFLES = " {matched} of {runs} runs on shuffled labels did as well (p = {p:.2g})."
 _TOO_FEW = " With so few samples, even a perfect score can be luck."
 _RIVAL = "**{rival} does clearly better:** {rival_score}, with {rival_count} on average."
-
-
-def counted(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
 def in_words(items: list[str], most: int = _NAMED_GENES) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from ...errors import counted
 from ...evaluation import Evidence
 from ...evaluation.diagnostics import substitutes
 from ...genes import Network, annotate
@@ -14,7 +15,7 @@ from ...methods import title
 from ...plots.samples import heatmap
 from ..genes import show_enrichment, show_genes, show_interactions
 from ..page import Page
-from .answer import counted, in_words
+from .answer import in_words
 
 _HEATMAP_GENES = 30
 _OFTEN_CHOSEN = 100

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from ...errors import counted
 from ...evaluation import Evaluation, Evidence, diagnostics
 from ...plots import predictions as plots
 from ...plots.evaluation import control_scores
 from ..page import Page
-from .answer import counted
 
 
 def show_mistakes(page: Page, result: Evaluation, method: str) -> None:

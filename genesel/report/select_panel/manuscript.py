@@ -1,10 +1,11 @@
 """The main report's methods paragraph, written from the run itself."""
 
 from ... import __version__
+from ...errors import counted
 from ...evaluation import Evidence
 from ...evaluation.folds import patient_codes
 from ...methods import METHODS, Ranking
-from .answer import counted, in_words
+from .answer import in_words
 
 _STATISTICS = (
     "Nadeau C, Bengio Y. Inference for the generalization error. Mach Learn 2003.",

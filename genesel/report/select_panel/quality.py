@@ -2,11 +2,12 @@
 
 import pandas as pd
 
+from ...errors import counted
 from ...evaluation import Evidence
 from ...evaluation.quality import Overview
 from ...plots import samples as plots
 from ..page import Page
-from .answer import across_batches, counted, in_words
+from .answer import across_batches, in_words
 
 
 def show_data(page: Page, overview: Overview) -> None:
