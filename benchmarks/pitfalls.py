@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import genesel
-from genesel.patients import with_patients
+from genesel.cohorts.patients import with_patients
 
 from .counts import counts
 

@@ -3,7 +3,7 @@ from . import genes as genes
 from . import io as io
 from . import plots as plots
 from .catalogue import load as load
-from .cohorts import combine as combine
+from .cohorts.pooling import combine as combine
 from .dataset import Dataset as Dataset
 from .errors import GeneselError as GeneselError
 from .evaluation import Evaluation as Evaluation

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from genesel import GeneselError
-from genesel.covariates import Encoder
+from genesel.cohorts.covariates import Encoder
 
 
 def patients(n=200, seed=0):

@@ -11,22 +11,13 @@ from genesel.storage import PACKAGE
 
 LAYERS = [
     *("__version__", "errors", "storage", "outcomes", "dataset", "plots", "io", "catalogue"),
-    *(
-        "preprocessing",
-        "_kernels",
-        "scoring",
-        "selection",
-        "genes",
-        "covariates",
-        "cohorts",
-        "patients",
-    ),
-    *("settings", "training", "threshold", "panel", "pipelines", "methods", "evaluation"),
+    *("preprocessing", "_kernels", "scoring", "selection", "genes", "cohorts", "engine", "panel"),
+    *("methods", "evaluation"),
     *("papers", "report", "cli", "__main__"),
 ]
 HOMES = {
     "numba": {"_kernels"},
-    "joblib": {"evaluation"},
+    "joblib": {"engine"},
     **dict.fromkeys(["matplotlib", "seaborn"], frozenset({"plots", "report"})),
     **dict.fromkeys(["IPython", "papermill"], frozenset({"report"})),
 }

@@ -6,7 +6,7 @@ import pytest
 
 import genesel
 from genesel import Dataset
-from genesel.patients import with_patients
+from genesel.cohorts.patients import with_patients
 
 
 def noise(patients, r=0.7, genes=400, seed=0):

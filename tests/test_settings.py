@@ -3,8 +3,8 @@ import pytest
 
 import genesel
 from genesel import GeneselError
+from genesel.engine.settings import Settings
 from genesel.genes import resolve
-from genesel.settings import Settings
 
 WANTED = ["CST3", "ZYX", "CD79A", "MGST1", "CSTA", "AZU1"]
 

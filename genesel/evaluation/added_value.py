@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, special
 
-from ..covariates import Encoder
+from ..cohorts.covariates import Encoder
 from ..dataset import Displayed
+from ..engine.result import Evaluation
 from ..errors import GeneselError, counted, in_words
 from .controls import SIGNIFICANCE
 from .reporting import can_score
-from .result import Evaluation
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

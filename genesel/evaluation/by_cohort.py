@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from ..engine.result import Evaluation
 from ..genes import resolve
 from ..outcomes import Outcome, Resampling
-from .result import Evaluation
 
 
 def by_cohort(result: Evaluation, method: str = "panel") -> pd.DataFrame | None:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..methods import WITH_COVARIATES
-from .result import Evaluation
+from ..engine.result import Evaluation
+from ..methods.shortcuts import WITH_COVARIATES
 
 NEARLY = 0.02  # of the headline score
 

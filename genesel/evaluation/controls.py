@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from ..dataset import Displayed
+from ..engine.folds import Split, derived_seed, drawn_folds, fold_splits, in_sample_order
+from ..engine.result import Evaluation
+from ..engine.runner import Runner
+from ..engine.study import Fold, Study
 from ..errors import check_count
-from ..methods import refitted
+from ..methods.shortcuts import refitted
 from ..outcomes import Outcome
-from .folds import Split, derived_seed, drawn_folds, fold_splits, in_sample_order
-from .result import Evaluation
-from .runner import Runner
-from .study import Fold, Study
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,11 +8,11 @@ import pandas as pd
 from scipy import special
 
 from ..dataset import Dataset
-from .folds import Split, derived_seed
+from ..engine.folds import Split, derived_seed
+from ..engine.result import Evaluation
+from ..engine.runner import Runner
+from ..engine.study import Fold, Study
 from .quality import Overview
-from .result import Evaluation
-from .runner import Runner
-from .study import Fold, Study
 
 _FOLLOWS = 0.01  # the p-value under which a fact follows the outcome
 _SHAPES = 0.001  # and under which it shapes the expression

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score, roc_curve
 
+from ..engine.result import Evaluation
 from ..errors import GeneselError
 from ..outcomes import Classes
 from ..outcomes.intervals import wilson_interval
-from .result import Evaluation
 
 
 def _classes(result: Evaluation) -> Classes:

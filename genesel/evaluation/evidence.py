@@ -8,9 +8,12 @@ import numpy as np
 import pandas as pd
 
 from ..dataset import Displayed
+from ..engine.result import Evaluation
+from ..engine.runner import Runner
+from ..engine.stability import nogueira_index
 from ..errors import counted, in_words, listing, option
 from ..genes import resolve
-from ..methods import WITH_COVARIATES
+from ..methods.shortcuts import WITH_COVARIATES
 from ..outcomes import Classes
 from . import design
 from .added_value import AddedValue, added_value
@@ -18,9 +21,6 @@ from .comparison import clearly_better
 from .controls import SIGNIFICANCE, Control, permutation_test, random_panels
 from .diagnostics import per_class
 from .quality import Overview
-from .result import Evaluation
-from .runner import Runner
-from .stability import nogueira_index
 
 _RECOGNISED = 0.7  # a class whose sensitivity is lower is named in a caution
 _OPENINGS = {

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from .. import __version__
 from ..dataset import Displayed
 from ..errors import counted, in_words
+from ..panel.threshold import INNER_FOLDS
 from ..storage import shipped
-from ..threshold import INNER_FOLDS
 from .evidence import Evidence
 from .operating_point import OperatingPoint
 from .reporting import left_out_table

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from ..cohorts.patients import with_patients
 from ..dataset import Dataset
+from ..engine.folds import Split, design_folds, fold_splits
+from ..engine.result import Evaluation
+from ..engine.runner import Runner
+from ..engine.settings import Settings
+from ..engine.study import Fit, Study, fit_methods
 from ..errors import GeneselError, check_count
 from ..genes import load_network
-from ..methods import METHODS, NETWORK_METHOD
-from ..patients import with_patients
+from ..methods.given import resolve_methods
+from ..methods.shortcuts import METHODS, NETWORK_METHOD
 from ..selection.network import ColumnNetwork
-from ..settings import Settings
-from .contestants import resolve_methods
-from .folds import Split, design_folds, fold_splits
-from .result import Evaluation
-from .runner import Runner
-from .study import Fit, Study, fit_methods
 
 
 def evaluate(

@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 
 from ..dataset import Displayed
+from ..engine.folds import Split, fold_splits
+from ..engine.result import Evaluation
+from ..engine.runner import Runner
+from ..engine.study import Fold, Study
 from ..errors import check_choice
 from ..outcomes import Classes, Survival
 from ..outcomes.intervals import wilson_interval
 from ..panel.prevalence import at_shares, class_shares
-from ..threshold import Threshold
+from ..panel.threshold import Threshold
 from .added_value import MODELS
-from .folds import Split, fold_splits
-from .result import Evaluation
-from .runner import Runner
-from .study import Fold, Study
 
 
 @dataclass(frozen=True, eq=False, repr=False)

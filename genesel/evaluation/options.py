@@ -10,7 +10,7 @@ from ..errors import GeneselError, check_count, option
 from ..genes.gene_sets import BUILT_IN, load_gene_sets
 from ..genes.identifiers import species_of
 from ..panel.prevalence import class_shares
-from ..threshold import Threshold
+from ..panel.threshold import Threshold
 
 
 def check_options(

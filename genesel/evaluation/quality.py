@@ -8,9 +8,9 @@ import pandas as pd
 from sklearn.decomposition import PCA
 
 from ..dataset import Dataset, Displayed
+from ..engine.settings import Settings
+from ..engine.training import Training
 from ..errors import counted
-from ..settings import Settings
-from ..training import Training
 
 _VARIABLE_GENES = 2000
 _PATTERNS = 10

@@ -8,12 +8,12 @@ import pandas as pd
 from scipy import special
 from sklearn.linear_model import LogisticRegression
 
-from ..covariates import as_text, common_levels, is_number
+from ..cohorts.covariates import as_text, common_levels, is_number
 from ..dataset import Dataset
+from ..engine.result import Evaluation
 from ..errors import GeneselError
 from ..outcomes.intervals import Z
 from ..outcomes.risk_sets import RiskSets
-from .result import Evaluation
 
 SMALLEST_SUBGROUP = 15
 _FEW_VALUES = 5  # a number with no more, such as a grade, is listed value by value

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from ..engine.result import Evaluation
 from ..errors import GeneselError, listing, option
 from ..outcomes import Outcome, Survival
 from ..outcomes.intervals import Z, wilson_interval
@@ -18,7 +19,6 @@ from ..outcomes.risk_sets import RiskSets
 from ..outcomes.survival import RISK_GROUPS, check_horizon
 from ..selection.regression import checked_outcome
 from .controls import Control, Run
-from .result import Evaluation
 
 _SURVIVAL = "survival_at_"
 _EVENTS_PER_GROUP = 15

@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
+from ..engine.training import Training
 from ..preprocessing import levels_lost, to_log
 from ..preprocessing.logs import UNLOGGED, row_medians
 from ..preprocessing.recipe import Recipe
-from ..training import Training
 from .envelope import Envelope
 
 ALONE = ("panel", "nothing")  # the ways to normalise that take no further gene

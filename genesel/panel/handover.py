@@ -10,7 +10,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader
 from scipy.special import logit, softmax
 
-from ..covariates import Term
+from ..cohorts.covariates import Term
 from ..preprocessing.logs import LAST_CYCLE, UNLOGGED
 from ..preprocessing.scale import SCALE_WORDS
 from ..storage import atomic_path

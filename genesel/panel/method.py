@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ..covariates import Encoder
+from ..cohorts.covariates import Encoder
 from ..dataset import Dataset
+from ..engine.training import Training
 from ..selection.panel_classifier import PanelClassifier
 from ..selection.panel_regressor import PanelRegressor
-from ..training import Training
 from .assay import ALONE, Assay, measured, without_levels
 
 _ESTIMATORS = {"classes": PanelClassifier, "survival": PanelRegressor, "value": PanelRegressor}

@@ -9,17 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..covariates import Encoder
+from ..cohorts.covariates import Encoder
+from ..cohorts.patients import with_patients
 from ..dataset import Dataset, Displayed
+from ..engine.settings import Settings
+from ..engine.training import Training
 from ..errors import GeneselError, check_count, in_words, listing, option
 from ..genes import resolve
-from ..patients import with_patients
 from ..preprocessing import levels_lost
 from ..preprocessing.references import BROAD_PROFILE
 from ..preprocessing.scale import SCALE_WORDS
-from ..settings import Settings
-from ..threshold import Threshold
-from ..training import Training
 from . import file, stored
 from .assay import ALONE, Assay
 from .envelope import wild_values
@@ -29,6 +28,7 @@ from .matching import Gene, described
 from .method import PanelMethod, predictions
 from .prevalence import at_shares, class_shares
 from .provenance import record
+from .threshold import Threshold
 
 _ALONE = "The panel's own genes were put on the log2 scale, and no other gene is used."
 _CONTRARY = (

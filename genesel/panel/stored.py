@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from ..covariates import Encoder
+from ..cohorts.covariates import Encoder
 from ..preprocessing.recipe import Recipe
 from ..selection.class_model import ClassModel
 from ..selection.discriminant import Discriminant
 from ..selection.score_model import SurvivalModel, ValueModel
-from ..threshold import Threshold
 from .assay import Assay
 from .envelope import Envelope
 from .matching import Gene
+from .threshold import Threshold
 
 _MODELS: dict[str, Any] = {
     model.kind: model for model in (ClassModel, SurvivalModel, ValueModel, Discriminant)

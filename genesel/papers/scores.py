@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ..dataset import Dataset
+from ..engine.study import Fit
 from ..errors import check_count
 from ..evaluation import Evaluation
-from ..evaluation.study import Fit
 from ..scoring import SubsetScorer, fold_codes
 from .comparison import cells
 from .published import TITLES

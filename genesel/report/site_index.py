@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..errors import counted
 from ..io import read_csv, write_csv
-from ..methods import METHODS
+from ..methods.shortcuts import METHODS
 from ..outcomes import Classes, Survival, Value
 from ..plots.runs import plot_runs
 from ..plots.style import use_style

@@ -10,6 +10,7 @@ from sklearn.metrics import balanced_accuracy_score
 import genesel
 from benchmarks.clinical import KINDS, SHAPES, study
 from genesel import GeneselError
+from genesel.engine.training import Fitted
 from genesel.evaluation import (
     Runner,
     added_value,
@@ -26,8 +27,7 @@ from genesel.evaluation import (
 from genesel.evaluation.added_value import conditional_test
 from genesel.methods import Method
 from genesel.outcomes import Classes
-from genesel.threshold import Threshold
-from genesel.training import Fitted
+from genesel.panel.threshold import Threshold
 
 THREE = ["covariates", "panel", "panel+covariates"]
 

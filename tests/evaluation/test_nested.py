@@ -10,9 +10,9 @@ from sklearn.preprocessing import StandardScaler
 
 import genesel
 from genesel import Dataset, GeneselError, evaluate
+from genesel.engine.settings import Budget
 from genesel.evaluation import outer_folds
 from genesel.methods import default_methods
-from genesel.settings import Budget
 from tests.simulated import patient_effect, planted
 
 

@@ -26,8 +26,8 @@ from sklearn.svm import SVC
 
 import genesel
 from genesel import Dataset, GeneselError, evaluate
+from genesel.engine.runner import Runner
 from genesel.evaluation import fit_all, paired_differences
-from genesel.evaluation.runner import Runner
 from genesel.methods import METHODS, Method, Ranking
 from tests.simulated import patient_effect, planted
 

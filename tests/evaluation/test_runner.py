@@ -15,7 +15,8 @@ import pytest
 
 from genesel import GeneselError, evaluate
 from genesel._kernels.jit import kernel
-from genesel.evaluation import Runner, checkpoints
+from genesel.engine import checkpoints
+from genesel.evaluation import Runner
 from tests.simulated import planted
 
 CALLS = []

@@ -7,10 +7,10 @@ from scipy import stats
 
 from benchmarks.coverage import trial
 from genesel import Dataset, evaluate
+from genesel.engine.stability import nogueira_index
 from genesel.evaluation import Runner, chosen, diagnostics, gather_evidence
 from genesel.evaluation.comparison import corrected_winner, paired_differences, smaller_panel
 from genesel.evaluation.controls import permutation_test
-from genesel.evaluation.stability import nogueira_index
 from genesel.outcomes import Classes, Resampling
 from genesel.outcomes.intervals import wilson_interval
 from tests.simulated import planted

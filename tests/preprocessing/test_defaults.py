@@ -8,8 +8,8 @@ import genesel
 from benchmarks.counts import counts
 from genesel import Dataset, GeneselError, Panel, Preprocessor
 from genesel.dataset import SCALES
+from genesel.engine.settings import Settings
 from genesel.preprocessing import levels_lost, to_log
-from genesel.settings import Settings
 
 Y = np.arange(60) % 2
 HOUSEKEEPERS = ["ACTB", "Gapdh", "B2M-Hs99999907_m1"]

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .catalogue import open_dataset
-from .dataset import Dataset, source_id
-from .errors import GeneselError, check_choice, counted, in_words, listing, option
-from .genes.identifiers import best_names, resolve, sure_genes
-from .io import blaming, read
-from .preprocessing import Preprocessor, levels_lost, scale_of, to_log
-from .preprocessing.references import BROAD_PROFILE, find_housekeepers
-from .preprocessing.scale import SCALE_WORDS
+from ..catalogue import open_dataset
+from ..dataset import Dataset, source_id
+from ..errors import GeneselError, check_choice, counted, in_words, listing, option
+from ..genes.identifiers import best_names, resolve, sure_genes
+from ..io import blaming, read
+from ..preprocessing import Preprocessor, levels_lost, scale_of, to_log
+from ..preprocessing.references import BROAD_PROFILE, find_housekeepers
+from ..preprocessing.scale import SCALE_WORDS
 
 _LISTS = ("classes", "covariates", "time")  # options whose list is not one item a cohort
 _COMMON_LEVEL = 10.0  # in log2: about where the brighter half of an array's genes lie

@@ -9,12 +9,12 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import make_pipeline
 
 from ..dataset import Dataset, source_id
+from ..engine.training import Fitted, Training
 from ..errors import GeneselError, check_choice, counted, listing
 from ..genes import translate
-from ..methods import Method, default_methods, refitted, shortcuts
-from ..pipelines import Piped
 from ..scoring import make_classifier
-from ..training import Fitted, Training
+from .pipelines import Piped
+from .shortcuts import Method, default_methods, refitted, shortcuts
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,12 @@ from scipy.special import ndtri
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.extmath import randomized_svd
 
-from .dataset import Dataset
-from .errors import counted, in_words
-from .preprocessing import infer_scale, log_terms, to_log
-from .preprocessing.logs import row_medians
-from .preprocessing.scale import some_rows
-from .preprocessing.tally import Tally
+from ..dataset import Dataset
+from ..errors import counted, in_words
+from ..preprocessing import infer_scale, log_terms, to_log
+from ..preprocessing.logs import row_medians
+from ..preprocessing.scale import some_rows
+from ..preprocessing.tally import Tally
 
 _BARCODE = re.compile(r"(?i)(TCGA[-._]\w\w[-._][A-Z0-9]{4}|TARGET[-._]\d\d[-._][A-Z0-9]{6})")
 _PATIENT_COLUMN = re.compile(

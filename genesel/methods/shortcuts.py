@@ -7,38 +7,27 @@ from typing import Any
 
 import numpy as np
 
-from .covariates import Encoder
-from .dataset import Dataset
-from .panel import PanelMethod
-from .scoring import make_classifier
-from .scoring.logistic import Logistic
-from .selection.baselines import elastic_net_order, svm_rfe_order
-from .selection.ftest import f_order
-from .selection.genetic import GeneticSelector
-from .selection.mice import MICE, RIDGE, THRESHOLD
-from .selection.mrmr import MRMR
-from .selection.relieff import ReliefF
-from .selection.rivals import LassoRegressor, RidgeRegressor, UnivariateRegressor
-from .training import Fitted, Training
+from ..cohorts.covariates import Encoder
+from ..dataset import Dataset
+from ..engine.training import CURVE_SIZES, Fitted, Method, Training
+from ..panel import PanelMethod
+from ..scoring import make_classifier
+from ..scoring.logistic import Logistic
+from ..selection.baselines import elastic_net_order, svm_rfe_order
+from ..selection.ftest import f_order
+from ..selection.genetic import GeneticSelector
+from ..selection.mice import MICE, RIDGE, THRESHOLD
+from ..selection.mrmr import MRMR
+from ..selection.relieff import ReliefF
+from ..selection.rivals import LassoRegressor, RidgeRegressor, UnivariateRegressor
 
 NETWORK_METHOD = "relieff-ga-network"
-CURVE_SIZES = (2, 3, 5, 7, 10, 15, 20)
 # For each kind of outcome, what predicts from z-scored genes that were chosen by other means.
 PLAIN_MODELS: dict[str, Callable[[], Any]] = {
     "classes": lambda: Logistic,
     "survival": RidgeRegressor,
     "value": RidgeRegressor,
 }
-
-
-@dataclass(frozen=True)
-class Method:
-    """A way from a fold's training samples to genes and predictions, with words for a report."""
-
-    title: str
-    fit: Callable[[Training], Any]
-    description: str
-    citation: str = ""
 
 
 def refitted(training: Training, genes: np.ndarray, model: Any = None) -> Callable[..., np.ndarray]:

@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from .errors import GeneselError, check_choice, option
-from .outcomes import Classes, Outcome, Resampling
-from .scoring import fold_codes
-from .training import Training
+from ..engine.training import Training
+from ..errors import GeneselError, check_choice, option
+from ..outcomes import Classes, Outcome, Resampling
+from ..scoring import fold_codes
 
 INNER_FOLDS = 5
 

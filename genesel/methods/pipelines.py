@@ -13,10 +13,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.validation import has_fit_parameter
 
-from .dataset import Dataset
-from .errors import GeneselError
-from .preprocessing import Preprocessor
-from .training import Fitted, Training
+from ..dataset import Dataset
+from ..engine.training import Fitted, Training
+from ..errors import GeneselError
+from ..preprocessing import Preprocessor
 
 
 @dataclass(frozen=True, eq=False)

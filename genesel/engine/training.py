@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .dataset import Dataset
-from .errors import GeneselError
-from .preprocessing import Preprocessor
+from ..dataset import Dataset
+from ..errors import GeneselError
+from ..preprocessing import Preprocessor
 from .settings import Settings
 
+CURVE_SIZES = (2, 3, 5, 7, 10, 15, 20)
 _FOLLOWS_THE_OUTCOME = ("_levelled", "adjusted", "scaled")
 
 
@@ -160,3 +161,13 @@ class Fitted:
     predict_by_size: Callable[[Dataset, Sequence[int]], Sequence[np.ndarray]] | None = None
     search_score: float = np.nan
     estimator: Any = None
+
+
+@dataclass(frozen=True)
+class Method:
+    """A way from a fold's training samples to genes and predictions, with words for a report."""
+
+    title: str
+    fit: Callable[[Training], Any]
+    description: str
+    citation: str = ""

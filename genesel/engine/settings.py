@@ -7,15 +7,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from .dataset import Dataset, source_id
-from .errors import GeneselError, check_count, listing
-from .genes import resolve, translate
-from .genes.identifiers import best_names
-from .genes.measurable import measurable_columns
-from .preprocessing import Preprocessor, scale_of
-from .preprocessing.anchor import check_anchored
-from .preprocessing.references import BROAD_PROFILE
-from .selection.network import ColumnNetwork
+from ..dataset import Dataset, source_id
+from ..errors import GeneselError, check_count, listing
+from ..genes import resolve, translate
+from ..genes.identifiers import best_names
+from ..genes.measurable import measurable_columns
+from ..preprocessing import Preprocessor, scale_of
+from ..preprocessing.anchor import check_anchored
+from ..preprocessing.references import BROAD_PROFILE
+from ..selection.network import ColumnNetwork
 
 LARGE_COHORT = 200
 HUGE_COHORT = 2000

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from .errors import GeneselError, counted, in_words, listing, option
+from ..errors import GeneselError, counted, in_words, listing, option
 
 MOST_LEVELS = 100
 _SMALLEST_LEVEL = 3  # a rarer level teaches nothing, and could name a patient

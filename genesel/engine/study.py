@@ -10,11 +10,10 @@ import numpy as np
 
 from ..dataset import Dataset
 from ..errors import GeneselError
-from ..methods import CURVE_SIZES, Method
 from ..outcomes import Outcome
-from ..settings import Settings
-from ..training import Training
 from .folds import Split
+from .settings import Settings
+from .training import CURVE_SIZES, Method, Training
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Folds, workers and saved progress: where methods meet samples that they never saw."""

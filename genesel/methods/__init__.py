@@ -1,0 +1,6 @@
+"""What can be evaluated: any estimator, a list of genes, or a short name for an estimator."""
+
+from ..engine.training import Method
+from .shortcuts import METHODS, NETWORK_METHOD, Ranking, default_methods
+
+__all__ = ["METHODS", "NETWORK_METHOD", "Method", "Ranking", "default_methods"]
