@@ -9,7 +9,6 @@ import pandas as pd
 
 from ..dataset import Dataset, source_id
 from ..errors import GeneselError, check_choice, listing
-from .human import official_symbol
 from .id_types import ID_TYPES, id_types
 from .probe_map import read_probe_map, split_genes
 from .resolver import Matches, Resolver, texts
@@ -21,9 +20,11 @@ _UNNAMED = {
     "number": "numbers that were not read as Entrez ids, as they may be probes, clones or "
     "columns (set id_type to 'entrez' if they are Entrez ids, or give a probe map)",
     "placeholder": "numbered placeholder names, which stand for no known gene",
-    "doubtful": "matches with a human alias that were ignored, as few of the names are human "
-    "symbols (set species, or set id_type to 'symbol')",
 }
+_FOREIGN = (
+    "The symbols do not look human, so the human tables were not used for them. Set species, or "
+    "set id_type to 'symbol' if they are human."
+)
 
 
 def resolve(
@@ -44,8 +45,8 @@ def resolve(
     """
     if isinstance(ids, pd.DataFrame) and {"id", "entrez"} <= set(ids.columns):
         return ids
-    species = species_name(species)
-    resolver = Resolver(species)
+    species, typed = species_name(species), not isinstance(ids, Dataset | pd.DataFrame)
+    resolver = Resolver(species, foreign=False if id_type else None, typed=typed)
     given, info, platform = _parts(ids)
     names = [source_id(gene).strip() for gene in given]
     if id_type:
@@ -53,11 +54,10 @@ def resolve(
         kinds = np.full(len(names), id_type, dtype=object)
     else:
         on_array = bool(platform) and "seq" not in platform.lower()
-        typed = not isinstance(ids, Dataset | pd.DataFrame)
         kinds = id_types(names, resolver.is_human, typed, on_array or _is_given(probe_map))
     matches = _matches(resolver, names, kinds, info, probe_map)
-    if resolver.is_human and not id_type:
-        _drop_chance_aliases(matches, names, kinds, info.get("symbol", [""] * len(names)))
+    if resolver.foreign:
+        kinds[kinds == "symbol"] = "foreign"
     # What the file calls a gene is worth showing even if no table knows that name.
     described = info.get("description") or info.get("symbol") or [""] * len(given)
     table = pd.DataFrame(
@@ -70,7 +70,8 @@ def resolve(
         },
         dtype=object,
     )
-    table.attrs["notes"] = tuple(dict.fromkeys([*resolver.tables.notes, *resolver.mygene.notes]))
+    notes = [*resolver.tables.notes, *resolver.mygene.notes, *[_FOREIGN] * bool(resolver.foreign)]
+    table.attrs["notes"] = tuple(dict.fromkeys(notes))
     return table
 
 
@@ -134,23 +135,9 @@ def _matches(
     from_ids(names, kinds)
     if "//" in "".join(names):
         from_column([split_genes(n) if "//" in n else [] for n in names], "symbol", "symbol")
-    if "description" in info and resolver.is_human:
+    if "description" in info and resolver.is_human and not resolver.foreign:
         from_ids(info["description"], np.full_like(kinds, "title"), kinds != "control")
     return matches
-
-
-def _drop_chance_aliases(
-    matches: Matches, names: list[str], kinds: np.ndarray, symbols: list[str]
-) -> None:
-    """Where few names are human at all, as in yeast, those that equal an alias do so by chance."""
-    words = kinds == "symbol"
-    if words.sum() < 50 or matches.open[words].mean() < 2 / 3:
-        return
-    by_own_name = (matches.how == "alias") | (texts(names) == texts(symbols))
-    chance = words & by_own_name & np.array([not official_symbol(name.upper()) for name in names])
-    chance &= np.isin(matches.how, ["alias", "symbol column"])
-    matches.genes[chance] = matches.how[chance] = ""
-    kinds[chance] = "doubtful"
 
 
 def _or_missing(values: np.ndarray) -> np.ndarray:
@@ -220,18 +207,6 @@ def coverage(identities: pd.DataFrame) -> str:
         # A description shows that numbers are clones, with no need to suggest otherwise.
         if unresolved[kind] > 1 and not (kind == "number" and by_title):
             words.append(f"There are {unresolved[kind]:,} {reason}.")
-    if species_of(identities) == HUMAN and total >= 50:
-        ids = identities["id"]
-        if (
-            ids.str.fullmatch(r"[A-Z][a-z][a-z0-9-]+|ENS[A-Z]{3}G.*")
-            .where(identities["id_type"] != "placeholder", False)
-            .mean()
-            > 0.5
-        ):
-            words.append(
-                "The ids are spelt like those of a mouse or another animal, but were read as "
-                "human. If they are not human, set species."
-            )
     return " ".join([*words, *identities.attrs.get("notes", ())])
 
 

@@ -138,13 +138,18 @@ class MyGene:
 
 
 def _grouped(terms: list[str], hits: list[Any]) -> dict[str, Answer]:
-    """A term may have several hits, so they are joined by its text, never by position."""
+    """A term may have several hits, so they are joined by its text, never by position.
+
+    A term that the reply lacks gets no answer, so it is asked for again the next time.
+    """
     genes: dict[str, list[Gene]] = {}
     for hit in hits:
         found = genes.setdefault(str(hit["query"]), [])
         if not hit.get("notfound"):
             found.append(_gene(hit))
-    return {term: Answer(genes[term], date.today().isoformat()) for term in terms}
+    if genes.keys().isdisjoint(terms):
+        raise ValueError("The reply answers none of the terms.")
+    return {term: Answer(genes[term], date.today().isoformat()) for term in genes.keys() & terms}
 
 
 def _each(value: Any) -> list[Any]:

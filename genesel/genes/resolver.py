@@ -13,6 +13,7 @@ from .id_types import shapes
 from .mygene_client import Answer, MyGene
 from .species import HUMAN
 
+_LONG_LIST = 50  # symbols, from which the share that match says something
 # For a kind of id: the kind that it is looked up as, and how it loses its version or wrapping.
 _UNWRAP: dict[str, tuple[str, Callable[[str], str]]] = {
     "entrez": ("entrez", lambda name: name.removesuffix(".0").partition("_")[0]),
@@ -58,10 +59,26 @@ def _by_kind(names: np.ndarray, kinds: np.ndarray) -> Iterator[tuple[str, np.nda
         yield kind, positions
 
 
-class Resolver:
-    """Looks ids up, and remembers what it learnt of their genes."""
+def _are_foreign(matched: np.ndarray, n_symbols: int, typed: bool) -> bool:
+    """Whether symbols that match human ones, in some letter case, belong to another species.
 
-    def __init__(self, species: str) -> None:
+    Human symbols are in capitals, a mouse's are like Irgm1, and a fish's like tp53, which is also
+    how people type a human one. Yeast's are in capitals too, but few of a long list match at all.
+    """
+    spelling = re.compile(r"[A-Z].*[a-z].*" if typed else r".*[a-z].*")
+    unlike = np.mean([bool(spelling.fullmatch(name.replace("orf", ""))) for name in matched])
+    return bool(unlike > 0.5 or (n_symbols >= _LONG_LIST and len(matched) < n_symbols / 3))
+
+
+class Resolver:
+    """Looks ids up, and remembers what it learnt of their genes.
+
+    `foreign` says that symbols are some other species', though `species` is human, the default.
+    With None, the first symbols that match decide it. `typed` marks a plain list of ids.
+    """
+
+    def __init__(self, species: str, foreign: bool | None = False, typed: bool = True) -> None:
+        self.foreign, self._typed = foreign, typed
         self.is_human = species == HUMAN
         self.mygene = MyGene(species)
         self.tables = HumanTables()
@@ -71,6 +88,7 @@ class Resolver:
         """The genes of each id, without MyGene.info if they are human."""
         if not self.is_human:
             return self.ask(names, kinds)
+        names = texts(names)
         terms, matches = texts(map(str.upper, names)), Matches(len(kinds))
         for kind, rest in _by_kind(terms, kinds):
             steps = self.tables.steps.get(kind, [])
@@ -78,6 +96,11 @@ class Resolver:
                 steps = [*steps[1:], steps[0]]  # a few among many symbols are likelier aliases
             for how, find in steps:
                 rest = matches.record(rest, map(find, terms[rest]), how)
+        by_name = (matches.how == "symbol") | (matches.how == "alias")
+        if self.foreign is None and by_name.any():
+            self.foreign = _are_foreign(names[by_name], np.sum(kinds == "symbol"), self._typed)
+        if self.foreign:
+            matches.genes[by_name] = matches.how[by_name] = ""
         return matches
 
     def match_cells(self, cells: list[list[str]], kind: str) -> list[str]:
@@ -104,12 +127,14 @@ class Resolver:
         return matches
 
     def _genes_of(self, term: str, answer: Answer) -> str:
-        genes = [gene for gene in answer.genes if re.fullmatch(r"\d{1,15}", gene["entrez"])]
+        # In the fly, dl and Dl are different genes. The best hits are chosen before those without
+        # an Entrez id are dropped, or another gene's alias would take the place of such a gene.
+        exact = [gene for gene in answer.genes if gene["symbol"] == term]
+        official = [gene for gene in answer.genes if gene["symbol"].upper() == term.upper()]
+        best = exact or official or answer.genes
+        genes = [gene for gene in best if re.fullmatch(r"\d{1,15}", gene["entrez"])]
         self._named |= {gene["entrez"]: (gene["symbol"], gene["name"]) for gene in genes}
-        # In the fly, dl and Dl are different genes.
-        exact = [gene for gene in genes if gene["symbol"] == term]
-        official = exact or [gene for gene in genes if gene["symbol"].upper() == term.upper()]
-        return tables.joined(gene["entrez"] for gene in official or genes)
+        return tables.joined(gene["entrez"] for gene in genes)
 
     def described(self, entrez: Iterable[str]) -> pd.DataFrame:
         """The symbol and name of each gene; missing where unknown."""

@@ -138,7 +138,7 @@ def test_gene_info_is_used_and_titles_are_marked():
     info = pd.DataFrame(
         {
             "entrez": ["7157", "", "", ""],
-            "symbol": ["", "zyx", "", ""],
+            "symbol": ["", "ZYX", "", ""],
             "description": ["", "", "15 kDa selenoprotein", "ESTs"],
         }
     )
@@ -151,16 +151,45 @@ def test_gene_info_is_used_and_titles_are_marked():
 
 def test_human_tables_are_not_applied_to_a_mouse():
     assert symbols(annotate(["Actb", "TP53", "7157"], species="mouse")) == ["", "", ""]
-    spelt_like_mouse = [name.capitalize() for name in tables.genes()["symbol"].tolist()[5000:5100]]
-    assert "set species" in coverage(resolve(spelt_like_mouse))
     with pytest.raises(GeneselError, match="Did you mean 'mouse'"):
         annotate(["Actb"], species="muose")
+
+
+MOUSE = ["Irgm1", "Actb", "Cd4", "C3", "Gapdh"]
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        MOUSE,
+        MOUSE[:1],
+        matrix(MOUSE),
+        matrix([name.lower() for name in MOUSE]),
+        matrix(
+            [f"ENSMUSG{number:011}" for number in range(5)],
+            gene_info=pd.DataFrame({"symbol": MOUSE, "description": "15 kDa selenoprotein"}),
+        ),
+    ],
+)
+def test_symbols_spelt_as_another_species_get_no_human_gene_by_default(ids):
+    table = annotate(ids)
+    assert not any(symbols(table)) and "Set species" in table.attrs["notes"][0]
+
+
+def test_human_symbols_with_small_letters_are_still_human():
+    assert symbols(resolve(matrix(["C1orf43", "C11orf58", "TP53"]))) == [
+        "C1orf43",
+        "C11orf58",
+        "TP53",
+    ]
+    assert symbols(resolve(matrix(["Sept9", "ZYX", "TP53"]))) == ["SEPTIN9", "ZYX", "TP53"]
+    assert symbols(resolve(["Tp53"], id_type="symbol")) == ["TP53"]
 
 
 def test_another_species_names_are_not_taken_for_human_aliases():
     yeast = ["TP53", "CDC19", "SSA1", *(f"YAL{i:03}W" for i in range(60))]
     table = resolve(yeast)
-    assert symbols(table)[:3] == ["TP53", "", ""] and "set species" in coverage(table)
+    assert not any(symbols(table)) and "Set species" in coverage(table)
     assert all(symbols(resolve(yeast, id_type="symbol"))[:3])
 
 

@@ -60,6 +60,25 @@ def test_mouse(service):
     assert {request["species"] for request in service.requests} == {"mouse"}
 
 
+def test_mouse_symbols_are_not_asked_for_as_human_ones(service):
+    service.hits["Irgm1"] = [gene("345611", "IRGM")]
+    assert symbols(annotate(["Irgm1"])) == [""] and service.requests == []
+
+
+def test_an_exact_symbol_without_an_entrez_id_is_not_another_genes_alias(service):
+    service.hits["Gm123"] = [gene("11461", "Actb"), {"_id": "ENSMUSG1", "symbol": "Gm123"}]
+    assert symbols(resolve(["Gm123"], "mouse")) == [""]
+
+
+def test_a_term_that_a_reply_lacks_costs_only_itself_and_is_asked_again(service):
+    service.hits = {"Trp53": [gene("22059", "Trp53")], "Actb": []}
+    table = resolve(["Trp53", "Actb"], "mouse")
+    assert symbols(table) == ["Trp53", ""] and table.attrs["notes"] == ()
+    service.hits["Actb"] = [gene("11461", "Actb")]
+    assert symbols(resolve(["Trp53", "Actb"], "mouse")) == ["Trp53", "Actb"]
+    assert service.requests[-1]["terms"] == ["Actb"]
+
+
 def test_only_gene_ids_leave_the_machine(service):
     ids = ["TP53", "NEWGENE", 'a","b', "Jane Doe", "V1", "7892501"]
     info = pd.DataFrame({"description": ["private"] * len(ids)})
