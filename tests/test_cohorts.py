@@ -19,7 +19,7 @@ def cohort(seed, ids="symbol", n=30, share=0.5, effect=2, **fields):
     logs = LEVELS + rng.normal(0, 1, len(GENES)) + rng.normal(0, 0.5, (n, len(GENES)))
     logs[:, :4] += effect * y[:, None]
     X = pd.DataFrame(logs, [f"S{i}" for i in range(n)], GENES[ids].str[:15])
-    return Dataset(X, **{"y": np.where(y, "case", "control")} | fields)
+    return Dataset(X, **{"y": np.where(y, "case", "control"), "scale": "log"} | fields)
 
 
 def with_values(data, convert, scale=None):
@@ -32,7 +32,7 @@ def platforms():
         "array": cohort(1),
         "seq": with_values(cohort(2, "ensembl"), lambda X: np.exp2(X.iloc[:, :90]).round()),
         "card": with_values(cohort(3, "entrez"), lambda X: 38 - X.iloc[:, ::-1], "ct"),
-        "spotted": with_values(cohort(4), lambda X: X - X.mean()),
+        "spotted": with_values(cohort(4), lambda X: X - X.mean(), "ratio"),
     }
 
 
@@ -63,7 +63,7 @@ def test_a_cohort_cannot_pass_for_a_class():
 def test_a_blank_is_filled_from_its_own_cohort(platforms):
     spotted, array = (platforms[name].X.copy() for name in ("spotted", "array"))
     spotted.iloc[0, 10] = array.iloc[0, 10] = spotted.iloc[:, 11] = np.nan
-    X = combine([Dataset(array), Dataset(spotted)]).X
+    X = combine([Dataset(array, scale="log"), Dataset(spotted, scale="ratio")]).X
     assert abs(X.iloc[30, 10]) < 0.3 and abs(X.iloc[0, 10] - X.iloc[1:30, 10].mean()) < 0.3
     assert GENES["symbol"].iloc[11] not in X
 
@@ -127,7 +127,7 @@ def sex(seed, *values):
         (lambda: [sex(1, "F", "M"), sex(2, "female", "male")], "'sex' differently"),
         (lambda: [sex(1, "F", "M"), sex(2, 0.0, 1.0)], "'sex' differently"),
         (
-            lambda: [cohort(1), with_values(cohort(2), lambda X: X.add_prefix("x_"))],
+            lambda: [cohort(1), with_values(cohort(2), lambda X: X.add_prefix("x_"), "log")],
             "share no gene",
         ),
         (lambda: [cohort(1), with_values(cohort(2), lambda X: 38 - X)], "cohort 2.*may be Ct"),
@@ -146,7 +146,9 @@ def test_open_study_gives_each_file_its_own_options(platforms, tmp_path):
     files, sheets = ([tmp_path / f"{name}.{end}" for name in names] for end in ("tsv", "csv"))
     listed = open_study(files, samples=sheets, label=names, scale=["log", "ct"], group="")
     card = {"dataset": files[1], "samples": sheets[1], "label": "card", "scale": "ct"}
-    mapped = open_study({"array": files[0], "card": card}, samples=sheets[0], label="array")
+    mapped = open_study(
+        {"array": files[0], "card": card}, samples=sheets[0], label="array", scale="log"
+    )
     assert listed.fingerprint == mapped.fingerprint and len(listed.sources) == 4
     np.testing.assert_allclose(listed.X, combine({name: platforms[name] for name in names}).X)
     assert open_study(files[:1], samples=sheets[:1], label="array").cohorts is None

@@ -13,7 +13,8 @@ def noise(patients, r=0.7, genes=400, seed=0):
     """Samples of one patient correlate at r. The class is the patient's, and means nothing."""
     rng, patients = np.random.default_rng(seed), np.asarray(patients)
     shared, own = rng.normal(size=(2, len(patients), genes))
-    return Dataset(8 + np.sqrt(r) * shared[patients] + np.sqrt(1 - r) * own, patients % 2)
+    X = 8 + np.sqrt(r) * shared[patients] + np.sqrt(1 - r) * own
+    return Dataset(X, patients % 2, scale="log")
 
 
 def found(data):

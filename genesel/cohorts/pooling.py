@@ -256,8 +256,8 @@ def _logged(data: Dataset, symbols: Sequence[str]) -> tuple[np.ndarray, str, str
         levels = np.nanquantile(logs, np.linspace(0.6, 0.95, 8), axis=1).mean(axis=0)
         logs = logs - levels[:, None] + _COMMON_LEVEL
         steps.append("each sample was normalised by its own brighter genes")
-    how = "; ".join([f"Read as {SCALE_WORDS['ratio' if lost else scale]}", *steps])
-    return logs, "ratio" if lost else scale, f"{how}."
+    scale = data.scale or ("ratio" if lost else scale)
+    return logs, scale, "; ".join([f"Read as {SCALE_WORDS[scale]}", *steps]) + "."
 
 
 def _is_log10(logs: np.ndarray) -> bool:

@@ -117,8 +117,9 @@ class Settings:
             symbols=tuple(best_names(resolve(data))) if targeted else (),
         )
         _check_controls(data, settings)
-        if preprocess and scale_of(data.X.to_numpy(), data.scale, settings.symbols) == "ct":
-            settings = replace(settings, scale="ct")
+        scale = preprocess and scale_of(data.X.to_numpy(), data.scale, settings.symbols)
+        if scale == "ct" or (targeted and scale == "log"):  # which way is up is settled once
+            settings = replace(settings, scale=scale)
         has_outcome = any(part is not None for part in (data.y, data.time, data.value))
         if targeted and has_outcome and (directions or settings.reference_genes):
             X, strata = data.X.to_numpy(), data.outcome.strata

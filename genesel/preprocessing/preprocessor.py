@@ -152,8 +152,7 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """What was done, in words for a report."""
         check_is_fitted(self)
         recipe = self.recipe_
-        how = "given" if self.scale else "recognised"
-        steps = [f"The data were {how} as {SCALE_WORDS[self.scale_]}."]
+        steps = [f"The data were read as {SCALE_WORDS[self.scale_]}."]
         if self.scale_ == "ct":
             steps.append("They were subtracted from 40, so that higher means more RNA.")
         steps.append(self._describe_level())

@@ -8,9 +8,8 @@ from ..errors import GeneselError
 from .housekeepers import named_in
 from .logs import UNLOGGED, levels_lost, row_medians, to_log
 from .recipe import positive_logs
-from .scale import clipping_level, some_rows
+from .scale import BROAD_PROFILE, clipping_level, some_rows
 
-BROAD_PROFILE = 1_000
 # With fewer genes, the median gene may well be one that differs between the classes.
 # Counts take that risk, as their depth is never biology, and `check_anchored` guards them.
 # Logged values have mostly been normalised already, so they need a broader profile still.

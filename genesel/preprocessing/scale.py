@@ -18,6 +18,7 @@ SCALE_WORDS = {
 }
 LARGEST_LOG = 50  # above log2 of any count, and above any Ct value
 LEAST_USUAL_CT = 17  # no RNA-seq or array has a median log2 value this high
+BROAD_PROFILE = 1_000  # genes; fewer may be a targeted assay
 _VALUES_READ = 200_000
 
 
@@ -80,6 +81,8 @@ def scale_of(X: np.ndarray, declared: str | None = None, symbols: Sequence[str] 
     """The scale to read a matrix on: the declared one if the values allow it, or the inferred one.
 
     Ct values run the other way from logs, so where they might be either, the user must say.
+    Delta Ct may lie anywhere that logs do. So among the `symbols` of a small assay, only
+    housekeepers at the top show that higher means more RNA.
     """
     if declared is not None:
         check_choice("scale", declared, SCALES)
@@ -102,8 +105,10 @@ def scale_of(X: np.ndarray, declared: str | None = None, symbols: Sequence[str] 
     rank = _rank_of_abundant_genes(rows, symbols) if scale == "log" else 0.5
     if in_range and rank < 0.25:
         return "ct"
-    if (in_range and rank < 0.75) or rank < 0.2:
-        why = "they lie where Ct values do" if in_range else "housekeeping genes are the lowest"
+    small = 0 < len(symbols) < BROAD_PROFILE and scale == "log"
+    in_doubt = in_range or (small and np.abs(cycles).max(initial=0) <= LARGEST_LOG)
+    if rank < (0.75 if in_doubt else 0.2):
+        why = "housekeeping genes are the lowest" if rank < 0.2 else "nothing shows which way is up"
         raise GeneselError(
             f"These may be Ct values, in which higher means less RNA: {why}. Say which with "
             f"{option('scale', 'ct')} (also for delta Ct) or {option('scale', 'log')}."

@@ -198,7 +198,7 @@ def test_blanks_below_a_limit_are_markers(limit):
     X, rng = profile()
     X[:, :5] = rng.normal(4.5, 1, (60, 5)) + 3 * Y[:, None]
     X[np.less(X, 6 if limit == "of the instrument" else np.quantile(X, 0.4, axis=0))] = np.nan
-    data = Dataset(X, Y)
+    data = Dataset(X, Y, scale="log")
     assert (scores(data) > 0.88).all()
     panel, new = Panel.fit(data.take(np.arange(40))), data.take(np.arange(40, 60))
     assert (panel.predict(new)["predicted"] == Y[40:]).mean() >= 0.9
@@ -235,7 +235,7 @@ def test_blanks_that_mark_a_poorer_class_are_not_biology(cause):
         data = (
             Dataset(np.nan_to_num(40 - X, nan=40), Y, scale="ct")
             if "Ct" in cause
-            else Dataset(X, Y)
+            else Dataset(X, Y, scale="log")
         )
         found.append(scores(data, ["panel"], reference_genes=5 if "Ct" in cause else 0))
     assert np.mean(found) < 0.6

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import genesel
@@ -49,3 +50,45 @@ def test_each_kind_of_value_is_recognised_with_or_without_blanks(kind):
 def test_real_data_are_recognised(name):
     data = genesel.load(name)
     assert infer_scale(data.X.to_numpy()) == data.scale
+
+
+def card(housekeeper):
+    """A small assay as delta Ct: the first gene has less RNA in class B."""
+    values = pd.DataFrame(6 + NORMAL[:40, :12], columns=[f"gene{i}" for i in range(12)])
+    values.iloc[20:, 0] += 3
+    return values.assign(GAPDH=0.0) if housekeeper else values, ["A"] * 20 + ["B"] * 20
+
+
+@pytest.mark.parametrize("housekeeper", [False, True])
+@pytest.mark.parametrize("shift", [0, -6])
+def test_a_small_assay_that_may_be_delta_ct_needs_its_scale(housekeeper, shift):
+    X, y = card(housekeeper)
+    data = genesel.Dataset(X + shift, y)
+    for work in (
+        lambda: genesel.evaluate(data, ["f-test"]),
+        lambda: genesel.Panel.fit(data),
+        lambda: genesel.Preprocessor().fit(data.X, y),
+        lambda: genesel.combine([data, genesel.Dataset(X + 1, y, scale="ct")]),
+    ):
+        with pytest.raises(genesel.GeneselError, match="also for delta Ct"):
+            work()
+
+
+def test_housekeepers_at_the_top_show_that_a_small_assay_is_in_logs():
+    X, y = card(True)
+    assert genesel.Preprocessor().fit(-X, y).scale_ == "log"
+
+
+def test_a_real_card_as_delta_ct_needs_its_scale(shared):
+    stem = shared / "cohorts/tb/india_qpcr_gse74092"
+    data = genesel.read(f"{stem}.tsv.gz", samples=f"{stem}.samples.csv", label="label")
+    delta = data.X.sub(data.X["RPL23A"], axis=0)
+    with pytest.raises(genesel.GeneselError, match="nothing shows which way is up"):
+        genesel.evaluate(genesel.Dataset(delta, data.y), ["panel"])
+
+
+def test_combine_keeps_a_declared_scale():
+    parts = [genesel.Dataset(NORMAL[rows], scale="log") for rows in (slice(20), slice(20, 40))]
+    pooled = genesel.combine(parts)
+    assert {pooled.scale, *pooled.cohort_scales.values()} == {"log"}
+    assert "ratio" not in " ".join(pooled.notes)
