@@ -80,7 +80,7 @@ def test_unusable_new_samples_are_refused(new, message):
     [
         (None, "no covariates"),
         (pd.DataFrame({"sex": ["F"] * 9}), "say nothing"),
-        (pd.DataFrame({"town": np.repeat(np.arange(101), 3).astype(str)}), "101 levels"),
+        (pd.DataFrame({"town": np.repeat(np.arange(101), 5).astype(str)}), "101 levels"),
     ],
 )
 def test_unusable_covariates_are_refused(table, message):

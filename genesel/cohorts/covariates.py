@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ..errors import GeneselError, counted, in_words, listing, option
+from ..outcomes.disclosure import FEWEST, enough, patients_in, quantiles
 
 MOST_LEVELS = 100
-_SMALLEST_LEVEL = 3  # a rarer level teaches nothing, and could name a patient
-_SAMPLES_PER_BEND = 60
+_PATIENTS_PER_BEND = 60
 _MOST_BENDS = 3
 
 
@@ -43,12 +43,13 @@ class Term:
 class Encoder:
     """Covariates as z-scored columns without gaps, by rules learnt from training samples.
 
-    A number's effect may bend at up to three quantiles, as the samples allow. Text is compared
-    with its commonest level. A gap, or a level too rare in training, counts as the average patient.
+    A number's effect may bend at up to three quantiles, as the patients allow. Text is compared
+    with its commonest level. A gap, or a level of fewer than five training patients, counts as the
+    average patient: the terms are stored in a panel, so none may describe fewer.
 
     Examples
     --------
-    >>> table = pd.DataFrame({"age": [40, 50, 60] * 2, "nodes": ["no", "yes"] * 3})
+    >>> table = pd.DataFrame({"age": [40, 50, 60] * 4, "nodes": ["no", "yes"] * 6})
     >>> encoder = Encoder.fit(table)
     >>> encoder.names
     ['age', 'nodes is yes']
@@ -60,27 +61,31 @@ class Encoder:
     levels: Mapping[str, list[str]]  # of each covariate that is text, commonest first
 
     @classmethod
-    def fit(cls, table: pd.DataFrame | None) -> Self:
+    def fit(cls, table: pd.DataFrame | None, patients: np.ndarray | None = None) -> Self:
+        """`patients` has each sample's patient. Without it, each sample is one."""
         if table is None or table.empty:
             raise GeneselError(
                 f"The data have no covariates. Name the sheet's columns with "
                 f"{option('covariates', ['age', 'stage'])}."
             )
+        patients = np.arange(len(table)) if patients is None else np.asarray(patients)
         terms, levels = [], {}
         for name, given in table.rename(columns=str).items():
             if is_number(given):
                 column = _numbers(given)
-                candidates = [Term(name), *(Term(name, knot=knot) for knot in _knots(column))]
+                candidates = [Term(name, knot=knot) for knot in [None, *_knots(column, patients)]]
             else:
-                levels[name] = common_levels(as_text(given))
+                levels[name] = common_levels(as_text(given), patients)
                 column = _among(given, levels[name])
                 candidates = [Term(name, level) for level in levels[name][1:]]
-            if column.nunique() > 1:
-                terms += [_standardised(term, column) for term in candidates]
+            for term in candidates:
+                if _varies(values := term.raw(column), patients):
+                    mean, spread = float(np.nanmean(values)), float(np.nanstd(values))
+                    terms.append(replace(term, mean=mean, spread=spread))
         if not terms:
             raise GeneselError(
                 f"The covariates ({listing(table)}) say nothing: each is blank, the same for all, "
-                f"or has no two levels with {_SMALLEST_LEVEL} training samples. Leave them out."
+                f"or has no two levels with {FEWEST} training patients. Leave them out."
             )
         return cls(tuple(terms), levels)
 
@@ -144,10 +149,10 @@ def _among(column: pd.Series, levels: list[str]) -> pd.Series:
     return text.where(text.isin(levels))
 
 
-def common_levels(text: pd.Series) -> list[str]:
-    """The levels that have samples enough to learn from, commonest first."""
-    counts = text.value_counts().sort_index().sort_values(ascending=False, kind="stable")
-    if len(levels := counts.index[counts >= _SMALLEST_LEVEL].tolist()) > MOST_LEVELS:
+def common_levels(text: pd.Series, patients: np.ndarray) -> list[str]:
+    """The levels that enough patients have, commonest first."""
+    counts = patients_in(patients, text).sort_values(ascending=False, kind="stable")
+    if len(levels := counts.index[counts >= FEWEST].tolist()) > MOST_LEVELS:
         raise GeneselError(
             f"The covariate {text.name!r} has {len(levels):,} levels, and the limit is "
             f"{MOST_LEVELS}. Merge some, or leave it out."
@@ -166,13 +171,13 @@ def _numbers(column: pd.Series) -> pd.Series:
     return numbers
 
 
-def _knots(column: pd.Series) -> list[float]:
-    known = column.dropna()
-    bends = min(len(known) // _SAMPLES_PER_BEND, _MOST_BENDS)
-    quantiles = known.quantile(np.arange(1, bends + 1) / (bends + 1), interpolation="lower")
-    return sorted({float(knot) for knot in quantiles if known.min() < knot < known.max()})
+def _knots(column: pd.Series, patients: np.ndarray) -> list[float]:
+    bends = min(len(set(patients[column.notna()])) // _PATIENTS_PER_BEND, _MOST_BENDS)
+    knots = quantiles(column, patients, np.arange(1, bends + 1) / (bends + 1))
+    return sorted({float(knot) for knot in knots if enough(patients[column < knot])})
 
 
-def _standardised(term: Term, column: pd.Series) -> Term:
-    values = term.raw(column)
-    return replace(term, mean=float(np.nanmean(values)), spread=float(np.nanstd(values)))
+def _varies(values: np.ndarray, patients: np.ndarray) -> bool:
+    """Whether enough patients differ from the usual value for a weight to be about none of them."""
+    usual = pd.Series(values).groupby(patients).median().median()
+    return enough(patients[np.abs(values - usual) > 0])

@@ -63,7 +63,7 @@ def added_value(result: Evaluation) -> AddedValue | None:
         raise GeneselError(
             f"To see what the genes add, evaluate the methods {list(MODELS)} together."
         )
-    encoder = Encoder.fit(data.covariates)
+    encoder = Encoder.fit(data.covariates, data.patients)
     gaps = data.covariates.rename(columns=str)[encoder.covariates].isna()
     known, named = ~gaps.any(axis=1).to_numpy(), in_words(encoder.covariates)
     own, resampling = outcome.take(known), result.resampling.take(known)

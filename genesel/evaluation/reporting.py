@@ -1,6 +1,6 @@
 """The tables that TRIPOD+AI and REMARK ask for, for every kind of outcome."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,63 +12,99 @@ from ..cohorts.covariates import as_text, common_levels, is_number
 from ..dataset import Dataset
 from ..engine.result import Evaluation
 from ..errors import GeneselError
+from ..outcomes.disclosure import quantiles, too_few
 from ..outcomes.intervals import Z
 from ..outcomes.risk_sets import RiskSets
 
 SMALLEST_SUBGROUP = 15
 _FEW_VALUES = 5  # a number with no more, such as a grade, is listed value by value
+_WITHHELD = "*"
 
 
-def patients_table(data: Dataset) -> pd.DataFrame:
-    """A paper's first table: the outcome and covariates, in all and by cohort or else by class."""
+def patients_table(data: Dataset, complete: bool = False) -> pd.DataFrame:
+    """A paper's first table: the outcome and covariates, in all and by cohort or else by class.
+
+    Unless it is `complete`, it may be published. Rare levels are pooled, and quartiles are those
+    of `outcomes.disclosure.quantiles`. Where a count would describe fewer than five patients, a
+    star stands for it and for those from which it could be worked out.
+    """
     split = data.y if data.cohorts is None else data.cohorts
     parts = [] if split is None else [(str(k), split == k) for k in split.drop_duplicates()]
-    parts = [("All", np.ones(len(data.X), dtype=bool)), *parts]
-    columns = [pd.Series(dict(_described(data, np.asarray(rows))), name=k) for k, rows in parts]
-    return pd.concat(columns, axis=1).fillna("–").rename_axis("Characteristic")
+    parts = [("All", pd.Series(True, data.X.index)), *parts]
+    patients, rows = data.patients, {}
 
+    def hides(masks: Iterable[pd.Series], among: list[tuple[str, pd.Series]]) -> bool:
+        counts = (len(set(patients[mask & part])) for mask in masks for _, part in among)
+        return not complete and any(map(too_few, counts))
 
-def _described(data: Dataset, rows: np.ndarray) -> Iterator[tuple[str, str]]:
-    def share(mask: Any) -> str:
-        return f"{np.sum(mask[rows]):,} ({np.mean(mask[rows]):.0%})"
+    def count(title: str, cells: list[str], masks: list[pd.Series]) -> None:
+        """`masks` part the samples, so that each one's count follows from the others."""
+        shown = 0 if hides(masks, parts[:1]) else 1 if hides(masks, parts) else len(parts)
+        rows[title] = cells[:shown] + [_WITHHELD] * (len(parts) - shown)
 
-    yield "Samples", f"{rows.sum():,}"
+    everyone = [parts[0][1]]
+    count("Samples", [f"{part.sum():,}" for _, part in parts], everyone)
     if data.groups is not None:
-        yield "Patients", f"{data.groups[rows].nunique():,}"
+        count("Patients", [f"{len(set(patients[part])):,}" for _, part in parts], everyone)
+    for numbers, levels in _characteristics(data, complete):
+        for title, values in numbers.items():
+            cells = [_quartiles(values[part], patients[part], complete) for _, part in parts]
+            rows[f"{title}, median (IQR)"] = cells
+        masks = [*levels.values(), ~pd.DataFrame(levels, data.X.index).any(axis=1)]
+        for title, mask in levels.items():
+            cells = [f"{mask[part].sum():,} ({mask[part].mean():.0%})" for _, part in parts]
+            count(title, cells, masks)
+    return pd.DataFrame(rows, [name for name, _ in parts]).T.rename_axis("Characteristic")
+
+
+Titled = dict[str, pd.Series]
+
+
+def _characteristics(data: Dataset, complete: bool) -> Iterator[tuple[Titled, Titled]]:
+    """For the outcome and each covariate: its numbers, and a mask for each of its levels."""
     if data.time is not None and data.event is not None:
-        yield "Events", share(data.event)
-        yield "Time to the event or censoring, median (IQR)", _quartiles(data.time[rows])
-        yield "Follow-up without an event, median (IQR)", _quartiles(data.time[rows & ~data.event])
+        times = {"Time to the event or censoring": data.time}
+        times["Follow-up without an event"] = data.time.mask(data.event)
+        yield times, {"Events": data.event}
     elif data.value is not None:
-        yield f"Outcome: {data.value.name or 'value'}, median (IQR)", _quartiles(data.value[rows])
+        yield {f"Outcome: {data.value.name or 'value'}": data.value}, {}
     elif data.y is not None and data.cohorts is not None:
-        yield from ((f"Class: {name}", share(data.y == name)) for name in np.unique(data.y))
+        yield {}, {f"Class: {name}": data.y == name for name in np.unique(data.y)}
     for name, column in pd.DataFrame(data.covariates).items():
+        gaps = {f"{name}: missing": column.isna()} if column.isna().any() else {}
         if _is_continuous(column):
-            yield f"{name}, median (IQR)", _quartiles(column[rows])
+            yield {str(name): column}, gaps
+        elif complete:
+            text = as_text(column)
+            yield {}, {f"{name}: {k}": text.isin([k]) for k in sorted(text.dropna())} | gaps
         else:
-            yield from ((title, share(mask)) for title, mask in _levels(name, column))
-        if column.isna().any():
-            yield f"{name}: missing", share(column.isna())
+            yield {}, _levels(name, column, data.patients)
 
 
-def _quartiles(values: pd.Series) -> str:
-    quartiles = values.astype(float).quantile([0.5, 0.25, 0.75])
-    median, low, high = (f"{q:,.0f}" if abs(q) >= 100 else f"{q:.3g}" for q in quartiles)
-    return f"{median} ({low} to {high})" if values.notna().any() else "–"
+def _quartiles(values: pd.Series, patients: np.ndarray, complete: bool) -> str:
+    shares = [0.5, 0.25, 0.75]
+    exact = values.astype(float).quantile(shares)
+    found = exact if complete else quantiles(values, patients, shares)
+    if np.isnan(found).any():
+        return _WITHHELD if values.notna().any() else "–"
+    return "{:,.6g} ({:,.6g} to {:,.6g})".format(*found)
 
 
 def _is_continuous(column: pd.Series) -> bool:
     return is_number(column) and column.nunique() > _FEW_VALUES
 
 
-def _levels(name: object, column: pd.Series) -> Iterator[tuple[str, pd.Series]]:
-    """Levels that are too rare to learn from are put together, so that none names a patient."""
+def _levels(name: object, column: pd.Series, patients: np.ndarray) -> Titled:
+    """Rare levels and gaps are pooled, with the next rarest level if they are still too few."""
     text = as_text(column)
-    common = sorted(common_levels(text))
-    yield from ((f"{name}: {level}", text.isin([level])) for level in common)
-    if (rare := text.notna() & ~text.isin(common)).any():
-        yield f"{name}: rarer levels", rare
+    common = common_levels(text, patients)
+    if too_few(len(set(patients[~text.isin(common)]))):
+        common = common[:-1]
+    levels = {f"{name}: {level}": text.isin([level]) for level in sorted(common)}
+    if len(rest := text[~text.isin(common)]):
+        kinds = {"other": rest.notna().any(), "missing": rest.isna().any()}
+        levels[f"{name}: {' or '.join(filter(kinds.get, kinds))}"] = ~text.isin(common)
+    return levels
 
 
 def left_out_table(data: Dataset) -> pd.DataFrame:
@@ -105,11 +141,11 @@ def can_score(outcome: Any, resampling: Any) -> bool:
 def _subgroups(data: Dataset) -> Iterator[tuple[str, pd.Series]]:
     for name, column in pd.DataFrame(data.covariates).items():
         if _is_continuous(column):
-            median = column.median()
+            median = quantiles(column, data.patients, [0.5])[0]
             yield f"{name}: up to {median:g}", (column <= median).fillna(False).astype(bool)
             yield f"{name}: over {median:g}", (column > median).fillna(False).astype(bool)
         else:
-            yield from _levels(name, column)
+            yield from _levels(name, column, data.patients).items()
 
 
 def calibration_slope(result: Evaluation, method: str = "panel") -> pd.DataFrame:

@@ -14,6 +14,7 @@ from scipy import stats
 from ..engine.result import Evaluation
 from ..errors import GeneselError, listing, option
 from ..outcomes import Outcome, Survival
+from ..outcomes.disclosure import FEWEST, enough
 from ..outcomes.intervals import Z, wilson_interval
 from ..outcomes.risk_sets import RiskSets
 from ..outcomes.survival import RISK_GROUPS, check_horizon
@@ -54,8 +55,11 @@ def _table(run: Run) -> pd.DataFrame:
     return pd.DataFrame({"fold": run.folds} | blocks | run.outcome.table(run.predictions))
 
 
-def kaplan_meier(table: pd.DataFrame, by: str = "risk_group") -> pd.DataFrame:
+def kaplan_meier(table: pd.DataFrame, by: str = "risk_group", coarse: bool = False) -> pd.DataFrame:
     """A row for each group and time: survival with a 95% interval, and the numbers at risk.
+
+    `coarse` is for publishing. It keeps only the survival at round times, each after five more of
+    the group's patients had the event and while five are still followed. A group may have none.
 
     Examples
     --------
@@ -63,11 +67,19 @@ def kaplan_meier(table: pd.DataFrame, by: str = "risk_group") -> pd.DataFrame:
     >>> kaplan_meier(table)["survival"].tolist()
     [0.75, 0.75, 0.375, 0.375]
     """
-    y, (names, codes) = _outcome(table).y, _groups(table, by)
-    curves = [_curve(y[codes == code]) for code in range(len(names))]
+    outcome, (names, codes) = _outcome(table), _groups(table, by)
+    groups = [outcome.take(codes == code) for code in range(len(names))]
+    curves = [_coarse(own, outcome.horizon) if coarse else _curve(own.y) for own in groups]
     return (
         pd.concat(curves, keys=names, names=["group", None]).reset_index(0).reset_index(drop=True)
     )
+
+
+def _coarse(group: Survival, horizon: float) -> pd.DataFrame:
+    patients, curve = np.arange(len(group.y)), _curve(group.y)
+    times = [t for t in group.grid(patients, horizon)[1:] if enough(patients[group.y["time"] >= t])]
+    rows = np.searchsorted(curve["time"], times, side="right") - 1
+    return curve.loc[rows, "time":"high"].assign(time=np.array(times))
 
 
 def _curve(y: np.ndarray) -> pd.DataFrame:
@@ -219,12 +231,13 @@ def _auc(table: pd.DataFrame, happened: np.ndarray, weights: np.ndarray) -> tupl
 
 
 def horizon_calibration(table: pd.DataFrame, horizon: float | None = None) -> pd.DataFrame:
-    """The predicted chance of the event by a horizon, beside the observed, in 3 to 10 groups."""
+    """The predicted chance of the event by a horizon, beside the observed, in up to 10 groups."""
     y, horizon = _outcome(table).y, _horizon(table, horizon)
     check_horizon(horizon, y["time"].max())
     chance = 1 - _numbers(table, f"{_SURVIVAL}{horizon:g}")
     events = np.count_nonzero(y["event"] & (y["time"] <= horizon))
-    shares = np.linspace(0, 1, np.clip(events // _EVENTS_PER_GROUP, 3, 10) + 1)[1:-1]
+    n_groups = min(max(int(events) // _EVENTS_PER_GROUP, 3), 10, len(y) // FEWEST)
+    shares = np.linspace(0, 1, n_groups + 1)[1:-1]
     codes, rows = np.searchsorted(np.quantile(chance, shares), chance), []
     for code in np.unique(codes):
         own = y[codes == code]

@@ -74,7 +74,7 @@ def _wrapper_options(training: Training) -> dict[str, Any]:
 
 
 def _covariates(training: Training) -> Fitted:
-    encoder = Encoder.fit(training.data.covariates)
+    encoder = Encoder.fit(training.data.covariates, training.groups)
     levelled = training.leveller(encoder.transform(training.data.covariates))
 
     def terms(data: Dataset) -> np.ndarray:

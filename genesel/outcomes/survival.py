@@ -10,13 +10,15 @@ import numpy as np
 
 from ..errors import GeneselError, counted, option
 from .base import Outcome
+from .disclosure import enough
 from .intervals import Resampling
 from .risk_sets import RiskSets, relative_hazard, survival_array
 
 RISK_GROUPS = ("low", "intermediate", "high")  # thirds of the training samples
 FEWEST_EVENTS = 10
-# Years, months and days that people quote.
-_ROUND_TIMES = np.array([1, 2, 3, 5, 10, 12, 24, 36, 60, 120, 180, 365, 730, 1095, 1825, 3650])
+# Years, months and days that people quote, each with the step of the grid that goes through it.
+_ROUND_TIMES = {1.0: 0.25, 2: 0.5, 3: 0.5, 5: 1, 10: 2, 12: 3, 24: 6, 36: 6, 60: 12, 120: 24}
+_ROUND_TIMES |= {180: 30, 365: 182.5, 730: 182.5, 1095: 365, 1825: 365, 3650: 730}
 _OWN_LEVEL = 3  # training samples from which a block has a mean risk of its own
 _OWN_BASELINE = 20  # and a baseline
 
@@ -26,7 +28,7 @@ class Survival(Outcome):
     """`y` has the fields event and time. The first column of predictions is the risk.
 
     A method may give its log hazard ratio as a second column. `held_out` makes the columns the
-    risk, its percentile among the training samples, and the cumulative hazard at the `knots`.
+    risk, its percentile among the training samples, and the cumulative hazard at some times.
     """
 
     kind, headline, title, noun = "survival", "c_index", "C-index", "outcome"
@@ -62,13 +64,46 @@ class Survival(Outcome):
         time = self.y["time"]
         events = time[self.y["event"]] if self.y["event"].any() else time
         limit = min(np.quantile(time, 0.75), np.quantile(events, 0.9))
-        near = _ROUND_TIMES[(limit / 2 <= _ROUND_TIMES) & (limit >= _ROUND_TIMES)]
-        two_digits = Context(2, ROUND_DOWN).create_decimal(f"{limit:.12g}")
-        return float(near.max() if len(near) else two_digits)
+        one_digit = Context(1, ROUND_DOWN).create_decimal(f"{limit:.12g}")
+        return float(max((t for t in _ROUND_TIMES if t <= limit < 3 * t), default=one_digit))
+
+    @property
+    def knots(self) -> np.ndarray:
+        """`grid`, where each sample is a patient."""
+        return self.grid(np.arange(len(self.y)), self.horizon)
+
+    def grid(self, patients: np.ndarray, horizon: float) -> np.ndarray:
+        """Round times from 0, with the events of five patients or more between any two.
+
+        Past the horizon, it ends while five patients are still followed. So a curve on it gives
+        away nobody's time, nor the longest follow-up.
+        """
+        time, event, kept = self.y["time"], self.y["event"], [0.0]
+        step = _ROUND_TIMES.get(horizon, horizon / 2) or 1
+        # Only a step with an event in it can be kept, but for one that is stretched to the horizon.
+        ends = np.ceil(time[event] / step - 1e-9).clip(1) * step
+        for end in np.union1d(ends, horizon).round(12):
+            if kept[-1] >= horizon and not enough(patients[time >= end]):
+                break
+            if end and enough(patients[event & (time <= end) & (time > (kept[-1] or -1))]):
+                kept.append(end)
+            elif end == horizon and kept[-1]:
+                kept[-1] = end
+        return np.array(kept)
+
+    def baseline(
+        self, log_hazard: np.ndarray, patients: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """What a panel may store: the `grid`, and at each time the cumulative hazard at risk zero.
+
+        Between the times, the hazard is a straight line.
+        """
+        times = self.grid(patients, self.horizon)
+        return times, RiskSets(self.y).cumulative_hazard(log_hazard, times) * (times > 0)
 
     @cached_property
-    def knots(self) -> np.ndarray:
-        """The times at which a baseline hazard is kept. Between them it is a straight line."""
+    def _times(self) -> np.ndarray:
+        """Where held-out hazards are kept, for any horizon. These times never leave the run."""
         time = self.y["time"]
         spread = np.quantile(time[self.y["event"]], np.linspace(0, 1, 17)[1:])
         return np.unique([0, *spread, self.horizon, time.max()])
@@ -173,12 +208,12 @@ class Survival(Outcome):
             slope = RiskSets(trained.y, trained.blocks).cox(scaled[~test, None], penalty=0.1)[0]
             log_hazard = slope * scaled
 
-        baselines = np.empty((len(predictions), len(self.knots)))
+        baselines = np.empty((len(predictions), len(self._times)))
         sources = np.where(sizes >= _OWN_BASELINE, np.arange(len(sizes)), -1)[blocks[test]]
         for source in np.unique(sources):
             rows = (blocks[~test] == source) | (source < 0)
             baseline = RiskSets(trained.y[rows]).cumulative_hazard
-            baselines[sources == source] = baseline(log_hazard[~test][rows], self.knots)
+            baselines[sources == source] = baseline(log_hazard[~test][rows], self._times)
         ordered = np.sort(risk[~test])
         ranks = np.searchsorted(ordered, risk[test]) + np.searchsorted(ordered, risk[test], "right")
         hazards = relative_hazard(log_hazard[test])[:, None] * baselines
@@ -186,8 +221,8 @@ class Survival(Outcome):
 
     def survival(self, held_out: np.ndarray, horizon: float) -> np.ndarray:
         """Each sample's predicted chance of no event by the horizon, from `held_out`'s columns."""
-        check_horizon(horizon, self.knots[-1])
-        shares = [np.interp(horizon, self.knots, knot) for knot in np.eye(len(self.knots))]
+        check_horizon(horizon, self._times[-1])
+        shares = [np.interp(horizon, self._times, knot) for knot in np.eye(len(self._times))]
         return np.exp(-held_out[:, 2:] @ shares)
 
     def by_horizon(self, horizon: float) -> tuple[np.ndarray, np.ndarray]:

@@ -26,7 +26,7 @@ class PanelMethod:
     def fit(self, training: Training) -> "FittedPanel":
         settings, data = training.settings, training.data
         normalised_by = _normalised_by(training)
-        encoder = Encoder.fit(data.covariates) if self.covariates else None
+        encoder = Encoder.fit(data.covariates, data.patients) if self.covariates else None
         design: dict[str, Any] = {"covariates": encoder and encoder.transform(data.covariates)}
         if training.blocks is not None:
             cohorts = None if data.cohorts is None else data.cohorts.factorize()[0]

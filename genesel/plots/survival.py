@@ -1,5 +1,7 @@
 """Figures for the time to an event, and for a number."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -17,20 +19,26 @@ def survival_curves(curves: pd.DataFrame, ax: Axes | None = None, *, unit: str =
     """Kaplan–Meier curves with their 95% bands, and the numbers at risk beneath.
 
     `curves` is the table of `evaluation.kaplan_meier`. Ticks on a curve mark censored patients.
+    A coarse table is drawn as points joined by lines, with no numbers at risk.
     """
     groups = dict(list(curves.groupby("group", sort=False)))
-    ax, last = axes(ax, (6.8, 3.8 + 0.18 * len(groups))), curves["time"].max() or 1.0
+    ax, last = axes(ax, (6.8, 3.8 + 0.18 * len(groups))), max(curves["time"], default=0) or 1.0
     named = set(groups) <= set(_RISK_COLORS)
     colors = _RISK_COLORS if named else class_colors(groups)
     ticks = np.array(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, last))
     ticks = ticks[(ticks >= 0) & (ticks <= last)]
-    _beneath(ax, "At risk", None, 0, MUTED)
+    step: Any = "post" if "at_risk" in curves else None
+    if step:
+        _beneath(ax, "At risk", None, 0, MUTED)
     for row, (name, curve) in enumerate(groups.items(), start=1):
         color, times = colors[name], np.r_[0, curve["time"]]
         label = plain(f"{name} risk".capitalize() if named else name)
-        ax.step(times, np.r_[1, curve["survival"]], where="post", color=color, label=label)
+        line: dict[str, Any] = {"drawstyle": "steps-post"} if step else {"marker": "o"}
+        ax.plot(times, np.r_[1, curve["survival"]], color=color, label=label, **line)
         low, high = (np.r_[1, curve[end].fillna(curve["survival"])] for end in ("low", "high"))
-        ax.fill_between(times, low, high, step="post", color=color, alpha=0.1, linewidth=0)
+        ax.fill_between(times, low, high, step=step, color=color, alpha=0.1, linewidth=0)
+        if not step:
+            continue
         censored = curve[curve["censored"] > 0]
         ax.plot(censored["time"], censored["survival"], "|", color=color, markersize=4)
         _beneath(ax, plain(name), None, row, color)

@@ -5,17 +5,31 @@ import re
 import pandas as pd
 
 from ..dataset import Dataset
+from ..outcomes.disclosure import patients_in, too_few
 from .session import SESSION, dataset_of
 
 _FEW = 3  # an id that is a plain word proves nothing alone; so many together do
+_COUNTS = ("samples", "patients", "events")  # columns that say how many a row describes
+
+
+def smallest_group(data: Dataset) -> int:
+    """The patients of the smallest class or cohort, or those with an event, if they are fewer."""
+    groups = [data.y, data.cohorts, None if data.event is None else data.event.where(data.event)]
+    sizes = [patients_in(data.patients, group) for group in groups if group is not None]
+    return int(min([data.patients.max() + 1, *(size for each in sizes for size in each)]))
 
 
 def names_samples(
     text: str, frame: pd.DataFrame | None = None, data: Dataset | None = None
 ) -> bool:
-    """Whether a text or a table names samples or patients of `data`, or of the kernel's data."""
+    """Whether a text or a table names samples or patients of `data`, or of the kernel's data.
+
+    So does a table with a row for fewer than five of them.
+    """
     if frame is not None:
-        if "sample" in {str(title).lower() for title in frame.columns}:
+        titles = frame.columns.map(str).str.lower()
+        counts = frame.loc[:, titles.isin(_COUNTS)].select_dtypes("number")
+        if "sample" in titles or too_few(counts).any(axis=None):
             return True
         cells = frame.select_dtypes(exclude="number").to_numpy().ravel()
         text = "\n".join([text, *map(str, frame.columns), *dict.fromkeys(map(str, cells))])

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import GeneselError, counted
+from ..outcomes.disclosure import too_few
 from .export import Cell, content, facts, is_shown, report_html, without_dead_links
 from .findings import executed_cells, findings_of
 from .folder import (
@@ -34,6 +35,10 @@ from .site_index import write_index
 _SITE = "publish"  # in place of a notebook's name, in the site's own run.json
 _FIELDS = ("notebook", "finished", "dataset", "seed", "versions")  # of a run's record, published
 _CHANGED = "(changed or removed since the run)"
+_TOO_FEW = (
+    "A class or cohort has fewer than five patients, or fewer than five had an event. Only the "
+    "overall result is published: read the run's own report, and its cautions, before using it."
+)
 
 
 @dataclass(frozen=True)
@@ -129,7 +134,9 @@ def _publish_run(
     """Copy what may be published and write the page. Gives the public record, and what it lacks."""
     record, target, left_out = read_record(folder), site / name, []
     target.mkdir(parents=True, exist_ok=True)
-    public = shareable_files(record)
+    shown, public = _public_record(folder, record), shareable_files(record)
+    if brief := not whole and _has_small_group(record):
+        shown, public = _in_brief(shown), [file for file in public if file == "summary.csv"]
     for file in record["files"]:
         if file == PAGE and (file not in public or not is_intact(folder, file, record)):
             continue
@@ -141,12 +148,12 @@ def _publish_run(
         else:
             left_out.append(file)
 
-    shown, home = _public_record(folder, record), "../" * len(Path(name).parts) + "index.html"
+    home = "../" * len(Path(name).parts) + "index.html"
     if (target / PAGE).exists():  # it was published before
         html = (target / PAGE).read_text(encoding="utf-8")
         html = re.sub(r'(?<=<a class="home" href=")[^"]*', home, html, count=1)
     else:
-        cells = executed_cells(folder, record)
+        cells = [] if brief else executed_cells(folder, record)
         if not whole and (withheld := _withhold(cells)):
             left_out.append(f"{counted(withheld, 'part')} of the page")
         files = [file for file in record["files"] if (target / file).is_file()]
@@ -180,6 +187,23 @@ def _public_record(folder: Path, record: dict[str, Any]) -> dict[str, Any]:
         "panel_sha256": panel,
         "findings": findings_of(folder, record),
     }
+
+
+def _has_small_group(record: dict[str, Any]) -> bool:
+    data = record.get("dataset") or {}
+    sizes = [data.get("smallest_group", 0), data.get("samples", 0)]
+    # Nothing can be learnt from so few, so only a validation of them has results about patients.
+    if too_few(sizes[1]) and record["notebook"] != "validate":
+        return False
+    return any(map(too_few, [*sizes, *data.get("classes", {}).values()]))
+
+
+def _in_brief(record: dict[str, Any]) -> dict[str, Any]:
+    """A record without its groups. Nearly every part of a page describes each class."""
+    data = {name: record["dataset"][name] for name in ("name", "samples", "genes")}
+    overall = ("verdict", "held_out", "genes", "training_samples") * (not too_few(data["samples"]))
+    found = {name: found for name, found in record["findings"].items() if name in overall}
+    return record | {"dataset": data, "findings": found | {"answer": "", "cautions": [_TOO_FEW]}}
 
 
 def _withhold(cells: list[Cell]) -> int:

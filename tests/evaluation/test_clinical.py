@@ -270,7 +270,7 @@ def test_a_subgroup_with_one_class_has_no_score(classes):
     assert subgroups(evaluated(data, ["f-test"]), "f-test").empty
 
 
-def test_the_table_of_patients_counts_and_names_nobody():
+def test_the_complete_table_of_patients_counts_everyone():
     covariates = pd.DataFrame(
         {
             "age": [10, 20, 30, 40, 50, 60, 70, np.nan],
@@ -279,14 +279,14 @@ def test_the_table_of_patients_counts_and_names_nobody():
     )
     left_out = {"x": "no label", "y": "no label", "z": "not in the sheet"}
     data = genesel.Dataset(np.eye(8), list("aabbaabb"), covariates=covariates, left_out=left_out)
-    table = patients_table(data)
+    table = patients_table(data, complete=True)
     assert table["All"].to_dict() == {
         "Samples": "8",
         "age, median (IQR)": "40 (25 to 55)",
         "age: missing": "1 (12%)",
         "ward: A": "3 (38%)",
         "ward: B": "3 (38%)",
-        "ward: rarer levels": "1 (12%)",
+        "ward: Mrs Smith's": "1 (12%)",
         "ward: missing": "1 (12%)",
     }
     assert table.loc["ward: A", "a"] == "2 (50%)"

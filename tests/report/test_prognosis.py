@@ -64,3 +64,12 @@ def test_a_number_gets_its_report_from_the_same_notebook(tmp_path):
     assert score > 0.3 and f"R² is {score:.2f}" in text and "Calibration slope" in text
     for section in ("Risk groups", "usual recipe", "add anything", "do good", "for everyone"):
         assert section not in text
+
+
+def test_the_published_page_has_survival_by_risk_group_at_round_times(survival, tmp_path):
+    assert not main(["publish", str(survival[0]), "--out", str(tmp_path)])
+    table = pd.read_csv(tmp_path / "run/tables/survival_by_group.csv")
+    assert set(table["Risk"]) == {"low", "intermediate", "high"}
+    assert not (table["Months"] % 0.25).any()
+    figures = {path.stem for path in (tmp_path / "run/figures").iterdir()}
+    assert "survival_by_group" in figures and "risk_groups" not in figures

@@ -98,7 +98,7 @@ def test_too_little_follow_up_is_refused(time, events, folds, message):
         Survival.of(time, np.arange(40) < events).check_folds(np.arange(40), folds)
 
 
-@pytest.mark.parametrize(("unit", "horizon"), [(1, 5), (12, 60), (365, 1825), (1e4, 67_000)])
+@pytest.mark.parametrize(("unit", "horizon"), [(1, 5), (12, 60), (365, 1825), (1e4, 60_000)])
 def test_the_default_horizon_is_a_round_time_in_the_datas_units(unit, horizon):
     assert Survival.of(np.linspace(0, 9, 91) * unit, np.ones(91)).horizon == pytest.approx(
         horizon, rel=0.02
