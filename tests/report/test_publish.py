@@ -65,7 +65,8 @@ def edited(run, folder, **changes):
 def test_the_index_says_what_each_run_found(hostile_run, tmp_path):
     record = edited(hostile_run, tmp_path / "runs/made")
     found = record["findings"] | {"training_samples": True}
-    edited(hostile_run, tmp_path / "runs/test", notebook="validate", findings=found)
+    cohort = {"name": "new", "samples": 20, "genes": 2}
+    edited(hostile_run, tmp_path / "runs/test", notebook="validate", findings=found, dataset=cohort)
     (tmp_path / "runs/half/.unfinished").mkdir(parents=True)
     site = publish([tmp_path / "runs"], tmp_path / "site")
     made, test = index_text(site).split("Test of a saved panel")
