@@ -39,11 +39,6 @@ class Entry:
     def bundled(self) -> bool:
         return not self.files
 
-    @property
-    def available(self) -> bool:
-        """Whether it loads without the network."""
-        return all(cached(name) for name in self.files)
-
 
 DATASETS = {
     name: Entry(**fields)
@@ -105,24 +100,16 @@ def load(name: str, **reading: Any) -> Dataset:
 
 def listing() -> pd.DataFrame:
     """A row per dataset, indexed by name: its size, and whether it needs a download."""
-    rows = {
-        name: {
-            "title": entry.title,
-            "samples": entry.samples,
-            "genes": entry.genes,
-            "classes": entry.classes,
-            "status": _status(entry),
-            "citation": entry.citation,
-        }
-        for name, entry in DATASETS.items()
-    }
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("name")
+    entries = list(DATASETS.values())
+    table = pd.DataFrame(entries, pd.Index(DATASETS, name="name"))
+    table["status"] = list(map(_status, entries))
+    return table[["title", "samples", "genes", "classes", "status", "citation"]]
 
 
 def _status(entry: Entry) -> str:
     if entry.bundled:
         return "bundled"
-    if entry.available:
+    if all(map(cached, entry.files)):
         return "downloaded"
     return f"to download ({sum(DOWNLOADS[name].size for name in entry.files) / 1e6:.1f} MB)"
 

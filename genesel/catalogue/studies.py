@@ -85,8 +85,7 @@ def khan(values: Path, annotation: Path) -> Dataset:
 
 def gordon(values: Path) -> Dataset:
     study = _r_object(values, "gordon")
-    X = study["x"].to_pandas()
-    return Dataset(_numbered(X), list(study["y"]))
+    return Dataset(_numbered(study["x"].to_pandas()), list(study["y"]))
 
 
 def singh(values: Path, armstrong_archive: Path) -> Dataset:
@@ -128,13 +127,8 @@ def tcga_brca(values: Path, groups: Path) -> Dataset:
     return Dataset(X, list(_r_object(groups, "breastTCGA_Group")), groups=X.index.str[:12])
 
 
-def _by_subtype(build: Callable[..., Dataset]) -> Callable[..., Dataset]:
-    def relabelled(*files: Path) -> Dataset:
-        data = build(*files)
-        assert data.sample_info is not None
-        return replace(data, y=data.sample_info["subtype"])
-
-    return relabelled
+def _by_subtype(data: Dataset) -> Dataset:
+    return replace(data, y=pd.DataFrame(data.sample_info)["subtype"])
 
 
 def nci60(*files: Path) -> Dataset:
@@ -144,10 +138,10 @@ def nci60(*files: Path) -> Dataset:
 
 # A name that is not here is bundled, and needs nothing done to it.
 BUILDERS: dict[str, Callable[..., Dataset]] = {
-    "golub3-bundled": _by_subtype(bundled),
+    "golub3-bundled": lambda *files: _by_subtype(bundled(*files)),
     "nci60": nci60,
     "golub": golub,
-    "golub3": _by_subtype(golub),
+    "golub3": lambda *files: _by_subtype(golub(*files)),
     "armstrong": armstrong,
     "shipp": shipp,
     "notterman": notterman,

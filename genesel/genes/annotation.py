@@ -57,8 +57,10 @@ def annotate(
     identities = resolve(ids, species, probe_map, id_type)
     table = identities.reset_index(drop=True) if genes is None else rows_for(identities, genes)
     resolver = Resolver(species_of(identities))
+    table[[*DETAILS, "source"]] = pd.DataFrame(np.nan, table.index, [*DETAILS, "source"], object)
     if resolver.is_human:
         _resolve_the_rest(table, resolver)
+        table.loc[table["status"] != "unresolved", "source"] = tables.SOURCE
     found = table["entrez"].dropna().unique().tolist()
     _add_details(table, resolver, found[:MOST_DETAILED])
     notes = [*identities.attrs.get("notes", ()), *resolver.mygene.notes]
@@ -78,10 +80,6 @@ def _resolve_the_rest(table: pd.DataFrame, resolver: Resolver) -> None:
 
 
 def _add_details(table: pd.DataFrame, resolver: Resolver, entrez: list[str]) -> None:
-    for column in (*DETAILS, "source"):
-        table[column] = pd.Series(np.nan, index=table.index, dtype=object)
-    if resolver.is_human:
-        table.loc[table["status"] != "unresolved", "source"] = tables.SOURCE
     table.loc[table["resolved_by"] == "MyGene.info", "source"] = "MyGene.info"
     records = {
         gene: answer.genes[0] | {"source": f"MyGene.info, {answer.day}"}

@@ -119,26 +119,16 @@ def _folded(
     order: np.ndarray, members: sparse.csr_array, hits: sparse.csr_array
 ) -> dict[int, list[int]]:
     """Each leading set, best first, with the later ones that are near-identical to it."""
-    sizes, overlaps = np.diff(members.indptr), np.diff(hits.indptr)[order]
-    holders = hits[order].T.tocsr()  # for each chosen gene, the places in `order` that hold it
-    free = np.ones(len(order), dtype=bool)
-    folded: dict[int, list[int]] = {}
+    sizes, chosen = np.diff(members.indptr), hits[order].toarray()
+    overlaps, free, folded = chosen.sum(axis=1), np.ones(len(order), dtype=bool), {}
     for place, leader in enumerate(order.tolist()):
         if not free[place]:
             continue
         free[place] = False
-        sharing = np.concatenate([_row(holders, gene) for gene in _row(hits, leader)])
-        shared = np.bincount(sharing, minlength=len(order))
+        shared = chosen[:, chosen[place]].sum(axis=1)
         alike = free & (shared >= SHARED_CHOSEN * (overlaps + overlaps[place] - shared))
-        folded[leader] = []
-        if not alike.any():
-            continue
-        inside = np.zeros(members.shape[1], dtype=bool)
-        inside[_row(members, leader)] = True
         for other in np.flatnonzero(alike):
-            term = order[other]
-            common = np.count_nonzero(inside[_row(members, term)])
-            if common >= SHARED_MEMBERS * min(sizes[term], sizes[leader]):
-                free[other] = False
-                folded[leader].append(term)
+            common = np.isin(_row(members, order[other]), _row(members, leader)).sum()
+            free[other] = common < SHARED_MEMBERS * min(sizes[order[other]], sizes[leader])
+        folded[leader] = order[alike & ~free].tolist()
     return folded

@@ -51,18 +51,13 @@ def load_gene_sets(source: str | Path, species: str) -> GeneSets:
             "The Hallmark gene sets are a download that is not available now. Try again with a "
             f"network, or save {catalogue.DOWNLOADS[_HALLMARK].url} and give its path."
         )
-    return _hallmark(download)
+    return _read_gmt(download, "MSigDB Hallmark v7.0", HUMAN, None)
 
 
 @cache
 def _go() -> GeneSets:
     path = tables.reference_file("go_bp_entrez.gmt.gz")
     return _read_gmt(path, "GO biological process (2022-07-01)", HUMAN, "entrez")
-
-
-@cache
-def _hallmark(path: Path) -> GeneSets:
-    return _read_gmt(path, "MSigDB Hallmark v7.0", HUMAN, None)
 
 
 def _read_gmt(path: Path, title: str, species: str, id_type: str | None) -> GeneSets:

@@ -48,13 +48,14 @@ def resolve(
     species, typed = species_name(species), not isinstance(ids, Dataset | pd.DataFrame)
     resolver = Resolver(species, foreign=False if id_type else None, typed=typed)
     given, info, platform = _parts(ids)
+    probe_map = None if isinstance(probe_map, str) and not probe_map else probe_map
     names = [source_id(gene).strip() for gene in given]
     if id_type:
         check_choice("id_type", id_type, ID_TYPES)
         kinds = np.full(len(names), id_type, dtype=object)
     else:
         on_array = bool(platform) and "seq" not in platform.lower()
-        kinds = id_types(names, resolver.is_human, typed, on_array or _is_given(probe_map))
+        kinds = id_types(names, resolver.is_human, typed, on_array or probe_map is not None)
     matches = _matches(resolver, names, kinds, info, probe_map)
     if resolver.foreign:
         kinds[kinds == "symbol"] = "foreign"
@@ -73,10 +74,6 @@ def resolve(
     notes = [*resolver.tables.notes, *resolver.mygene.notes, *[_FOREIGN] * bool(resolver.foreign)]
     table.attrs["notes"] = tuple(dict.fromkeys(notes))
     return table
-
-
-def _is_given(probe_map: Any) -> bool:
-    return probe_map is not None and not (isinstance(probe_map, str) and not probe_map)
 
 
 def listed_ids(ids: Any) -> list[str]:
@@ -117,7 +114,7 @@ def _matches(
         found = resolver.match(texts(ids)[positions], kinds[positions])
         matches.record(positions, found.genes, found.how)
 
-    if _is_given(probe_map):
+    if probe_map is not None:
         columns = read_probe_map(probe_map, names)
         if not any(name.upper() in genes for genes in columns.values() for name in names):
             probes = [probe for genes in columns.values() for probe in genes]
@@ -221,13 +218,9 @@ def translate(wanted: Genes, available: Genes, species: str | int = HUMAN) -> di
     >>> translate(["M27891_at", "ZYX"], ["ENSG00000101439", "TP53"])
     {'M27891_at': ['ENSG00000101439'], 'ZYX': []}
     """
-
-    def genes_of(ids: Genes) -> list[tuple[str, str]]:
-        table = resolve(ids, species)
-        return list(zip(table["id"], sure_genes(table), strict=True))
-
+    asked, offered = resolve(wanted, species), resolve(available, species)
     ids_of: dict[str, list[str]] = {}
-    for name, gene in genes_of(available):
-        if gene:
-            ids_of.setdefault(gene, []).append(name)
-    return {name: list(ids_of.get(gene, ())) for name, gene in genes_of(wanted)}
+    for name, gene in zip(offered["id"], sure_genes(offered), strict=True):
+        ids_of.setdefault(gene, []).append(name)
+    genes = zip(asked["id"], sure_genes(asked), strict=True)
+    return {name: list(ids_of.get(gene, ())) if gene else [] for name, gene in genes}

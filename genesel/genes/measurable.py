@@ -27,14 +27,7 @@ def measurable_columns(data: Dataset, platform: Any) -> np.ndarray:
     """
     if isinstance(platform, list) and len(platform) == 1 and platform[0] not in data.X.columns:
         platform = platform[0]  # the command gives a file as a list of one word
-    if isinstance(platform, pd.DataFrame):
-        options = [
-            platform.columns,
-            platform.index,
-            *platform.iloc[:, :_COLUMNS_TRIED].select_dtypes(exclude=float).T.to_numpy(),
-        ]
-    else:
-        options = _ids_in(platform) if isinstance(platform, str | Path) else [platform]
+    options = _ids_in(platform) if isinstance(platform, str | Path) else [platform]
     options = [ids if isinstance(ids, Dataset) else list(map(str, ids)) for ids in options]
     identities, own = resolve(data), data.X.columns.map(source_id).str.upper()
 

@@ -60,9 +60,8 @@ class MyGene:
 
     def find(self, terms: Iterable[str], id_type: str) -> dict[str, Answer]:
         """The genes that each id may stand for."""
-        if id_type not in _SCOPES:
-            return {}
-        return self._answers(terms, _SCOPES[id_type], _NAME_FIELDS, 1000)
+        scopes = _SCOPES.get(id_type)
+        return self._answers(terms, scopes, _NAME_FIELDS, 1000) if scopes else {}
 
     def details(self, entrez: Iterable[str]) -> dict[str, Answer]:
         """The current symbol, name, summary, pathways and GO terms of each gene."""
@@ -79,9 +78,9 @@ class MyGene:
         step, seconds = FIRST_BATCH, FIRST_SECONDS
         while needed and self._is_available():
             batch, needed = needed[:step], needed[step:]
-            fetched = self._fetch(batch, scopes, fields, seconds)
-            _remember(question, fetched)
-            known |= fetched
+            if fetched := self._fetch(batch, scopes, fields, seconds):
+                _remember(question, fetched)
+                known |= fetched
             step, seconds = size, BATCH_SECONDS
         return known
 
@@ -192,8 +191,6 @@ def _recall(question: str, terms: list[str]) -> dict[str, Answer]:
 
 
 def _remember(question: str, answers: dict[str, Answer]) -> None:
-    if not answers:
-        return
     with suppress(sqlite3.Error, OSError):
         cache_folder().mkdir(parents=True, exist_ok=True)
         with closing(sqlite3.connect(cache_folder() / "mygene.sqlite")) as cache, cache:

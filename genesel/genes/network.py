@@ -65,16 +65,8 @@ class Network:
         if not usable:
             words += ["That is too few, so the network cannot be used.", coverage(identities)]
         evidence = None if self.evidence is None else self.evidence[kept]
-        edges = self.edges.compress(kept, axis=1)
-        return ColumnNetwork(
-            nodes,
-            edges,
-            evidence,
-            self.n_nodes,
-            usable,
-            " ".join(words),
-            pd.Index(distinct_ids(identities["id"])),
-        )
+        edges, ids = self.edges.compress(kept, axis=1), pd.Index(distinct_ids(identities["id"]))
+        return ColumnNetwork(nodes, edges, evidence, self.n_nodes, usable, " ".join(words), ids)
 
     def among(self, genes: Genes, min_evidence: int = 2) -> tuple[pd.DataFrame, pd.Series]:
         """The interactions among some genes, and each gene's name in them (missing if absent).

@@ -26,6 +26,9 @@ _EDGE_HEADER = re.compile(
 _FORMATTED_NUMBER = re.compile(r"\d{1,3}([,.\s]\d{3})+|\d\.\d+[Ee]\+\d+")
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?", re.IGNORECASE)
 
+# The two partners' ids, symbols and taxa, and whether they touch.
+Records = Iterator[tuple[list[str], bool]]
+
 
 @dataclass
 class Interactions:
@@ -48,13 +51,13 @@ def read_interactions(
         header = [cell.lstrip("# ").lower() for cell in cells]
         body = chain(head[position + 1 :], table)
         if "entrez gene interactor a" in header:
-            return _biogrid(path, (number, header), body, species)
+            return _physical_within(path, _biogrid(path, (number, header), body), species)
         if "combined_score" in header:
             return _string(path, (number, header), body, species, min_score, protein_info)
         if re.fullmatch(r"id(\(s\))? interactor a", header[0]):
-            return _mitab(path, body, species)
+            return _physical_within(path, _mitab(path, body), species)
         if len(cells) >= 15 and cells[9].startswith("taxid:"):
-            return _mitab(path, chain(head[position:], table), species)
+            return _physical_within(path, _mitab(path, chain(head[position:], table)), species)
     return _edge_list(path, chain(head, table))
 
 
@@ -76,7 +79,7 @@ def _picked(path: Path, header: Row, body: Iterator[Row], wanted: list[str]) -> 
         yield number, [cells[column] for column in columns]
 
 
-def _biogrid(path: Path, header: Row, body: Iterator[Row], species: str) -> Interactions:
+def _biogrid(path: Path, header: Row, body: Iterator[Row]) -> Records:
     wanted = [
         *(f"entrez gene interactor {side}" for side in "ab"),
         *(f"official symbol interactor {side}" for side in "ab"),
@@ -84,21 +87,18 @@ def _biogrid(path: Path, header: Row, body: Iterator[Row], species: str) -> Inte
         "experimental system type",
     ]
 
-    def records() -> Iterator[tuple[list[str], bool]]:
-        for number, cells in _picked(path, header, body, wanted):
-            for value in cells[:2]:
-                if not (value.isdecimal() or value == "-"):
-                    raise fault(path, number, f"{value!r} is not an Entrez id.")
-            if not (cells[4].isdecimal() and cells[5].isdecimal()):
-                raise fault(path, number, f"{cells[4]!r} and {cells[5]!r} must be taxon ids.")
-            if cells[6].lower() not in ("physical", "genetic"):
-                raise fault(path, number, f"{cells[6]!r} is neither 'physical' nor 'genetic'.")
-            yield cells[:6], cells[6].lower() == "physical"
-
-    return _physical_within(path, records(), species)
+    for number, cells in _picked(path, header, body, wanted):
+        for value in cells[:2]:
+            if not (value.isdecimal() or value == "-"):
+                raise fault(path, number, f"{value!r} is not an Entrez id.")
+        if not (cells[4].isdecimal() and cells[5].isdecimal()):
+            raise fault(path, number, f"{cells[4]!r} and {cells[5]!r} must be taxon ids.")
+        if cells[6].lower() not in ("physical", "genetic"):
+            raise fault(path, number, f"{cells[6]!r} is neither 'physical' nor 'genetic'.")
+        yield cells[:6], cells[6].lower() == "physical"
 
 
-def _mitab(path: Path, body: Iterator[Row], species: str) -> Interactions:
+def _mitab(path: Path, body: Iterator[Row]) -> Records:
     def first(pattern: re.Pattern[str], text: str) -> str:
         return match[1] if (match := pattern.search(text)) else "-"
 
@@ -106,30 +106,25 @@ def _mitab(path: Path, body: Iterator[Row], species: str) -> Interactions:
         entrez = first(_MITAB_ENTREZ, f"{own}|{others}")
         return first(_MITAB_NAME, f"{others}|{aliases}") if entrez == "-" else entrez
 
-    def records() -> Iterator[tuple[list[str], bool]]:
-        for number, cells in body:
-            if cells[0].startswith("#"):
-                continue
-            if len(cells) < 15:
-                raise fault(path, number, f"found {len(cells)} columns; MITAB has at least 15.")
-            for cell in cells[:2] + cells[9:11]:
-                if ":" not in cell and cell != "-":
-                    raise fault(path, number, f"{cell!r} is not of the form database:id.")
-            partners = [
-                *(partner(*cells[i:6:2]) for i in (0, 1)),
-                *(first(_MITAB_SYMBOL, cell) for cell in cells[2:4]),
-                *(first(_MITAB_TAXON, cell) for cell in cells[9:11]),
-            ]
-            if "".join(cells[_MITAB_NEGATIVE : _MITAB_NEGATIVE + 1]).lower() == "true":
-                partners[1:4:2] = partners[0:4:2]  # a gene paired with itself makes no edge
-            yield partners, bool(_MITAB_PHYSICAL.search(cells[11]))
-
-    return _physical_within(path, records(), species)
+    for number, cells in body:
+        if cells[0].startswith("#"):
+            continue
+        if len(cells) < 15:
+            raise fault(path, number, f"found {len(cells)} columns; MITAB has at least 15.")
+        for cell in cells[:2] + cells[9:11]:
+            if ":" not in cell and cell != "-":
+                raise fault(path, number, f"{cell!r} is not of the form database:id.")
+        partners = [
+            *(partner(*cells[i:6:2]) for i in (0, 1)),
+            *(first(_MITAB_SYMBOL, cell) for cell in cells[2:4]),
+            *(first(_MITAB_TAXON, cell) for cell in cells[9:11]),
+        ]
+        if "".join(cells[_MITAB_NEGATIVE : _MITAB_NEGATIVE + 1]).lower() == "true":
+            partners[1:4:2] = partners[0:4:2]  # a gene paired with itself makes no edge
+        yield partners, bool(_MITAB_PHYSICAL.search(cells[11]))
 
 
-def _physical_within(
-    path: Path, records: Iterator[tuple[list[str], bool]], species: str
-) -> Interactions:
+def _physical_within(path: Path, records: Records, species: str) -> Interactions:
     found = Interactions("entrez", counts_records=True)
     taxon, total, unnamed = taxon_id(species), 0, 0
     for (a, b, symbol_a, symbol_b, taxon_a, taxon_b), physical in records:
@@ -212,7 +207,7 @@ def _edge_list(path: Path, table: Iterator[Row]) -> Interactions:
             if not any(re.fullmatch(r"gene[ _.-]?\d+", cell, re.IGNORECASE) for cell in later):
                 start, width = position + 1, len(cells)
             break
-    found, unused = Interactions(), False
+    found = Interactions()
     for number, cells in chain(head[start:], table):
         if cells[0].startswith("#"):
             continue
@@ -227,11 +222,8 @@ def _edge_list(path: Path, table: Iterator[Row]) -> Interactions:
         for cell in cells[:2]:
             if cell.upper() in BLANKS or _FORMATTED_NUMBER.fullmatch(cell):
                 raise fault(path, number, f"{cell!r} is not a gene id. Keep ids as plain text.")
-        unused = unused or any(cells[2:])
         found.ends += cells[:2]
     if not found.ends:
         raise GeneselError(f"{path.name} holds no interactions.")
-    found.notes.append("Every listed interaction counts, whatever the evidence threshold.")
-    if unused:
-        found.notes.append("Only the first two columns were read.")
+    found.notes.append("Every pair in the first two columns counts, whatever its evidence.")
     return found

@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -13,8 +13,9 @@ from ..io import blaming, read_text
 from ..io.files import text_from
 
 _MOST_BYTES = 2_000_000_000  # above BioGRID's file of all species
+_LINE = re.compile("(?m)^.*")
+_STRICT: dict = {"skipinitialspace": True, "strict": True}
 
-Line = tuple[int, str]
 Row = tuple[int, list[str]]
 BLANKS = {"", "-", "---", "NA", "N/A", "#N/A", "NAN", "NULL", "NONE", "<NA>"}
 
@@ -32,9 +33,15 @@ def rows(path: Path, member: str = "", separator: str = "") -> Iterator[Row]:
         path = path.expanduser()
         zipped = path.suffix.lower() == ".zip"
         text = _unzipped(path, member) if zipped else read_text(path, _MOST_BYTES)
-    lines = enumerate((line[0] for line in re.finditer("(?m)^.*", text)), start=1)
-    head = list(islice(lines, 200))
-    yield from _split(chain(head, lines), separator or _separator(head))
+    mark = separator or _separator([line[0] for line in islice(_LINE.finditer(text), 200)])
+    for number, line in enumerate(_LINE.finditer(text), start=1):
+        cells = line[0].split(mark)
+        if '"' in line[0]:
+            # Line by line: annotation files hold lone quotes, which must not swallow later rows.
+            with suppress(csv.Error):
+                [cells] = csv.reader([line[0]], delimiter=mark or " ", **_STRICT)
+        if any(cells := list(map(str.strip, cells))):
+            yield number, cells
 
 
 def _unzipped(path: Path, member: str) -> str:
@@ -49,25 +56,9 @@ def _unzipped(path: Path, member: str) -> str:
         return text_from(archive.open(wanted[0]), _MOST_BYTES)
 
 
-def _separator(head: list[Line]) -> str | None:
+def _separator(head: list[str]) -> str | None:
     """Whichever of tab, semicolon and comma is in the most lines; None for spaces."""
-    lines = [line for _, line in head if line.strip()]
-    lines = [line for line in lines if line[0] not in "#!^"] or lines
+    lines = [line for line in head if line.strip() and line[0] not in "#!^"] or head
     counts = {mark: sum(mark in line for line in lines) for mark in "\t;,"}
     best = max(counts, key=counts.__getitem__)
     return best if counts[best] >= len(lines) / 2 else None
-
-
-def _split(lines: Iterator[Line], separator: str | None) -> Iterator[Row]:
-    for number, line in lines:
-        cells = line.split(separator)
-        if '"' in line:
-            # Line by line: annotation files hold lone quotes, which must not swallow later rows.
-            reader = csv.reader(
-                [line], delimiter=separator or " ", skipinitialspace=True, strict=True
-            )
-            with suppress(csv.Error):
-                cells = next(reader)
-        cells = list(map(str.strip, cells))
-        if any(cells):
-            yield number, cells

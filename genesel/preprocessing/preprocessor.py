@@ -58,8 +58,6 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     recipe_ : Recipe
     undetected_ : boolean array of shape (genes,)
         The genes whose blanks are below the detection limit, and not missing at random.
-    means_ : array of shape (kept genes,)
-        Training means, which stand in for values that are missing at random.
     depths_differ_ : bool
         Whether the classes were sequenced to different depths.
 
@@ -270,7 +268,6 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         at_limit = self.undetected_ * (1 - tally.known / len(X))
         self._usual = tally.mean + at_limit * (self._limits - tally.mean)
         blanks = (len(X) - tally.known) * self.support_
-        self.means_ = self._usual[self.support_]
         self.n_undetected_ = int(blanks[self.undetected_].sum())
         self.n_missing_ = int(blanks[~self.undetected_].sum())
 
