@@ -143,6 +143,12 @@ def test_a_stored_baseline_steps_by_five_patients_at_round_times(unit, n, copies
     np.testing.assert_allclose(hazards, RiskSets(outcome.y).cumulative_hazard(risk, times))
 
 
+def test_a_few_events_still_give_a_hazard_at_the_horizon():
+    outcome = Survival.of(np.arange(1.0, 31), np.arange(30) < 4)
+    times, hazards = outcome.baseline(np.zeros(30), np.arange(30))
+    assert times.tolist() == [0, 3] and hazards[1] == pytest.approx(1 / 30 + 1 / 29 + 1 / 28)
+
+
 def test_a_saved_panel_holds_nobodys_time(tmp_path):
     data = study("survival", 0, patients=40, genes=30, own=1.5)
     genesel.Panel.fit(data).save(tmp_path / "panel.json")

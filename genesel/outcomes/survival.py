@@ -69,8 +69,8 @@ class Survival(Outcome):
 
     @property
     def knots(self) -> np.ndarray:
-        """`grid`, where each sample is a patient."""
-        return self.grid(np.arange(len(self.y)), self.horizon)
+        """The times of `baseline`, where each sample is a patient."""
+        return self.baseline(np.zeros(len(self.y)), np.arange(len(self.y)))[0]
 
     def grid(self, patients: np.ndarray, horizon: float) -> np.ndarray:
         """Round times from 0, with the events of five patients or more between any two.
@@ -96,9 +96,11 @@ class Survival(Outcome):
     ) -> tuple[np.ndarray, np.ndarray]:
         """What a panel may store: the `grid`, and at each time the cumulative hazard at risk zero.
 
-        Between the times, the hazard is a straight line.
+        Between the times, the hazard is a straight line. With fewer than five events in all, which
+        `check_folds` refuses, there is no grid, and one step goes to the horizon.
         """
-        times = self.grid(patients, self.horizon)
+        if len(times := self.grid(patients, self.horizon)) < 2:
+            times = np.array([0, self.horizon])
         return times, RiskSets(self.y).cumulative_hazard(log_hazard, times) * (times > 0)
 
     @cached_property

@@ -100,7 +100,7 @@ def test_a_confounded_verdict_and_its_cautions_reach_every_reader(tmp_path):
     data, number = planted(80, 200, effect=0), np.arange(80)
     plate = np.where(number % 10 < 2, 1 - number % 2, number % 2)
     X = 8 + data.X + np.outer(plate, np.random.default_rng(0).normal(0, 1.5, 200))
-    options = ("--batch", "plate", "--methods", "f-test", "--permutations", 19)
+    options = ("--batch", "plate", "--methods", "f-test", "--permutations", 19, "--scale", "log")
     out, printed = run_on(tmp_path, X, {"subtype": data.y, "plate": plate}, *options)
     command("publish", out, "--out", tmp_path / "site")
     with redirect_stderr(said := io.StringIO()):
