@@ -1,4 +1,3 @@
-from .page import Page as Page
 from .saving import save as save
 from .shown import answer as answer
 from .shown import caution as caution

@@ -13,6 +13,7 @@ from typing import Any
 import pandas as pd
 
 from .. import __version__
+from ..catalogue import DATASETS
 from ..dataset import Dataset
 from ..errors import GeneselError, counted, in_words
 from ..io import write_csv
@@ -28,7 +29,7 @@ from .parameters import (
     shipped_notebooks,
 )
 from .privacy import names_samples
-from .session import SESSION, Kept, dataset_of
+from .session import SESSION, Kept, dataset_of, mixture, only_assigns
 from .shown import flat, text
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "matplotlib")
@@ -67,7 +68,7 @@ def save(
 ) -> Saved:
     """Write a run folder: these files, the named tables and figures shown so far, and `run.json`.
 
-    It refuses if any of them came from parameters or results that have changed since.
+    It refuses if any of them was made from other data, or with other parameters, than `result`.
 
     Parameters
     ----------
@@ -77,31 +78,22 @@ def save(
         The notebook's name. A folder that holds another notebook's run is refused.
     result : Dataset, or a result that has one as `data`
     public, private : mapping
-        Files by name: a DataFrame, text, or something with `save(path)`. None is skipped.
-        `genesel publish` takes only the public ones.
+        Files by name: a DataFrame, text, bytes, a Path to copy, or something with `save(path)`.
+        None is skipped. `genesel publish` takes only the public ones.
     findings : mapping
         The answer for the terminal and a site's index, such as `evidence.findings`.
     """
-    files = dict(SESSION.files)
-    for is_public, named in ((True, public), (False, private)):
-        files |= {name: Kept(content, is_public) for name, content in (named or {}).items()}
-    return write_run(out, notebook, result, files, _as_computed(result), findings)
-
-
-def write_run(
-    out: str | Path | None,
-    notebook: str,
-    result: Any,
-    files: Mapping[str, Kept],
-    parameters: Mapping[str, Any],
-    findings: Mapping[str, Any] | None = None,
-    inputs: Mapping[str, str] | None = None,
-) -> Saved:
-    """`save`, with the files and the parameters spelt out."""
-    running = os.environ.get(RUNNING_NOTEBOOK)
-    if out and not running:  # the command runs each cell once, in order
-        SESSION.check_one_run(files)
-    notebook, data, recorded = running or notebook, dataset_of(result), portable(parameters)
+    given = {name: Kept(content, True) for name, content in (public or {}).items()}
+    given |= {name: Kept(content, False) for name, content in (private or {}).items()}
+    running, data = os.environ.get(RUNNING_NOTEBOOK), dataset_of(result)
+    # The command runs each cell once, in order.
+    files = SESSION.one_run(result, given) if out and not running else SESSION.files | given
+    if out and data:
+        _check_fingerprints(result, given, findings)
+    notebook, source = running or notebook, running or _as_run(notebook)
+    is_shipped = source in shipped_notebooks()  # whose cells pass on every parameter as it is
+    parameters = SESSION.parameters if is_shipped else _as_computed(result)
+    recorded = portable(parameters)
     if data and data.cautions:  # they must reach a site, whatever the notebook shows
         cautions = dict.fromkeys([*(findings or {}).get("cautions", ()), *data.cautions])
         findings = {**(findings or {}), "cautions": list(cautions)}
@@ -112,10 +104,10 @@ def write_run(
         "dataset": _described(data) if data else None,
         "parameters": recorded,
         "seed": recorded.get("seed"),
-        "inputs": {**named, **(data.sources if data else {}), **(inputs or {})},
+        "inputs": {**named, **(data.sources if data else {})},
         "versions": {"genesel": __version__, "Python": platform.python_version()}
         | {library: version(library) for library in _LIBRARIES},
-        "command": repeat_command(running or _as_run(notebook), recorded),
+        "command": repeat_command(source, recorded),
         "findings": plain(findings),
     }
     if not out:
@@ -129,22 +121,51 @@ def write_run(
     return Saved(Path(out), sorted(files), record)
 
 
+def _check_fingerprints(
+    result: Any, files: Mapping[str, Kept], findings: Mapping[str, Any] | None
+) -> None:
+    """Refuse findings or a panel from other data than the result's.
+
+    A panel that was calibrated, or that the result puts to the test, is from elsewhere by design.
+    """
+    records = {"the findings": findings or {}}
+    for name, kept in files.items():
+        made = getattr(kept.content, "provenance", None)
+        is_tested = kept.content is getattr(result, "panel", None)
+        if isinstance(made, Mapping) and "calibration" not in made and not is_tested:
+            records[name] = made
+    allowed = (None, dataset_of(result).fingerprint)
+    if others := [name for name, made in records.items() if made.get("fingerprint") not in allowed]:
+        raise mixture(f"{in_words(others)} came from other data than the result")
+
+
 def _as_computed(result: Any) -> dict[str, Any]:
-    """The notebook's parameters; but where a cell passes a value of its own, that value."""
+    """The notebook's parameters; but where the result was given another value, that value."""
     parameters, data = SESSION.parameters, dataset_of(result)
-    used = {**(data.reading if data else {}), **getattr(result, "parameters", {})}
-    used["seed"] = used.get("random_state")
-    bypassed = set(parameters) - {name for name, _ in SESSION.origins()}
-    simple = {name: used[name] for name in used if isinstance(used[name], str | int | float)}
-    return parameters | {name: simple[name] for name in bypassed & set(simple)}
+    if data is None:
+        return parameters
+    used = {**data.reading, **getattr(result, "parameters", {})}
+    used["seed"] = used.get("random_state", parameters.get("seed"))
+    if data.name in DATASETS and data.citation and parameters.get("dataset"):
+        used["dataset"] = data.name
+    # A result has these in another form than a notebook takes: as a count, or with more added.
+    apart = {"measurable", "methods"}
+    if getattr(result, "design", "drawn") != "drawn":
+        apart.add("folds")
+    return parameters | {name: used[name] for name in (used.keys() - apart) & parameters.keys()}
 
 
 def _as_run(notebook: str) -> str:
     """A shipped notebook's name; or, if the kernel ran other code than it has, the copy's file."""
-    if not (SESSION.shell and (path := shipped_notebooks().get(notebook))):
+    names = set(SESSION.parameters)
+    if not (names and (path := shipped_notebooks().get(notebook))):
         return notebook
-    code = [cell for cell in read_cells(path) if cell["cell_type"] == "code"]
-    if all(SESSION.has_run(cell["source"]) or "parameters" in cell["tags"] for cell in code):
+    code = [cell["source"] for cell in read_cells(path) if cell["cell_type"] == "code"]
+    shipped, run = (
+        {source.strip() for source in sources if not set() < set(only_assigns(source)) <= names}
+        for sources in (code, filter(str.strip, SESSION.cells))
+    )
+    if run == shipped:
         return notebook
     return Path(os.environ.get("JPY_SESSION_NAME") or notebook).with_suffix(".ipynb").name
 
@@ -158,10 +179,10 @@ def _write(content: Any, name: str, folder: Path) -> None:
         write_csv(flat(pd.DataFrame(content)), path)
     elif isinstance(content, str | bytes):
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-    elif not isinstance(content, Path):
-        content.save(path)
-    elif content.exists():
+    elif isinstance(content, Path):
         shutil.copyfile(content, path)
+    else:
+        content.save(path)
 
 
 def _is_public(kept: Kept, data: Dataset | None) -> bool:

@@ -10,7 +10,7 @@ import os
 import re
 import textwrap
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
@@ -23,7 +23,7 @@ from ..errors import GeneselError
 from ..io import write_csv
 from .parameters import RUNNING_NOTEBOOK
 from .privacy import names_samples
-from .session import SESSION, Kept
+from .session import SESSION, Stamp
 from .templates import render
 
 Formats = Mapping[Any, str | Callable[[Any], str]]
@@ -40,6 +40,7 @@ class Shown:
 
     kind: ClassVar[str]
     public: bool
+    stamp: Stamp = field(default_factory=SESSION.stamp, kw_only=True)
 
     def rendered(self) -> tuple[Markup, dict[str, Any], bool]:
         """Its HTML, its files by name, and whether it may be published."""
@@ -47,7 +48,8 @@ class Shown:
 
     def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, str], dict[str, Any]]:
         html, files, public = self.rendered()
-        SESSION.files |= {name: Kept(content, public) for name, content in files.items()}
+        for name, content in files.items():
+            SESSION.keep(name, content, public, self.stamp)
         bundle = {"text/html": render("output.html.j2", html=html), "text/plain": repr(self)}
         return bundle, {"genesel": {"kind": self.kind, "per_sample": not public}}
 
@@ -202,7 +204,8 @@ def table(
     if frame is None or not len(frame):
         return None
     whole = frame.to_frame() if isinstance(frame, pd.Series) else frame
-    return Table(public, whole, caption, name, formats or {}, links or {}, index, most_rows)
+    layout = formats or {}, links or {}, index, most_rows
+    return Table(public, whole, caption, name, *layout, stamp=SESSION.stamp(frame))
 
 
 def figure(

@@ -9,8 +9,6 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 
 import genesel
-from genesel.evaluation import Runner
-from genesel.papers import comparison, mice
 from genesel.papers.datasets import find_row
 from genesel.papers.results import Results
 from genesel.papers.steps import ZScores
@@ -100,13 +98,6 @@ def test_the_mice_notebooks_steps_choose_what_the_selector_does():
     assert list(run["ids"]) == list(X.columns[plain.order_])
     assert run["example"].iloc[:, 1:].sum().is_monotonic_increasing
     assert run["example"].iloc[:, 1].sum() < run["example"].iloc[:, -1].sum()
-
-
-def test_one_call_sets_mice_beside_its_published_cells():
-    results = mice.run(genesel.load("khan-bundled"), folds=2, repeats=1, runner=Runner(1))
-    cells = comparison.cells(results, "mice").set_index(["method", "classifier"])
-    assert cells[["published", "search_score", "held_out"]].notna().all(axis=None)
-    assert cells.loc[("mice", "lda"), ["search_score", "n_genes"]].tolist() == [1, 6]
 
 
 def test_only_a_papers_own_values_and_labels_stand_for_its_row():

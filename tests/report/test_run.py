@@ -76,8 +76,8 @@ def test_plain_papermill_saves_and_shows_progress(tmp_path):
     work = (
         "from genesel.evaluation import Runner\nRunner(1, progress=True).map(max, 0, [1], 'Work')"
     )
-    page = "from genesel.report import Page\npage = Page(out)"
-    notebook = write_notebook(tmp_path / "a.ipynb", page, work, "page.finish('a', globals())")
+    setup, save = "from genesel import report", "report.save(out, 'a')"
+    notebook = write_notebook(tmp_path / "a.ipynb", setup, work, save)
     given, said = {"seed": 2, "out": str(tmp_path / "run")}, io.StringIO()
     papermill.execute_notebook(notebook, None, given, progress_bar=False, stderr_file=said)
     assert "Work: 1/1" in said.getvalue()

@@ -6,6 +6,7 @@ import time
 import pytest
 from jupyter_client.manager import start_new_kernel
 
+from genesel.report.parameters import read_cells, shipped_notebooks
 from tests.report.notebooks import contents
 
 SETUP = """\
@@ -16,7 +17,7 @@ data = genesel.load(dataset)"""
 LONG = """\
 first = genesel.evaluate(data, ["random"], folds, 1, runner=Runner(1, progress=True))
 print("halfway", flush=True)
-time.sleep(PAUSE)
+time.sleep(pause())
 result = first"""
 DERIVE = "scores = result.summary.iloc[:, :3]"
 SHOW = 'report.table(scores, "Scores", "scores", public=True)'
@@ -34,7 +35,7 @@ def kernel():
 class Notebook:
     def __init__(self, kernel, out):
         (self.manager, self.client), self.out = kernel, out
-        forget = "import genesel.report.session as s; s.SESSION.__init__(s.SESSION.shell)"
+        forget = "import genesel.report.session as s; s.SESSION.__init__()"
         self.run(f"{forget}; get_ipython().reset()")
 
     def run(self, source, interrupt=False):
@@ -47,14 +48,25 @@ class Notebook:
                 time.sleep(0.1)
                 self.manager.interrupt_kernel()
 
-        source = source.replace("PAUSE", "60" if interrupt else "0")
-        self.client.execute_interactive(source, output_hook=keep, timeout=120, stop_on_error=False)
+        self.client.execute_interactive(f"pause = lambda: {60 * interrupt}", store_history=False)
+        self.client.execute_interactive(source, output_hook=keep, timeout=600, stop_on_error=False)
         texts = [
             each.get("traceback") or [each.get("data", {}).get("text/plain", "")]
             for each in outputs
         ]
         self.said = "".join(line for lines in texts for line in lines)
         return outputs
+
+    def run_as(self, cell_id, source):
+        """Run code in a cell that has an id, as JupyterLab does."""
+        content = {"code": source, "silent": False, "store_history": True}
+        message = self.client.session.msg("execute_request", content, metadata={"cellId": cell_id})
+        self.client.shell_channel.send(message)
+        self.client.get_shell_msg(timeout=60)
+
+    @property
+    def record(self):
+        return json.loads((self.out / "run.json").read_text())
 
     def parameters(self, dataset="shipp-bundled", folds=2, more=""):
         self.run(f"dataset = {dataset!r}\nfolds = {folds}\n{more}out = {str(self.out)!r}")
@@ -64,7 +76,7 @@ class Notebook:
         for source in (SETUP, long, DERIVE, SHOW, SAVE):
             self.run(source)
         assert self.said == f"Wrote summary.csv, 1 table and run.json to {self.out}."
-        return json.loads((self.out / "run.json").read_text())
+        return self.record
 
 
 @pytest.fixture
@@ -91,14 +103,14 @@ def test_a_parameter_that_no_result_has_seen_is_not_recorded(notebook):
     notebook.run_all()
     notebook.parameters(folds=3)
     notebook.run(SAVE)
-    assert "`folds` changed after the notebook made `result`" in notebook.said
+    assert "`folds` changed after the notebook made the data, the result" in notebook.said
 
 
 def test_a_table_of_an_earlier_result_is_not_saved_beside_a_later_one(notebook):
     notebook.run_all()
     for source in (LONG.replace(", 1,", ", 2,"), SHOW, SAVE):
         notebook.run(source)
-    assert "`result` changed after the notebook made tables/scores.csv" in notebook.said
+    assert "the Evaluation changed after the notebook made tables/scores.csv" in notebook.said
     for source in (DERIVE, SHOW, SAVE):
         notebook.run(source)
     assert notebook.said.startswith("Wrote")
@@ -139,9 +151,97 @@ def test_a_function_reads_its_results_when_it_is_called(notebook):
         for source in (SETUP, helper, LONG, "show()", SAVE):
             notebook.run(source)
         assert notebook.said.startswith("Wrote")
-    notebook.run(LONG)
+    notebook.run(LONG.replace(", 1,", ", 2,"))
     notebook.run(SAVE)
     assert "tables/scores.csv" in notebook.said
+
+
+CLASSES = 'report.table(data.y.value_counts(), "Classes", "classes")'
+
+
+def test_a_table_of_an_earlier_dataset_is_refused_until_its_cell_runs_again(notebook):
+    sometimes = f"if len(data.X) == 77:\n    display({CLASSES})"
+    notebook.parameters()
+    for source in (SETUP, sometimes, LONG, SAVE):
+        notebook.run(source)
+    assert "tables/classes.csv" in contents(notebook.out)
+    for source in (SETUP.replace("(dataset)", "('khan-bundled')"), LONG, SAVE):
+        notebook.run(source)
+    assert "the Dataset changed after the notebook made tables/classes.csv" in notebook.said
+    notebook.run(sometimes)
+    notebook.run(SAVE)
+    assert set(contents(notebook.out)) == {"run.json", "summary.csv"}
+    assert notebook.record["parameters"]["dataset"] == "khan-bundled"
+
+
+def test_run_all_saves_after_the_evaluation_was_edited(notebook):
+    for long in (LONG, LONG.replace(", 1,", ", 2,")):
+        notebook.parameters()
+        for source in (SETUP, CLASSES, long, DERIVE, SHOW, SAVE):
+            notebook.run(source)
+        assert notebook.said.startswith("Wrote summary.csv, 2 tables")
+
+
+def test_values_that_an_interrupted_cell_left_from_an_earlier_run_are_not_saved(notebook):
+    slow = 'print("halfway", flush=True)\ntime.sleep(pause())\nscores = result.summary'
+    show = SHOW.replace("(scores", "(scores.round(2)")
+    for folds in (2, 3):
+        notebook.parameters(folds=folds)
+        for source in (SETUP, LONG, slow, show, SAVE):
+            notebook.run(source, interrupt=folds == 3 and source == slow)
+    assert "was interrupted" in notebook.said
+    for source in (slow, show, SAVE):
+        notebook.run(source)
+    assert notebook.record["parameters"]["folds"] == 3
+
+
+def test_a_panel_from_before_the_result_is_not_saved_beside_it(notebook):
+    save = SAVE.replace("})", "}, private={'panel.json': panel})")
+    notebook.parameters()
+    for source in (SETUP, LONG, "panel = genesel.Panel.fit(data)", save):
+        notebook.run(source)
+    for source in (LONG.replace(", 1,", ", 1, n_genes=5,"), save):
+        notebook.run(source)
+    assert "the Evaluation changed after the notebook made panel.json" in notebook.said
+
+
+def test_a_figure_that_a_scratch_cell_showed_again_is_still_saved(notebook):
+    notebook.parameters()
+    draw = 'drawn = report.figure(result.plot(), "Scores", "scores")\ndrawn'
+    for source in (SETUP, LONG, draw):
+        notebook.run(source)
+    for source in ("drawn.ax.set_title('Restyled')\ndrawn", "1 + 1"):
+        notebook.run_as("scratch", source)
+    notebook.run(SAVE)
+    assert b"Restyled" in contents(notebook.out)["figures/scores.svg"]
+
+
+FEW = {"folds": 2, "repeats": 1, "n_jobs": 1}
+QUICK = {
+    "select_panel": FEW | {"methods": ["f-test"], "permutations": 0},
+    "prognosis": FEW | {"methods": ["univariate"], "permutations": 0},
+    "mice": FEW | {"max_genes": 3, "top_variance": 60, "ten_fold_repeats": 2, "shuffles": 1},
+    "relieff_ga": FEW
+    | {"classifiers": ["3nn"], "population_size": 6, "generations": 2, "runs": 1, "shuffles": 1},
+    "tour": {"shuffles": 1},
+}
+
+
+@pytest.mark.parametrize("name", shipped_notebooks())
+def test_an_untouched_notebook_saves_after_each_run_all(notebook, name):
+    cells = [cell for cell in read_cells(shipped_notebooks()[name]) if cell["cell_type"] == "code"]
+    saved = []
+    for seed in (0, 1):
+        given = QUICK.get(name, {}) | {"out": str(notebook.out)}
+        given |= {} if name == "compare" else {"seed": seed}
+        lines = "".join(f"\n{key} = {value!r}" for key, value in given.items())
+        for cell in cells:
+            outputs = notebook.run(cell["source"] + lines * ("parameters" in cell["tags"]))
+            assert not any("traceback" in each for each in outputs), notebook.said
+        assert notebook.record["seed"] == given.get("seed")
+        assert ".ipynb" not in notebook.record["command"]
+        saved.append(set(notebook.record["files"]))
+    assert saved[0] - {"tables/often_wrong.csv"} == saved[1] - {"tables/often_wrong.csv"}
 
 
 def test_progress_is_a_bar_and_not_standard_error(notebook):

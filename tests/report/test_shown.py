@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
+from IPython.core.formatters import DisplayFormatter
 
-from genesel import Dataset, report
+from genesel import Dataset, GeneselError, Panel, report
 from genesel.io import read_csv
 from genesel.plots.style import PALETTE, axes, class_colors, class_markers, method_color, plain
-from genesel.report import Page
 from genesel.report.privacy import names_samples
+from genesel.report.session import SESSION
 from tests.report.notebooks import CLASS, GENE, SAMPLE, contents
+from tests.simulated import planted
 
 HOSTILE = [GENE, CLASS, SAMPLE, "{a} VALUE0EULAV", "&amp; `code`", "# title", "_a_", "\\$5 and $6"]
 
@@ -89,26 +91,31 @@ def test_a_large_heatmap_is_a_picture_inside_the_svg():
     assert svg(ax).count(b"<path") < 100
 
 
-def test_files_arrive_only_on_finish_and_tables_are_saved_whole(tmp_path):
+def test_files_arrive_only_on_saving_and_tables_are_saved_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(SESSION, "files", {})
+    monkeypatch.chdir(tmp_path)
     frame = pd.DataFrame({"score": np.linspace(0, 1, 300)}, pd.RangeIndex(300, name="rank"))
-    page = Page(tmp_path / "run")
-    page.table(frame, "Scores", "scores")
-    page.save(frame, "calls.csv")
-    assert not (tmp_path / "run").exists()
-    page.finish("mine", {"seed": np.int64(3), "n_jobs": 2})
+    DisplayFormatter().format(report.table(frame, "Scores", "scores", public=True))
+    report.save("", "mine", private={"calls.csv": frame})
+    assert contents(tmp_path) == {}
+    report.save("run", "mine", private={"calls.csv": frame})
     pd.testing.assert_frame_equal(read_csv(tmp_path / "run/tables/scores.csv"), frame.reset_index())
     record = json.loads((tmp_path / "run/run.json").read_text())
-    assert (record["format_version"], record["seed"], record["parameters"]) == (1, 3, {"seed": 3})
     marks = {name: entry["per_sample"] for name, entry in record["files"].items()}
     assert marks == {"calls.csv": True, "tables/scores.csv": False}
 
 
-def test_without_a_folder_nothing_is_written(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    page = Page("")
-    page.figure(axes(), "Empty", "empty")
-    page.finish("mine", {})
+def test_a_panel_or_findings_from_other_data_are_not_saved(tmp_path):
+    data = planted()
+    part = data.take(range(2, len(data.X)))
+    panel = Panel.fit(part, provenance={"fingerprint": part.fingerprint})
+    with pytest.raises(GeneselError, match=r"panel\.json came from other data"):
+        report.save(tmp_path, "mine", data, private={"panel.json": panel})
+    with pytest.raises(GeneselError, match="the findings came from other data"):
+        report.save(tmp_path, "mine", data, findings={"fingerprint": part.fingerprint})
     assert contents(tmp_path) == {}
+    report.save(tmp_path, "mine", part, private={"panel.json": panel})
+    report.save(tmp_path, "mine", data, private={"panel.json": panel.calibrate(data)})
 
 
 def test_what_does_not_apply_is_none():
