@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from .style import INK, MUTED, PALETTE, axes, plain
+from .style import INK, MUTED, PALETTE, axes, plain, rows
 
 __all__ = ["plot_enrichment", "plot_interactions"]
 
@@ -17,19 +17,17 @@ _WIDTH = 6.8
 
 def plot_enrichment(table: pd.DataFrame, level: float = 0.05, ax: Axes | None = None) -> Axes:
     """A bar for each row of `enrich`'s table: the longer, the less likely to be chance."""
-    ax = axes(ax, size=(_WIDTH, 0.9 + 0.36 * len(table)))
+    names = [textwrap.fill(name, 44, max_lines=2, placeholder=" …") for name in table["name"]]
+    ax = rows(ax, names)
     lengths = -np.log10(table["fdr"].clip(lower=1e-300).to_numpy())
     colors = [PALETTE[0] if fdr < level else "#cbd2d9" for fdr in table["fdr"]]
     bars = ax.barh(range(len(table)), lengths, color=colors, height=0.62)
     counts = [f"{k} of {n}" for k, n in zip(table["overlap"], table["size"], strict=True)]
     ax.bar_label(bars, counts, padding=4, color=MUTED, fontsize=9)
-    names = [textwrap.fill(name, 44, max_lines=2, placeholder=" …") for name in table["name"]]
-    ax.set_yticks(range(len(table)), [plain(name) for name in names], fontsize=9)
+    ax.tick_params(axis="y", labelsize=9)
     ax.axvline(-np.log10(level), color=INK, linestyle=":", linewidth=1)
     ax.set_xlim(0, 1.2 * max(lengths.max(initial=0), -np.log10(level)))
-    ax.set_ylim(len(table) - 0.4, -0.6)
     ax.set_xlabel("−log10 false discovery rate")
-    ax.tick_params(axis="y", length=0)
     return ax
 
 

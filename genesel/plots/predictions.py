@@ -8,7 +8,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from .style import HELD_OUT, MUTED, axes, class_colors, plain
+from .style import HELD_OUT, MUTED, axes, class_colors, legend_beside, plain
 
 __all__ = ["calibration_curve", "confusion_matrix", "roc"]
 
@@ -55,8 +55,7 @@ def roc(curves: pd.DataFrame, classes: Iterable[Any], ax: Axes | None = None) ->
     for name, curve in curves.groupby("class", sort=False):
         label = f"{plain(name)} (AUC {curve['auc'].iloc[0]:.2f})"
         ax.plot(curve["false_positive_rate"], curve["sensitivity"], color=colors[name], label=label)
-    ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
-    return ax
+    return legend_beside(ax)
 
 
 def calibration_curve(table: pd.DataFrame, ax: Axes | None = None) -> Axes:

@@ -2,9 +2,9 @@
 
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
-from .style import axes, class_markers, method_color, plain
+from .intervals import draw_intervals
+from .style import axes, class_markers, legend_beside, method_color, plain
 
 
 def plot_runs(
@@ -14,33 +14,17 @@ def plot_runs(
 
     `scores` has the columns run, method, <metric>, <metric>_low and <metric>_high.
     """
-    runs = list(dict.fromkeys(scores["run"]))
-    by_run = scores.groupby("run", sort=False)
-    place = scores["run"].map(runs.index)
+    places, runs = scores["run"].factorize()
     # A line for each method of a run, and two between runs.
-    height = pd.Series(range(len(scores)), index=place.sort_values(kind="stable").index) + 2 * place
+    height = pd.Series(places, scores.index).rank(method="first") + 2 * places
     ax = axes(ax, (7.2, 1.0 + 0.13 * (len(scores) + 2 * len(runs))))
     markers = class_markers(scores["method"])
-    for method, rows in scores.groupby("method", sort=False):
-        color, at = method_color(str(method)), height[rows.index]
-        ax.hlines(at, rows[f"{metric}_low"], rows[f"{metric}_high"], color, lw=1.2)
-        ax.plot(
-            rows[metric],
-            at,
-            markers[method],
-            color=color,
-            ms=5,
-            label=plain(titles.get(str(method), method)),
-        )
-    ax.set_yticks([height[rows.index].mean() for _, rows in by_run], map(plain, runs))
-    for _, rows in list(by_run)[1::2]:
-        span = height[rows.index]
+    for method, own in scores.groupby("method", sort=False):
+        marks = {"marker": markers[method], "label": plain(titles.get(str(method), method))}
+        draw_intervals(ax, own, metric, height[own.index], method_color(str(method)), s=25, **marks)
+    ax.set_yticks(height.groupby(places).mean(), map(plain, runs))
+    for _, span in list(height.groupby(places))[1::2]:
         ax.axhspan(span.min() - 1.5, span.max() + 1.5, color="#f5f7fa", zorder=0)
-    ax.set(xlabel=xlabel, ylim=(height.max() + 1.5, -1.5))
-    ax.set_xlim(right=1.01)
-    if metric == "balanced_accuracy":
-        ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    ax.grid(axis="x")
+    ax.set(xlabel=xlabel, xlim=(None, 1.01), ylim=(height.max() + 1.5, -0.5))
     ax.tick_params(axis="y", length=0)
-    ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
-    return ax
+    return legend_beside(ax)
