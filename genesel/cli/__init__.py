@@ -82,7 +82,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--out", metavar="DIR", help="default: reports/<dataset>")
     _add_parameters(run, "run")
 
-    panels.add_commands(command, add_options)
+    panels.add_commands(command)
     validate = command(_validate)
     validate.add_argument("panel", metavar="PANEL.json", help="a panel that `run` saved")
     validate.add_argument("dataset", metavar="FILE", help="an expression matrix, or a dataset")

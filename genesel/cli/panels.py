@@ -2,23 +2,20 @@
 
 import sys
 from argparse import ArgumentParser
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from ..errors import GeneselError, counted
+from .options import add_options
 
 _MATRIX = ("scale", "orientation", "decimal", "header", "layer", "cells")
 _OUTCOME = ("label", "classes", "time", "event", "value")
 _PREDICTIONS = (b"sample,predicted,", b"sample,risk,")  # how a file of them starts
 
 
-def add_commands(
-    command: Callable[[Callable[..., None]], ArgumentParser],
-    add_options: Callable[[ArgumentParser, Sequence[str]], None],
-) -> None:
-    """Declare the commands. `add_options` adds notebook parameters as options, by their names."""
+def add_commands(command: Callable[[Callable[..., None]], ArgumentParser]) -> None:
     predict, calibrate = command(_predict), command(_calibrate)
     for parser in (predict, calibrate):
         parser.add_argument("panel", metavar="PANEL.json", help="a panel that `run` saved")

@@ -12,7 +12,7 @@ from typing import Any
 from .. import __version__
 from ..errors import GeneselError, check_choice, listing
 from ..storage import sha256, shipped
-from .folder import is_intact, read_record
+from .folder import PAGE, is_intact, read_record
 from .parameters import (
     declared,
     described,
@@ -28,7 +28,9 @@ from .yaml_text import parse_yaml, read_yaml
 
 
 @dataclass(frozen=True)
-class _Run:
+class Run:
+    """A notebook with its parameters, and its folder among those of other runs."""
+
     notebook: Path
     parameters: dict[str, Any]
     folder: str
@@ -47,27 +49,35 @@ def run_batch(path: str | Path, out: str | Path | None = None, again: bool = Fal
     for key in set(batch) - anchors:  # such as `base: &base`, for `<<: *base`
         check_choice("batch key", key, ("out", "defaults", "runs"))
     root = Path(out) if out else path.parent / str(batch.get("out") or "reports")
-    reports, failed = [], []
     with chdir(path.parent):  # paths in the file are relative to it
         runs = _planned(batch["runs"], batch.get("defaults") or {})
-        for number, run in enumerate(runs, 1):
-            folder, key = here / root / run.folder, run_key(run.notebook, run.parameters)
-            kept = not again and is_finished(folder, key)
-            status = ": already finished" if kept else ""
-            print(f"[{number}/{len(runs)}] {run.folder}{status}", file=sys.stderr, flush=True)
-            try:
-                if not kept:
-                    run_notebook(run.notebook, run.parameters, folder, key=key)
-                reports.append(root / run.folder / "report.html")
-            except GeneselError as error:
-                print(error, file=sys.stderr)
-                failed.append(run.folder)
+        failed = carry_out(runs, here / root, again)
     if failed:
         raise GeneselError(
             f"{len(failed)} of {len(runs)} runs failed, for the reasons above: {listing(failed)}. "
-            f"The other {len(reports)} are in {root}."
+            f"The other {len(runs) - len(failed)} are in {root}."
         )
-    return reports
+    return [root / run.folder / PAGE for run in runs]
+
+
+def carry_out(runs: Sequence[Run], root: Path, again: bool = False) -> list[str]:
+    """Make the runs that are not finished yet, or all `again`, and name those that fail."""
+    failed = []
+    for number, run in enumerate(runs, 1):
+        folder, key = root / run.folder, run_key(run.notebook, run.parameters)
+        kept = not again and is_finished(folder, key)
+        say(f"[{number}/{len(runs)}] {run.folder}{': already finished' * kept}")
+        try:
+            if not kept:
+                run_notebook(run.notebook, run.parameters, folder, key=key)
+        except GeneselError as error:
+            say(str(error))
+            failed.append(run.folder)
+    return failed
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
 
 
 def parse_settings(notebook: str, settings: Sequence[str]) -> dict[str, Any]:
@@ -85,13 +95,13 @@ def parse_settings(notebook: str, settings: Sequence[str]) -> dict[str, Any]:
     return from_text(path, given)
 
 
-def _planned(entries: list[Any], defaults: Any) -> list[_Run]:
+def _planned(entries: list[Any], defaults: Any) -> list[Run]:
     for entry in (defaults, *entries):
         if not isinstance(entry, dict):
             raise GeneselError(f"Expected `name: value` lines in the batch file, not {entry!r}.")
         if "out" in entry:
             raise GeneselError("`out` belongs at the top of the file; a run may have a `folder`.")
-    runs: dict[str, _Run] = {}
+    runs: dict[str, Run] = {}
     known = {"notebook": None}
     for entry in entries:
         for run in _expanded(entry, defaults):
@@ -105,7 +115,7 @@ def _planned(entries: list[Any], defaults: Any) -> list[_Run]:
     return list(runs.values())
 
 
-def _expanded(entry: Mapping[str, Any], defaults: Mapping[str, Any]) -> list[_Run]:
+def _expanded(entry: Mapping[str, Any], defaults: Mapping[str, Any]) -> list[Run]:
     """An entry's runs: one for each of its datasets. A list within the list is pooled."""
     given = dict(entry)
     name = given.pop("notebook", None) or defaults.get("notebook")
@@ -120,7 +130,7 @@ def _expanded(entry: Mapping[str, Any], defaults: Mapping[str, Any]) -> list[_Ru
         parameters = from_text(notebook, each)
         usual = run_name(notebook, parameters)
         place = f"{folder}/{usual}" if folder and several else str(folder or usual)
-        runs.append(_Run(notebook, parameters, place))
+        runs.append(Run(notebook, parameters, place))
     return runs
 
 

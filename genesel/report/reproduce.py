@@ -1,9 +1,6 @@
 """Every experiment of the two papers: one notebook run for each dataset, then their comparison."""
 
-import sys
-import time
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +8,7 @@ from ..catalogue import DATASETS, open_dataset
 from ..errors import GeneselError, check_choice, listing
 from ..evaluation import Runner
 from ..papers.datasets import PAPERS, ROWS, STAND_IN_PER_CLASS, Row, find_row
-from .batch import is_finished, run_key
+from .batch import Run, carry_out, is_finished, run_key, say
 from .parameters import find_notebook
 from .run import run_notebook
 
@@ -25,41 +22,6 @@ _QUICK: dict[str, dict[str, Any]] = {
     "relieff-ga": {"population_size": 10, "generations": 3, "runs": 1, **_ONCE},
     "mice": {"max_genes": 5, "ten_fold_repeats": 2, **_ONCE},
 }
-_GA_COST = 8  # roughly, a full run of ReliefF + GA in runs of MICE
-
-
-@dataclass(frozen=True)
-class _Run:
-    paper: str
-    dataset: str
-    stand_in: bool
-    quick: bool
-    comparison: str  # the folder of the page that this run links to
-
-    @property
-    def notebook(self) -> Path:
-        return find_notebook(self.paper.replace("-", "_"))
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        cut = {"per_class": STAND_IN_PER_CLASS} if self.stand_in else {}
-        search = (_QUICK if self.quick else _FULL)[self.paper]
-        return {"dataset": self.dataset, **cut, **search, "back_to": self.comparison}
-
-    @property
-    def folder(self) -> str:
-        """A quick run has a folder of its own, so that it never replaces a full one."""
-        name = self.dataset if self.dataset in DATASETS else f"file-{Path(self.dataset).name}"
-        cut = f"-first{STAND_IN_PER_CLASS}" * self.stand_in
-        return f"{self.paper}-{name}{cut}{'-quick' * self.quick}"
-
-    @property
-    def key(self) -> str:
-        return run_key(self.notebook, self.parameters)
-
-    @property
-    def cost(self) -> int:
-        return _GA_COST if self.paper == "relieff-ga" and not self.quick else 1
 
 
 def reproduce(
@@ -99,15 +61,18 @@ def reproduce(
     if root.is_file():
         raise GeneselError(f"The output folder {root} is a file. Choose another name.")
     runs, failed = _planned(paper, datasets, bundled, quick)
-    failed += _carry_out(runs, root, {"n_jobs": n_jobs, "scheduler": scheduler or ""})
+    for run in runs:
+        pieces = (root / PIECES / run.folder).resolve()
+        run.parameters.update(n_jobs=n_jobs, scheduler=scheduler or "", checkpoints=pieces)
+    failed += carry_out(runs, root)
 
     # What earlier calls finished in this folder is compared too, unless it is out of date.
-    usual = _runs_for(_default_names(None), None, bundled, quick, announce=False)
-    folders = {run.folder: run for run in (*usual, *runs)}
-    done = [root / name for name, run in folders.items() if is_finished(root / name, run.key)]
+    usual = [run for name in _default_names(None) for run in _runs_for(name, None, bundled, quick)]
+    keys = {run.folder: run_key(run.notebook, run.parameters) for run in (*usual, *runs)}
+    done = [root / name for name, key in keys.items() if is_finished(root / name, key)]
     comparison = root / _comparison(bundled, quick)
     if done:
-        _say("Comparing the runs.")
+        say("Comparing the runs.")
         run_notebook("compare", {"runs": done}, comparison)
     if failed:
         rest = f" The others are compared in {comparison / 'report.html'}." if done else ""
@@ -117,26 +82,30 @@ def reproduce(
 
 def _planned(
     paper: str | None, datasets: Sequence[str] | None, bundled: bool, quick: bool
-) -> tuple[list[_Run], list[str]]:
+) -> tuple[list[Run], list[str]]:
     """The runs to make, and the names that are neither a dataset nor a readable file."""
     names = [datasets] if isinstance(datasets, str) else datasets or _default_names(paper)
     if not datasets and paper != "relieff-ga":
-        _say("Skipping Ovary, which has no copy here: give its file with --datasets.")
-    runs: dict[str, _Run] = {}
+        say("Skipping Ovary, which has no copy here: give its file with --datasets.")
+    runs: dict[str, Run] = {}
     failed = []
     for name in map(str, names):
         try:
-            for run in _runs_for([name], paper, bundled, quick):
+            if (copy := _copy_of(name, bundled)) is None:
+                say(f"Skipping {name}: it has no bundled copy.")
+            elif copy != name:
+                say(f"Using {copy} for {name}.")
+            for run in _runs_for(name, paper, bundled, quick):
                 if runs.setdefault(run.folder, run) != run:
                     raise GeneselError(f"Another file has the same name as {name}. Rename one.")
         except GeneselError as error:
             if len(names) == 1:
                 raise
-            _say(str(error))
+            say(str(error))
             failed.append(name)
     if not runs and not failed:
         raise GeneselError("Nothing is left to run: these datasets have no bundled copy.")
-    return sorted(runs.values(), key=lambda run: run.paper != "relieff-ga"), failed
+    return sorted(runs.values(), key=lambda run: run.notebook.stem != "relieff_ga"), failed
 
 
 def _comparison(bundled: bool, quick: bool) -> str:
@@ -147,57 +116,28 @@ def _default_names(paper: str | None) -> list[str]:
     return [row.dataset for row in ROWS if row.dataset and paper in (None, row.paper)]
 
 
-def _runs_for(
-    names: Iterable[str], paper: str | None, bundled: bool, quick: bool, announce: bool = True
-) -> Iterator[_Run]:
-    for name in names:
-        rows = [row for row in ROWS if name in (row.dataset, row.bundled)]
-        if name not in DATASETS and (matched := find_row(open_dataset(name))):
-            rows = [matched]
-        copy = name
-        if bundled and name in DATASETS and not DATASETS[name].bundled:
-            copy = (rows[0].bundled if rows else None) or f"{name}-bundled"
-            if announce:
-                _say(
-                    f"Using {copy} for {name}."
-                    if copy in DATASETS
-                    else f"Skipping {name}: it has no bundled copy."
-                )
-            if copy not in DATASETS:
-                continue
-        own: Sequence[Row | None] = [row for row in rows if row.paper == paper] or rows
-        for row in own or [None]:
-            stand_in = row is not None and row.stand_in and copy == row.bundled
-            for each in [paper] if paper else [row.paper] if row else PAPERS:
-                yield _Run(each, copy, stand_in, quick, _comparison(bundled, quick))
+def _copy_of(name: str, bundled: bool) -> str | None:
+    """The dataset to run in the place of `name`; None if it has no bundled copy, and needs one."""
+    if not (bundled and name in DATASETS) or DATASETS[name].bundled:
+        return name
+    copy = next((row.bundled for row in ROWS if row.dataset == name), None) or f"{name}-bundled"
+    return copy if copy in DATASETS else None
 
 
-def _carry_out(runs: list[_Run], root: Path, machine: dict[str, Any]) -> list[str]:
-    """Make the runs that are not finished yet, and name those that fail."""
-    keys = {run: run.key for run in runs}
-    waiting = [run for run in runs if not is_finished(root / run.folder, keys[run])]
-    failed, seconds, spent, ahead = [], 0.0, 0, sum(run.cost for run in waiting)
-    for number, run in enumerate(runs, 1):
-        heading = f"[{number}/{len(runs)}] {run.folder}"
-        if run not in waiting:
-            _say(f"{heading}: already finished")
-            continue
-        _say(
-            heading
-            + (f", about {seconds / spent * ahead / 60:.1f} min left in all" if spent else "")
-        )
-        started, ahead = time.monotonic(), ahead - run.cost
-        pieces = (root / PIECES / run.folder).resolve()
-        parameters = run.parameters | machine | {"checkpoints": pieces}
-        try:
-            run_notebook(run.notebook, parameters, root / run.folder, key=keys[run])
-        except GeneselError as error:
-            _say(str(error))
-            failed.append(run.folder)
-        else:
-            seconds, spent = seconds + time.monotonic() - started, spent + run.cost
-    return failed
-
-
-def _say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+def _runs_for(name: str, paper: str | None, bundled: bool, quick: bool) -> Iterator[Run]:
+    """A quick run has a folder of its own, so that it never replaces a full one."""
+    if (copy := _copy_of(name, bundled)) is None:
+        return
+    rows = [row for row in ROWS if name in (row.dataset, row.bundled)]
+    if name not in DATASETS and (matched := find_row(open_dataset(name))):
+        rows = [matched]
+    own: Sequence[Row | None] = [row for row in rows if row.paper == paper] or rows
+    for row in own or [None]:
+        given: dict[str, Any] = {"dataset": copy, "back_to": _comparison(bundled, quick)}
+        place = copy if copy in DATASETS else f"file-{Path(copy).name}"
+        if row and row.stand_in and copy == row.bundled:
+            given["per_class"] = STAND_IN_PER_CLASS
+            place += f"-first{STAND_IN_PER_CLASS}"
+        for each in [paper] if paper else [row.paper] if row else PAPERS:
+            notebook, search = find_notebook(each.replace("-", "_")), _QUICK if quick else _FULL
+            yield Run(notebook, given | search[each], f"{each}-{place}{'-quick' * quick}")

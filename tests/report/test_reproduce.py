@@ -8,6 +8,7 @@ import pytest
 
 from genesel import GeneselError
 from genesel.papers.results import Results
+from genesel.report import batch
 from genesel.report import reproduce as module
 from genesel.report.folder import write_record
 from genesel.report.reproduce import reproduce
@@ -30,7 +31,8 @@ def notebooks(monkeypatch):
             write_record(out, {"notebook": str(name), "key": key}, ())
 
     recorder = Recorder()
-    monkeypatch.setattr(module, "run_notebook", recorder)
+    for user in (module, batch):
+        monkeypatch.setattr(user, "run_notebook", recorder)
     return recorder
 
 
