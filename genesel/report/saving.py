@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -152,7 +153,9 @@ def _as_computed(result: Any) -> dict[str, Any]:
     apart = {"measurable", "methods"}
     if getattr(result, "design", "drawn") != "drawn":
         apart.add("folds")
-    return parameters | {name: used[name] for name in (used.keys() - apart) & parameters.keys()}
+    # What it was not given may have gone into its methods, as `max_genes` does in `mice`.
+    given = {key for key in used if isinstance(used[key], str | Real | list) and used[key] != []}
+    return parameters | {name: used[name] for name in (given - apart) & parameters.keys()}
 
 
 def _as_run(notebook: str) -> str:

@@ -126,7 +126,10 @@ def test_the_setup_and_the_last_cell_again_delete_nothing(notebook):
 
 
 def test_parameters_are_recorded_as_the_copy_has_them(notebook):
-    assert notebook.run_all(more="mine = 0.5\n")["parameters"]["mine"] == 0.5
+    recorded = notebook.run_all(more="mine = 0.5\nmax_genes = 3\n")["parameters"]
+    assert (recorded["mine"], recorded["max_genes"]) == (0.5, 3)
+    record = notebook.run_all(LONG.replace(", 1,", ", 1, n_genes=5,"), more="n_genes = None\n")
+    assert record["parameters"]["n_genes"] == 5
     record = notebook.run_all(LONG.replace("folds, 1", "3, 1"))
     assert record["parameters"] == {"dataset": "shipp-bundled", "folds": 3}
     assert record["command"] == "genesel notebook mine.ipynb dataset=shipp-bundled folds=3"
@@ -242,6 +245,28 @@ def test_an_untouched_notebook_saves_after_each_run_all(notebook, name):
         assert ".ipynb" not in notebook.record["command"]
         saved.append(set(notebook.record["files"]))
     assert saved[0] - {"tables/often_wrong.csv"} == saved[1] - {"tables/often_wrong.csv"}
+
+
+def test_the_main_notebook_keeps_nothing_of_the_study_before(notebook):
+    cells = read_cells(shipped_notebooks()["select_panel"])
+    first, *steps = (cell["source"] for cell in cells if cell["cell_type"] == "code")
+    evaluating = next(place for place, step in enumerate(steps) if "genesel.evaluate(" in step)
+
+    def run(sources, **given):
+        given |= QUICK["select_panel"] | {"out": str(notebook.out)}
+        for source in (first + "".join(f"\n{k} = {v!r}" for k, v in given.items()), *sources):
+            notebook.run(source)
+        return contents(notebook.out)
+
+    with_cut_off = run(steps, positive="AML", sensitivity=0.8)
+    assert "figures/decision_curve.svg" in with_cut_off, notebook.said
+    for some in (steps[evaluating:], [*steps[: evaluating + 1], steps[-1]]):
+        assert run(some, dataset="shipp-bundled") == with_cut_off
+        assert "would mix two runs" in notebook.said
+    assert not {"figures/decision_curve.svg", "tables/operating_point.csv"} & set(
+        run(steps, dataset="shipp-bundled")
+    )
+    assert notebook.record["dataset"]["name"] == "shipp-bundled"
 
 
 def test_progress_is_a_bar_and_not_standard_error(notebook):
