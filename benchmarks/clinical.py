@@ -26,6 +26,7 @@ SCENARIOS = {
     **{f"mirror, {shape}": {"shape": shape} for shape in SHAPES},
     "mirror, 30% gaps": {"gaps": 0.3},
     "mirror, 3 samples a patient": {"copies": 3},
+    "mirror, age recorded with error": {"error": 0.5},
     "real": {"own": 0.8},
     "real, 30% gaps": {"own": 0.8, "gaps": 0.3},
 }
@@ -42,6 +43,7 @@ def study(
     own: float = 0.0,
     gaps: float = 0.0,
     copies: int = 1,
+    error: float = 0.0,
 ) -> genesel.Dataset:
     """The first genes mirror the covariates' effect. The last five carry a signal of size `own`."""
     rng = np.random.default_rng(seed)
@@ -62,8 +64,10 @@ def study(
     covariates = pd.DataFrame({"age": 60 + 10 * age, "nodes": np.array(["no", "yes"])[nodes]})
     covariates.loc[rng.random(patients) < gaps, "age"] = np.nan
     rows = np.repeat(np.arange(patients), copies)
+    X = 8 + X[rows] + 0.3 * rng.normal(size=(len(rows), genes))
+    covariates["age"] += 10 * error * rng.normal(size=patients)
     return genesel.Dataset(
-        8 + X[rows] + 0.3 * rng.normal(size=(len(rows), genes)),
+        X,
         groups=rows if copies > 1 else None,
         covariates=covariates.iloc[rows].reset_index(drop=True),
         scale="log",

@@ -16,15 +16,17 @@ from sklearn.utils.extmath import randomized_svd
 
 from ..dataset import Dataset
 from ..errors import counted, in_words
+from ..outcomes.value import FEWEST_PATIENTS
 from ..preprocessing import infer_scale, log_terms, to_log
 from ..preprocessing.logs import row_medians
 from ..preprocessing.scale import some_rows
 from ..preprocessing.tally import Tally
 
 _BARCODE = re.compile(r"(?i)(TCGA[-._]\w\w[-._][A-Z0-9]{4}|TARGET[-._]\d\d[-._][A-Z0-9]{6})")
-_PATIENT_COLUMN = re.compile(
+_SOURCE_COLUMN = re.compile(
     r"(characteristics)?(bcr)?"
-    r"(patient|subject|donor|individual|participant|person|case|mouse|animal|pair|pt)"
+    r"(patient|subject|donor|individual|participant|person|case|mouse|rat|animal|pair|pt|"
+    r"cellline|clone|organoid|litter|dam|mother|family|household|cage|tank|herd)"
     r"(id|identifier|barcode|no|nr|number|code|name|submitterid)?(ch1)?"
 )
 _NOT_AN_ID = {"", "-", "--", "?", "na", "n/a", "nan", "none", "null", "unknown", "not available"}
@@ -48,7 +50,7 @@ def with_patients(data: Dataset) -> tuple[Dataset, str]:
     """The data with each patient's samples in one group, and a sentence if any were joined.
 
     Samples are one patient's by their declared group, by TCGA barcode, by a column of the sample
-    sheet that is named for patients, or by being far more alike than either is to any other.
+    sheet that names their source, or by being far more alike than either is to any other.
     """
     patients = data.patients
     reasons: list[str] = []
@@ -61,11 +63,34 @@ def with_patients(data: Dataset) -> tuple[Dataset, str]:
     declared = pd.Series(data.patients).groupby(patients).transform("nunique").to_numpy()
     note = (
         f"{counted(int((declared > 1).sum()), 'sample')} evidently come from "
-        f"{counted(len(set(patients[declared > 1])), 'patient')}, {in_words(reasons)}, so each "
-        "patient's samples were kept in one fold."
+        f"{counted(len(set(patients[declared > 1])), 'patient')} or other sources, "
+        f"{in_words(reasons)}, so the samples of each were kept in one fold."
     )
     names = pd.Series([f"patient {code + 1}" for code in patients], data.X.index)
     return replace(data, groups=names.rename(getattr(data.groups, "name", None))), note
+
+
+def sources(data: Dataset) -> dict[str, np.ndarray]:
+    """The sheet's columns that name where samples came from, as codes; -1 where one is blank."""
+    in_use = {part.name for part in (data.y, data.batches) if part is not None}
+    found = {}
+    for name, column in pd.DataFrame(data.sample_info).items():
+        plain = re.sub("[^a-z0-9]", "", str(name).lower())
+        if name not in in_use and _SOURCE_COLUMN.fullmatch(plain):
+            ids = column.astype(str).str.strip()
+            ids = ids.where(column.notna() & ~ids.str.lower().isin(_NOT_AN_ID))
+            ids = ids if data.cohorts is None else data.cohorts.astype(str) + "\t" + ids
+            # With few values, "case" holds a diagnosis.
+            if ids.nunique() >= (_FEWEST_PATIENTS if plain == "case" else 2):
+                found[str(name)] = pd.factorize(ids)[0]
+    return found
+
+
+def _too_few(data: Dataset, joined: np.ndarray) -> bool:
+    """Whether so few sources cannot be held out. The verdict then asks what holds within them."""
+    if not _FEWEST_PATIENTS <= (count := joined.max() + 1) < FEWEST_PATIENTS:
+        return count < _FEWEST_PATIENTS
+    return data.outcome.can_fold(data.patients, 2) and not data.outcome.can_fold(joined, 2)
 
 
 def _evidence(data: Dataset) -> Iterator[tuple[str, np.ndarray]]:
@@ -73,12 +98,9 @@ def _evidence(data: Dataset) -> Iterator[tuple[str, np.ndarray]]:
     barcodes = data.X.index.astype(str).str.extract(_BARCODE, expand=False)
     barcodes = barcodes.str.upper().str.replace(r"[._]", "-", regex=True)
     yield "by their barcodes", pd.factorize(barcodes)[0]
-    if data.groups is None and data.sample_info is not None:
-        in_use = {part.name for part in (data.y, data.batches) if part is not None}
-        for name, column in data.sample_info.items():
-            plain = re.sub("[^a-z0-9]", "", str(name).lower())
-            if name not in in_use and _PATIENT_COLUMN.fullmatch(plain):
-                yield f"by the column {str(name)!r}", _patient_codes(column, data.cohorts)
+    for name, codes in sources(data).items():
+        if not _too_few(data, _joined(data.patients, codes)):
+            yield f"by the column {name!r}", codes
     if len(data.X) >= _FEWEST_SAMPLES and (profiles := _profiles(data)).shape[1] >= _FEWEST_GENES:
         codes = _alike(profiles, data)
         if np.mean(codes >= 0) < 0.9:
@@ -87,14 +109,6 @@ def _evidence(data: Dataset) -> Iterator[tuple[str, np.ndarray]]:
             if (hidden >= 0).sum() > max((codes >= 0).sum(), len(codes) / 4):
                 codes = hidden
         yield "by their expression", codes
-
-
-def _patient_codes(column: pd.Series, cohorts: pd.Series | None) -> np.ndarray:
-    ids = column.astype(str).str.strip()
-    ids = ids.where(column.notna() & ~ids.str.lower().isin(_NOT_AN_ID))
-    codes = pd.factorize(ids if cohorts is None else cohorts.astype(str) + "\t" + ids)[0]
-    # With few values, a column such as "case" holds a diagnosis.
-    return codes if codes.max() + 1 >= _FEWEST_PATIENTS else np.full(len(codes), -1)
 
 
 def _joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -38,7 +38,9 @@ def design_folds(
     if isinstance(folds, str) and folds == "auto":
         if data.cohorts is not None and data.cohorts.nunique() > 1:
             return "cohorts", _cohort_folds(data)
-        folds = FOLDS
+        # The user could not know how few the recognised patients are.
+        counts = range(FOLDS, 1, -1) if grouped is not data else ()
+        folds = next((k for k in counts if data.outcome.can_fold(grouped.patients, k)), FOLDS)
     if folds is None or isinstance(folds, Integral):
         design = "given" if folds is None else "drawn"
         return design, outer_folds(grouped, folds, repeats, random_state)

@@ -11,6 +11,8 @@ from ..cohorts.covariates import Encoder
 from ..dataset import Displayed
 from ..engine.result import Evaluation
 from ..errors import GeneselError, counted, in_words
+from ..genes import resolve
+from ..genes.identifiers import best_names
 from .controls import SIGNIFICANCE
 from .reporting import can_score
 
@@ -33,13 +35,15 @@ class AddedValue(Displayed):
     """The comparison, among patients whose covariates are all known.
 
     `table` has each model's held-out score and the paired gain, with 95% intervals. It is empty,
-    and `p_value` is NaN, if those patients are too few.
+    and `p_value` is NaN, if those patients are too few. `genes` are those of "panel+covariates",
+    which the claim is about: they need not be the panel's.
     """
 
     table: pd.DataFrame
     p_value: float
     adds: bool
     sentence: str
+    genes: list[str]
 
     def plot(self, ax: "Axes | None" = None) -> "Axes | None":
         from ..plots import score_intervals
@@ -50,11 +54,15 @@ class AddedValue(Displayed):
         return self.sentence
 
 
-def added_value(result: Evaluation) -> AddedValue | None:
+def added_value(result: Evaluation, identities: pd.DataFrame | None = None) -> AddedValue | None:
     """Compare "covariates", "panel" and "panel+covariates", or None without covariates.
 
     Patients with a gap take no part in the comparison, though the models learn from them: for
     such a patient, a gene that only mirrors the missing covariate would seem to add to it.
+
+    Genes add only if the gain's interval lies above zero. The test alone is not enough: genes
+    that mirror a covariate which was recorded with error pass it, and gain next to nothing.
+    `identities` is `genes.resolve`'s table for the data, where its defaults do not do.
     """
     data, outcome = result.data, result.outcome
     if data.covariates is None:
@@ -63,19 +71,21 @@ def added_value(result: Evaluation) -> AddedValue | None:
         raise GeneselError(
             f"To see what the genes add, evaluate the methods {list(MODELS)} together."
         )
+    names = best_names(resolve(data) if identities is None else identities)
+    genes = list(names.iloc[result.final["panel+covariates"].genes])
     encoder = Encoder.fit(data.covariates)
     gaps = data.covariates.rename(columns=str)[encoder.covariates].isna()
     known, named = ~gaps.any(axis=1).to_numpy(), in_words(encoder.covariates)
-    own, resampling = outcome.take(known), result.resampling.take(known)
+    own, resampling = outcome.take(known), result.resampling.observed.take(known)
     n_patients = len(set(resampling.patients))
     if n_patients < _SPARE_PATIENTS + len(encoder.terms) or not can_score(own, resampling):
         advice = "" if known.all() else f" Leave out {gaps.sum().idxmax()}, which has most gaps."
         reason = f"{counted(n_patients, 'patient')} with every covariate known are too few"
-        sentence = f"Whether the genes add to {named} cannot be told: {reason}.{advice}"
-        return AddedValue(pd.DataFrame(), np.nan, False, sentence)
+        sentence = f"Whether any genes add to {named} cannot be told: {reason}.{advice}"
+        return AddedValue(pd.DataFrame(), np.nan, False, sentence, genes)
 
     given = {m: result.held_out_predictions(m)[:, known] for m in MODELS if m in result.methods}
-    rows = {MODELS[m]: list(own.estimates(given[m], resampling).values())[:3] for m in given}
+    rows = {MODELS[m]: own.interval(given[m], resampling) for m in given}
     alone, without = own.repeated(given["covariates"], resampling.folds)
     both, influence = own.repeated(given["panel+covariates"], resampling.folds)
     rows[GAIN] = list(both - alone + np.array([0, -1, 1]) * resampling.margin(influence - without))
@@ -90,21 +100,22 @@ def added_value(result: Evaluation) -> AddedValue | None:
     p_value = conditional_test(
         scores["panel+covariates"], own.targets, base, straight, resampling.patients
     )
-    adds = bool(p_value <= SIGNIFICANCE and both > alone)
-    opening = f"These data do not show that the genes add to {named}"
+    adds = bool(p_value <= SIGNIFICANCE and rows[GAIN][1] > 0)
+    claim = "These data show no gain from those genes"
     if adds:
-        opening = f"The genes add to {named}"
+        claim = f"Those genes add to {named},"
     elif p_value <= SIGNIFICANCE:
-        opening += ", although they hold some information of their own"
+        claim += ", although they hold some information"
     among = "" if known.all() else f"among the {n_patients:,} patients with no covariate missing, "
     gain, low, high = map(outcome.format, rows[GAIN])
     tested = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
     sentence = (
-        f"{opening}: {among}the held-out {outcome.title} is {outcome.format(alone)} for the "
-        f"covariates alone and {outcome.format(both)} with genes added (difference {gain}, 95% "
-        f"interval {low} to {high}; test of added information, {tested})."
+        f"The model with {named} chose its own genes: {in_words(genes, len(genes)) or 'none'}. "
+        f"{claim} beyond the covariates as recorded: {among}the held-out {outcome.title} is "
+        f"{outcome.format(alone)} for the covariates alone and {outcome.format(both)} with those "
+        f"genes (difference {gain}, 95% interval {low} to {high}; test of information, {tested})."
     )
-    return AddedValue(table, p_value, adds, sentence)
+    return AddedValue(table, p_value, adds, sentence, genes)
 
 
 def conditional_test(

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from ..engine.result import Evaluation
 from ..genes import resolve
@@ -9,7 +10,10 @@ from ..outcomes import Outcome, Resampling
 
 
 def by_cohort(result: Evaluation, method: str = "panel") -> pd.DataFrame | None:
-    """The held-out score in each cohort and in all, with 95% intervals. None without cohorts."""
+    """The held-out score in each cohort and in all, with 95% intervals. None without cohorts.
+
+    The last row is for these cohorts. The interval in `summary` is for the next laboratory.
+    """
     if (cohorts := result.data.cohorts) is None:
         return None
     given, rows = result.held_out_predictions(method), {}
@@ -20,13 +24,27 @@ def by_cohort(result: Evaluation, method: str = "panel") -> pd.DataFrame | None:
             folds = np.array([pd.factorize(row[own])[0] for row in result.folds])
             resampling = Resampling(folds, result.resampling.patients[own])
             rows[str(name)] |= outcome.estimates(given[:, own], resampling)
+    together = result.outcome.estimates(given, result.resampling.observed)
+    rows["All cohorts"] = {"samples": len(cohorts)} | together
     table = pd.DataFrame(rows.values(), pd.Index(list(rows), name="cohort"))
-    table.loc["All cohorts"] = result.summary.loc[method].reindex(
-        table.columns, fill_value=len(cohorts)
-    )
-    headline = result.outcome.headline
-    kept = table.filter(regex=f"^(samples$|{headline}|auc$)")
-    return kept.astype({"samples": int})
+    return table.filter(regex=f"^(samples$|{result.outcome.headline}|auc$)")
+
+
+def reversed_cohorts(
+    outcome: Outcome, predictions: np.ndarray, patients: np.ndarray, cohorts: pd.Series
+) -> list[str]:
+    """The cohorts in which predictions, (repeats, samples, width), clearly run the wrong way.
+
+    That is a negative correlation of their ranks with a target, at a one-sided 2.5% for all
+    cohorts and targets together, with the variance doubled as cohorts train on each other.
+    """
+    scores, found = pd.DataFrame(predictions.mean(axis=0)[:, : outcome.targets.shape[1]]), []
+    limit = special.ndtri(0.025 / cohorts.nunique() / scores.shape[1])
+    for name, rows in cohorts.groupby(cohorts.to_numpy()).indices.items():
+        own = correlations(scores.iloc[rows].rank().to_numpy(), outcome.take(rows)).diagonal()
+        if (own * np.sqrt(len(set(patients[rows])) / 2) < limit).any():
+            found.append(str(name))
+    return found
 
 
 def gene_consistency(result: Evaluation, method: str = "panel") -> pd.DataFrame | None:
@@ -49,8 +67,8 @@ def gene_consistency(result: Evaluation, method: str = "panel") -> pd.DataFrame 
         {name: correlations(logs[rows], outcome.take(rows))[own] for name, rows in parts.items()}
     )
     agree = (np.sign(table).eq(np.sign(overall[own]), axis=0)).where(table.notna()).mean(axis=1)
-    targets = getattr(outcome, "classes", ["risk" if outcome.kind == "survival" else "value"])
-    table.insert(0, "correlation with", np.asarray(targets)[column], allow_duplicates=True)
+    targets = np.asarray(outcome.target_names)[column]
+    table.insert(0, "correlation with", targets, allow_duplicates=True)
     table.insert(table.shape[1], "agree", agree.astype(float), allow_duplicates=True)
     named = resolve(result.data).iloc[genes]
     return table.set_axis(pd.Index(named["symbol"].fillna(named["id"]), name="gene"))

@@ -8,6 +8,7 @@ from scipy import special
 
 from ..engine.result import Evaluation
 from ..methods.shortcuts import WITH_COVARIATES
+from .verdict import checks
 
 NEARLY = 0.02  # of the headline score
 
@@ -22,13 +23,14 @@ def _influences(result: Evaluation) -> dict[str, tuple[float, np.ndarray]]:
 def paired_differences(result: Evaluation) -> pd.DataFrame:
     """Each method's headline score less each other's, with a 95% interval.
 
-    The intervals and p-values are not adjusted for the number of pairs.
+    The intervals and p-values are not adjusted for the number of pairs. Where cohorts were left
+    out in turn, they are for those cohorts.
     """
     scored, rows = _influences(result), []
     for method, other in permutations(result.methods, 2):
         (score, influence), (other_score, other_influence) = scored[method], scored[other]
         gap = score - other_score
-        error, freedom = result.resampling.error(influence - other_influence)
+        error, freedom = result.resampling.observed.error(influence - other_influence)
         margin = error * special.stdtrit(freedom, 0.975)
         p_value = 2 * special.stdtr(freedom, -abs(gap) / error) if error else float(gap == 0)
         rows.append((method, other, gap, gap - margin, gap + margin, p_value))
@@ -43,7 +45,10 @@ def clearly_better(result: Evaluation, method: str) -> str | None:
     pairs = paired_differences(result)
     pairs = pairs[~pairs["method"].isin(WITH_COVARIATES)]
     ahead = pairs[(pairs["other"] == method) & (pairs["low"] > 0)].sort_values("difference")
-    return next(filter(result.beats_chance, ahead["method"][::-1]), None)
+    for rival in ahead["method"][::-1]:
+        if all(checks(result.outcome, result.held_out_predictions(rival), result.resampling)):
+            return rival
+    return None
 
 
 def corrected_winner(result: Evaluation, draws: int = 1000) -> tuple[str, float]:
@@ -65,9 +70,14 @@ def corrected_winner(result: Evaluation, draws: int = 1000) -> tuple[str, float]
 
 
 def smaller_panel(result: Evaluation, method: str = "panel") -> tuple[int, float] | None:
-    """The fewest genes that score within `NEARLY` of the method itself, and their score."""
+    """The fewest genes that score within `NEARLY` of the method itself, and what to expect of them.
+
+    That is their held-out score, but no more than the headline: the size is picked after the
+    fact, from a curve that in few samples or cohorts swings by luck.
+    """
     curve = result.sizes[result.sizes["method"] == method].set_index("n_genes")
     scores = curve[result.outcome.headline][curve.index < len(result.final[method].genes)]
+    headline = result.headline(method)[0]
     # Every larger size must do too, so that one lucky point on the curve is not picked.
-    good = scores[scores[::-1].cummin()[::-1] >= result.headline(method)[0] - NEARLY]
-    return (int(good.index[0]), float(good.iloc[0])) if len(good) else None
+    good = scores[scores[::-1].cummin()[::-1] >= headline - NEARLY]
+    return (int(good.index[0]), min(float(good.iloc[0]), headline)) if len(good) else None

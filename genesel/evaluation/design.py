@@ -1,17 +1,21 @@
 """Faults of study design that can pass for a biological signal."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from ..cohorts.patients import sources
 from ..dataset import Dataset
 from ..engine.folds import Split, derived_seed
 from ..engine.result import Evaluation
 from ..engine.runner import Runner
 from ..engine.study import Fold, Study
+from .added_value import conditional_test
+from .controls import SIGNIFICANCE
 from .quality import Overview
 
 _FOLLOWS = 0.01  # the p-value under which a fact follows the outcome
@@ -19,8 +23,13 @@ _SHAPES = 0.001  # and under which it shapes the expression
 _TECHNICAL = re.compile(
     r"batch|plate|study|cohort|series|dataset|hospital|institut|platform|instrument|sequencer|"
     r"scanner|operator|flow.?cell|laborator|technician|machine|protocol|extraction|processing|"
-    r"(?<![a-z])(site|cent(er|re)|lab|run|lane|chip|slide|date|kit|lot|pool|prep|tss)(id)?(?![a-z])"
+    r"integrity|degrad|dv.?200|library|storage|isch(a)?emi|post.?mortem|(rna|sample).?(qual|conc|yield)|"
+    r"(?<![a-z])(site|cent(er|re)|lab|run|lane|chip|slide|date|kit|lot|pool|prep|tss|rine?|rqn|pmi|"
+    r"reads|qc)(id)?(?![a-z])"
 )
+_CLINICAL = re.compile(r"birth|death|follow|contact|event|relapse|recurr|progress|tumou?r|primary")
+_DATE = r"\d{1,4}[-/. ]\w{1,3}[-/. ]\d{2,4}"
+_MOST_BLANK = 0.2  # a column with more blanks is not judged
 
 
 def _basis(columns: np.ndarray) -> np.ndarray:
@@ -45,7 +54,7 @@ def follows_outcome(data: Dataset, facts: np.ndarray) -> bool:
     return bool(special.chdtrc(first.shape[1] * second.shape[1], statistic) < _FOLLOWS)
 
 
-def _shapes(patterns: np.ndarray, facts: np.ndarray, known: np.ndarray) -> bool:
+def _shapes(patterns: np.ndarray, facts: np.ndarray, known: np.ndarray, level: float) -> bool:
     """Whether the facts explain one of the patterns of expression beyond what is known."""
     without, both = _basis(known), _basis(np.c_[known, facts])
     added, left = both.shape[1] - without.shape[1], len(patterns) - 1 - both.shape[1]
@@ -55,7 +64,7 @@ def _shapes(patterns: np.ndarray, facts: np.ndarray, known: np.ndarray) -> bool:
         np.sum((patterns - basis @ (basis.T @ patterns)) ** 2, axis=0) for basis in (without, both)
     )
     ratios = np.maximum(before - after, 0) / added / np.maximum(after / left, 1e-12)
-    return bool(special.fdtrc(added, left, ratios).min() * len(ratios) < _SHAPES)
+    return bool(special.fdtrc(added, left, ratios).min() * len(ratios) < level)
 
 
 def steady_genes(overview: Overview, genes: list[str]) -> list[str]:
@@ -71,48 +80,77 @@ def steady_genes(overview: Overview, genes: list[str]) -> list[str]:
 
 
 def is_technical(column: str) -> bool:
-    return bool(_TECHNICAL.search(re.sub("(?<=[a-z])(?=[A-Z])", " ", column).lower()))
+    """Whether a name is the laboratory's. A date of death, or a tumour's site, is the patient's."""
+    words = re.sub("(?<=[a-z])(?=[A-Z])", " ", column).lower()
+    return bool(_TECHNICAL.search(words)) and not _CLINICAL.search(words)
 
 
-def hidden_batches(overview: Overview) -> dict[str, np.ndarray]:
-    """Undeclared columns of the sheet that shape the expression and follow the outcome, as codes.
+def _numbers(column: pd.Series) -> pd.Series:
+    """A column of numbers or dates as numbers, with NaN for all else."""
+    text = column.astype(str)
+    if not (dated := text.str.match(_DATE, na=False)).any():
+        return pd.to_numeric(text, errors="coerce").replace([np.inf, -np.inf], np.nan)
+    day_first = text.str.match(r"(1[3-9]|[23]\d)\D", na=False).any()
+    dates = pd.to_datetime(text.where(dated), "coerce", day_first, utc=True, format="mixed")
+    return (dates - dates.min()).dt.total_seconds()
 
-    One that fixes the outcome is usually a finer diagnosis, and counts only by a technical name.
+
+def _readings(column: pd.Series, source: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """A column as a trend and as levels, where it can be either: its facts, and their rows."""
+    numbers = _numbers(column)
+    if not source and numbers.nunique() > 2 and numbers.isna().mean() <= _MOST_BLANK:
+        trend = pd.concat([numbers, numbers.rank()], axis=1)
+        yield (
+            ((trend - trend.mean()) / trend.std()).fillna(0).to_numpy(),
+            numbers.notna().to_numpy(),
+        )
+    codes, levels = pd.factorize(column.astype(object), use_na_sentinel=False)
+    if source or (len(levels) <= min(len(codes) / 3, 200) and column.isna().mean() <= _MOST_BLANK):
+        yield indicators(codes), np.ones(len(codes), dtype=bool)
+
+
+def hidden_batches(overview: Overview, predictions: np.ndarray) -> dict[str, bool]:
+    """Undeclared columns of the sheet that shape the expression and follow the outcome.
+
+    Each is given with whether the predictions, (repeats, samples, width), hold beyond it.
+    A column that fixes the outcome is usually a finer diagnosis, and counts only by its name.
     """
-    data, found = overview.data, {}
-    if data.sample_info is None:
-        return {}
+    data = overview.data
+    found: dict[str, bool] = {}
     parts = (data.y, data.groups, data.batches, data.cohorts, data.time, data.event, data.value)
     declared = {part.name for part in parts if part is not None}
     declared |= set() if data.covariates is None else set(data.covariates)
-    targets = data.outcome.targets
-    blocks = np.zeros(len(targets)) if data.blocks is None else data.blocks
-    for name, column in data.sample_info.items():
-        codes, levels = pd.factorize(column.astype(object), use_na_sentinel=False)
-        if name in declared or not 1 < len(levels) <= min(len(codes) / 3, 200):
+    outcome, named, shared = data.outcome, sources(data), split_sources(data)
+    scores = predictions.mean(axis=0)[:, : outcome.targets.shape[1]]
+    scores = scores - scores.mean(axis=0)
+    blocks = indicators(np.zeros(len(scores)) if data.blocks is None else data.blocks)
+    for name, column in pd.DataFrame(data.sample_info).items():
+        renamed = data.y is not None and column.astype(str).equals(data.y.astype(str))
+        if name in declared or renamed or (str(name) in named and str(name) not in shared):
             continue
-        facts = indicators(codes)
-        if column.isna().mean() > 0.2 or not follows_outcome(data, facts):
-            continue
-        if _basis(np.c_[facts, targets]).shape[1] < len(levels):
-            renamed = data.y is not None and column.astype(str).equals(data.y.astype(str))
-            suspect = is_technical(str(name)) and not renamed
-        else:
-            suspect = _shapes(overview.patterns, facts, np.c_[targets, indicators(blocks)])
-        if suspect:
-            found[str(name)] = codes
+        source, technical = str(name) in shared, is_technical(str(name))
+        for facts, rows in _readings(column, source):
+            fixes = _basis(np.c_[facts, outcome.targets]).shape[1] == _basis(facts).shape[1]
+            if not (follows_outcome(data, facts) or (source and fixes)):
+                continue
+            known = np.c_[outcome.targets, blocks]
+            # A technical fault may sway the predictions, yet touch too few genes to be a pattern.
+            sways = technical and (fixes or _shapes(scores, facts, known, SIGNIFICANCE))
+            if source or sways or (not fixes and _shapes(overview.patterns, facts, known, _SHAPES)):
+                given = (scores, outcome.targets, np.c_[facts, blocks], facts[:, :1], data.patients)
+                p_value = 1 if fixes else conditional_test(*(each[rows] for each in given))
+                holds = p_value <= SIGNIFICANCE / 2  # one-sided, as the interval's lower end is
+                found[str(name)] = found.get(str(name), True) and holds
     return found
 
 
-def holds_within(result: Evaluation, method: str, codes: np.ndarray) -> bool:
-    """Whether the held-out predictions still beat chance among samples that share a code."""
-    known = result.outcome.blocks
-    blocks = codes if known is None else pd.factorize(known * len(codes) + codes)[0]
-    outcome = replace(result.outcome, blocks=blocks)
-    if outcome.inseparable:
-        return False
-    scores = outcome.estimates(result.held_out_predictions(method), result.resampling)
-    return scores[f"{outcome.headline}_low"] > outcome.chance
+def split_sources(data: Dataset) -> list[str]:
+    """Columns that name the samples' sources, where those were too few to hold out whole."""
+    return [
+        name
+        for name, codes in sources(data).items()
+        if pd.Series(data.patients).groupby(codes).nunique().loc[0:].max() > 1
+    ]
 
 
 def leave_one_batch_out(

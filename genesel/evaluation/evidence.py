@@ -14,17 +14,18 @@ from ..engine.stability import nogueira_index
 from ..errors import counted, in_words, listing, option
 from ..genes import resolve
 from ..methods.shortcuts import WITH_COVARIATES
-from ..outcomes import Classes
 from . import design
 from .added_value import AddedValue, added_value
+from .by_cohort import reversed_cohorts
 from .comparison import clearly_better
-from .controls import SIGNIFICANCE, Control, permutation_test, random_panels
-from .diagnostics import per_class
+from .controls import Control, permutation_test, random_panels
 from .quality import Overview
+from .verdict import recalibrated, verdict
 
-_RECOGNISED = 0.7  # a class whose sensitivity is lower is named in a caution
 _OPENINGS = {
     "supported": "{count} can {task}: {genes}.",
+    "calibrate": "Calibrate before use. {count} rank the samples, but the cut-off or scale moved, "
+    "so they can {task} only once it is set on the laboratory's own samples: {genes}.",
     "weak": "The evidence is weak. These data do not show clearly that {count} ({genes}) can "
     "{task}.",
     "chance": "No better than chance. These data do not show that {subject} can {task}. Do not "
@@ -58,36 +59,34 @@ class Evidence(Displayed):
         return design.follows_outcome(data, design.indicators(data.batches))
 
     @cached_property
-    def _hidden(self) -> dict[str, bool]:
-        """Undeclared batches, and whether the score holds within each."""
-        return {
-            name: design.holds_within(self.result, self.method, codes)
-            for name, codes in design.hidden_batches(self.overview).items()
-        }
+    def _predictions(self) -> np.ndarray:
+        return self.result.held_out_predictions(self.method)
 
     @cached_property
-    def _passed(self) -> list[bool]:
-        passed = [self.result.beats_chance(self.method)]
-        # Too few shuffles cannot reach significance, whatever the data.
-        if self.shuffled and 1 / (len(self.shuffled.runs) + 1) <= SIGNIFICANCE:
-            passed.append(self.shuffled.p_value <= SIGNIFICANCE)
-        return passed
+    def _hidden(self) -> dict[str, bool]:
+        return design.hidden_batches(self.overview, self._predictions)
+
+    @cached_property
+    def _at_face_value(self) -> str:
+        result = self.result
+        return verdict(result.outcome, self._predictions, result.resampling, self.shuffled)
 
     @property
     def _confounder(self) -> str:
-        if self.result.outcome.inseparable or (self._batch_follows and not all(self._passed)):
+        doubtful = self._at_face_value in ("weak", "chance")
+        if self.result.outcome.inseparable or (self._batch_follows and doubtful):
             return "the cohort" if self.result.data.batches is None else "the batch"
-        failed = [n for n, holds in self._hidden.items() if not holds and design.is_technical(n)]
-        return f"the sheet's column {listing(failed[:1])}" if failed and any(self._passed) else ""
+        sources = design.split_sources(self.overview.data)
+        for name, holds in self._hidden.items():
+            technical = name in sources or design.is_technical(name)
+            if technical and not holds and self._at_face_value != "chance":
+                return f"the sheet's column {listing([name])}"
+        return ""
 
-    @property
+    @cached_property
     def verdict(self) -> str:
-        """ "supported", "weak" or "chance" as the interval and the shuffles both beat chance, one
-        does or neither; "confounded" if a batch follows the outcome and nothing holds within it.
-        """
-        if self._confounder:
-            return "confounded"
-        return "supported" if all(self._passed) else "weak" if any(self._passed) else "chance"
+        """That of `verdict.verdict`, or "confounded" if nothing holds beyond a technical fact."""
+        return "confounded" if self._confounder else self._at_face_value
 
     @cached_property
     def names(self) -> pd.Series:
@@ -125,7 +124,8 @@ class Evidence(Displayed):
     def support(self) -> str:
         """The figures behind the verdict, in words."""
         result, outcome = self.result, self.result.outcome
-        figures = (*result.headline(self.method), result.chance)
+        given, observed = self._predictions, result.resampling.observed
+        figures = (*outcome.interval(given, observed), result.chance)
         score, low, high, chance = map(outcome.format, figures)
         unseen = "cohorts" if result.design == "cohorts" else "samples"
         within = ", compared within batches" * (
@@ -135,7 +135,18 @@ class Evidence(Displayed):
             f"On {unseen} that took no part in choosing the genes{within}, the {outcome.title} is "
             f"{score} (95% interval {low} to {high}); guessing gives {chance}."
         )
-        if control := self.shuffled:
+        if result.resampling.by_cohort:
+            low, high = map(outcome.format, result.headline(self.method)[1:])
+            text += (
+                f" That interval is for these {result.n_folds} cohorts; the next laboratory may "
+                f"see {low} to {high}."
+            )
+        control = self.shuffled
+        if self.verdict == "calibrate":
+            given, control = recalibrated(outcome, given, control)
+            score = outcome.format(outcome.interval(given, observed)[0])
+            text += f" Matched to the mix of outcomes where it was tested, the score is {score}."
+        if control:
             text += (
                 f" {control.matches or 'None'} of {len(control.runs)} runs on shuffled outcomes "
                 f"did as well (p = {control.p_value:.2g})."
@@ -145,9 +156,8 @@ class Evidence(Displayed):
     @cached_property
     def added(self) -> AddedValue | None:
         """What the genes add to the covariates, if those were evaluated."""
-        return (
-            added_value(self.result) if set(WITH_COVARIATES) <= set(self.result.methods) else None
-        )
+        evaluated = set(WITH_COVARIATES) <= set(self.result.methods)
+        return added_value(self.result, self.identities) if evaluated else None
 
     @property
     def answer(self) -> list[str]:
@@ -176,12 +186,31 @@ class Evidence(Displayed):
                 f"The batch follows the {outcome.noun}, so genes were chosen and scored within "
                 "batches, where knowing the batch earns nothing."
             )
-        for name, holds in self._hidden.items():
+        sources = design.split_sources(data)
+        cautions += [
+            f"The sheet's column {name!r} names too few sources to hold any out, so the score is "
+            "for new samples of those same sources."
+            for name in sources
+        ]
+        for holds, words in ((False, "may be"), (True, "still beats")):
+            if names := [
+                n for n, held in self._hidden.items() if held == holds and n not in sources
+            ]:
+                cautions.append(
+                    f"The sheet's column {names[0]!r} shapes the expression and follows the "
+                    f"{outcome.noun}. Among samples that share it the score {words} chance. If it "
+                    f"is technical, declare it with {option('batch', names[0])}, or a number with "
+                    f"{option('covariates', names[:1])}."
+                    + f" The same goes for {in_words(map(repr, names[1:]))}."
+                    * (len(names) > 1)
+                )
+        if data.cohorts is not None and (
+            odd := reversed_cohorts(outcome, self._predictions, data.patients, data.cohorts)
+        ):
             cautions.append(
-                f"The sheet's column {name!r} shapes the expression and follows the "
-                f"{outcome.noun}. Among samples that share it the score "
-                f"{'still beats' if holds else 'may be'} chance. If it is technical, declare it "
-                f"with {option('batch', name)}."
+                f"The predictions are reversed in {in_words(odd)}. The cohorts probably code the "
+                f"{outcome.noun} in opposite ways, or one has its values upside down, as Ct is. "
+                "Check each cohort's labels and scale."
             )
         if self.overview.training.preprocessor.scale_ == "counts":
             depths = np.log2(1 + self.overview.samples[["total"]].to_numpy())
@@ -193,20 +222,8 @@ class Evidence(Displayed):
         return cautions
 
     def _score_cautions(self) -> list[str]:
-        result, cautions = self.result, []
-        outcome = result.outcome
-        if isinstance(outcome, Classes) and not outcome.weights.all():
-            cautions.append(
-                f"The score rests on {np.count_nonzero(outcome.weights)} of the {len(outcome.y)} "
-                "samples. The others' batches or cohorts each hold a single class."
-            )
-        if self.verdict == "supported" and isinstance(outcome, Classes):
-            worst = per_class(result, self.method).nsmallest(1, "sensitivity").iloc[0]
-            if worst["sensitivity"] < _RECOGNISED:
-                cautions.append(
-                    f"The classes are told apart only in part: {worst['class']} is recognised "
-                    f"{worst['sensitivity']:.0%} of the time."
-                )
+        result, outcome = self.result, self.result.outcome
+        cautions = outcome.cautions(self._predictions, self.verdict == "supported")
         if rival := clearly_better(result, self.method):
             size = counted(round(result.summary.loc[rival, "n_genes"]), "gene")
             score = outcome.format(result.headline(rival)[0])

@@ -13,32 +13,6 @@ from .evidence import Evidence
 from .operating_point import OperatingPoint
 from .reporting import left_out_table
 
-_HEURISTIC = "Its 95% interval is a heuristic whose coverage was measured in simulation:"
-_RAISED = "with the upper end raised for the final fit's larger training set"
-_ENVELOPE = (
-    f"{_HEURISTIC} the envelope of the corrected t and Wilson's intervals, {_RAISED}",
-    "nadeau2003 wilson1927",
-)
-_OUTCOMES = {"classes": "the class:", "survival": "the time to an event, with", "value": "given as"}
-# For each kind of outcome: sentences on how it was scored, each with the works to cite.
-_SCORING = {
-    "classes": [
-        ("Balanced accuracy was computed from the pooled held-out calls of each repeat", ""),
-        _ENVELOPE,
-    ],
-    "survival": [
-        ("Harrell's C was computed from pairs of samples that shared a fold", "harrell1982"),
-        _ENVELOPE,
-        ("Risk groups' cut-offs and baseline hazards were fixed inside each fold", "simon2011cv"),
-        ("The AUC and Brier score at a horizon were weighted for censoring", "uno2007 graf1999"),
-        ("Net benefit at that horizon was found by decision curve analysis", "vickers2006"),
-    ],
-    "value": [
-        ("R² was computed from the pooled held-out predictions of each repeat", ""),
-        (f"{_HEURISTIC} the corrected t for the log of 1 − R², {_RAISED}", "nadeau2003"),
-    ],
-}
-
 
 @dataclass(frozen=True, repr=False)
 class Manuscript(Displayed):
@@ -89,7 +63,7 @@ def _design(evidence: Evidence, cite: _Citations) -> Iterator[str]:
     yield (
         f"Genes were selected with genesel {__version__} from {counted(data.X.shape[1], 'gene')} "
         f"measured in {len(data.X):,} samples{patients}{cite(data.citation)}. The outcome was "
-        f"{_OUTCOMES[result.outcome.kind]} {result.outcome.describe()}."
+        f"{result.outcome.introduction} {result.outcome.describe()}."
     )
     if data.left_out:
         reasons = [f"{n:,} ({why})" for why, n in left_out_table(data).itertuples(index=False)]
@@ -133,7 +107,12 @@ def _methods(evidence: Evidence, cite: _Citations) -> Iterator[str]:
 
 def _statistics(evidence: Evidence, cite: _Citations) -> Iterator[str]:
     result = evidence.result
-    yield from (f"{sentence}{cite(works)}." for sentence, works in _SCORING[result.outcome.kind])
+    yield from (f"{sentence}{cite(works)}." for sentence, works in result.outcome.scoring)
+    if result.resampling.by_cohort:
+        yield (
+            "The interval for these cohorts counts their patients, and decides the verdict. That "
+            "for another laboratory is Student's prediction interval from the cohorts' scores."
+        )
     yield f"The stability of the choice of genes is Nogueira's index{cite('nogueira2018')}."
     if len(result.methods) > 1:
         yield "Methods were compared by paired differences on the folds that they shared."
@@ -157,7 +136,8 @@ def _clinical(evidence: Evidence, point: OperatingPoint | None, cite: _Citations
             "Among patients with none missing, added information was tested by the generalised "
             "covariance between the outcome and the combined model's held-out predictions, given "
             f"the covariates{cite('tibshirani2002 shah2020')}, one-sided and with the variance "
-            "doubled to allow for cross-validation."
+            "doubled to allow for cross-validation. Genes were said to add only if the interval of "
+            "the gain also lay above zero."
         )
     if point:
         yield (

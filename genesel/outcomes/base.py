@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from ..errors import GeneselError
 from .intervals import Resampling
 
 
@@ -22,6 +23,9 @@ class Outcome(ABC):
     headline: ClassVar[str]  # the summary's leading column
     title: ClassVar[str]  # the same, for readers
     noun: ClassVar[str]  # as in "follows the class"
+    introduction: ClassVar[str]  # between "The outcome was" and `describe()`
+    # For a methods text: sentences on how it is scored, each with its keys in references.toml.
+    scoring: ClassVar[tuple[tuple[str, str], ...]]
 
     y: np.ndarray  # what an estimator's `fit` gets
     blocks: np.ndarray | None
@@ -58,6 +62,13 @@ class Outcome(ABC):
         """How far each sample moves the headline score. It sums to zero."""
 
     @abstractmethod
+    def estimates(self, predictions: np.ndarray, resampling: Resampling) -> dict[str, float]:
+        """Scores with `_low` and `_high`, from predictions shaped (repeats, samples, width).
+
+        The headline and its ends come first.
+        """
+
+    @abstractmethod
     def table(self, predictions: np.ndarray) -> dict[str, np.ndarray]:
         """Columns that give each sample's outcome and its prediction."""
 
@@ -70,6 +81,27 @@ class Outcome(ABC):
     def inseparable(self) -> bool:
         """Whether the blocks leave some part of the outcome with nothing to be compared with."""
         return False
+
+    @property
+    def target_names(self) -> list[str]:
+        """What each column of `targets` is."""
+        return ["value"]
+
+    def can_fold(self, patients: np.ndarray, n_folds: int) -> bool:
+        """Whether `check_folds` lets so many folds pass."""
+        try:
+            self.check_folds(patients, n_folds)
+        except GeneselError:
+            return False
+        return True
+
+    def recalibrated(self, predictions: np.ndarray) -> np.ndarray:
+        """The same ranking, moved to match each block's mix of outcomes but no sample's own."""
+        return predictions
+
+    def cautions(self, predictions: np.ndarray, supported: bool) -> list[str]:
+        """What the headline hides of predictions shaped (repeats, samples, width)."""
+        return []
 
     def check_given_folds(self, patients: np.ndarray, folds: np.ndarray) -> None:  # noqa: B027
         """Refuse a partition in which this outcome cannot be scored."""
@@ -105,11 +137,9 @@ class Outcome(ABC):
         """
         return predictions
 
-    def estimates(self, predictions: np.ndarray, resampling: Resampling) -> dict[str, float]:
-        """Scores with `_low` and `_high`, from predictions shaped (repeats, samples, width)."""
-        score, influence = self.repeated(predictions, resampling.folds)
-        margin = resampling.margin(influence)
-        return self._with_ends(self.headline, score, score - margin, score + margin)
+    def interval(self, predictions: np.ndarray, resampling: Resampling) -> list[float]:
+        """The headline score, and the ends of its 95% interval."""
+        return list(self.estimates(predictions, resampling).values())[:3]
 
     def repeated(self, predictions: np.ndarray, folds: np.ndarray) -> tuple[float, np.ndarray]:
         """The mean headline score over repeats, and the influence in each."""

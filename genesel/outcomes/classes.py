@@ -11,10 +11,11 @@ from scipy import special
 
 from ..errors import GeneselError, in_words, listing, option
 from .base import Outcome
-from .intervals import Resampling
+from .intervals import ENVELOPE, Resampling
 
 METRICS = ("balanced_accuracy", "accuracy", "auc", "mcc")
 _SMALLEST_CLASS = 3
+_RECOGNISED = 0.7  # a class whose sensitivity is lower is named in a caution
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,11 @@ class Classes(Outcome):
     """Predictions are probabilities, with a column for each of the sorted `classes`."""
 
     kind, headline, title, noun = "classes", "balanced_accuracy", "balanced accuracy", "class"
+    introduction = "the class:"
+    scoring = (
+        ("Balanced accuracy was computed from the pooled held-out calls of each repeat", ""),
+        ENVELOPE,
+    )
 
     classes: np.ndarray
 
@@ -36,6 +42,10 @@ class Classes(Outcome):
     @property
     def targets(self) -> np.ndarray:
         return np.eye(len(self.classes))[self.strata]
+
+    @property
+    def target_names(self) -> list[str]:
+        return list(self.classes)
 
     @property
     def inseparable(self) -> bool:
@@ -149,6 +159,30 @@ class Classes(Outcome):
     def score(self, predictions: np.ndarray, folds: np.ndarray | None = None) -> float:
         right = predictions.argmax(axis=1) == self.strata
         return float(np.clip((right @ self.weights).round(12), 0, 1))
+
+    def recalibrated(self, predictions: np.ndarray) -> np.ndarray:
+        """Margins by which each block's samples are called in that block's shares of the classes.
+
+        A margin is the sample's percentile for a class, less the share of the other classes.
+        """
+        counts = self._counts(self._compared)[self._compared]
+        ranks = pd.DataFrame(predictions).groupby(self._compared).rank().to_numpy()
+        return (ranks - 0.5 + counts) / counts.sum(axis=1, keepdims=True) - 1
+
+    def cautions(self, predictions: np.ndarray, supported: bool) -> list[str]:
+        cautions, right = [], (predictions.argmax(axis=2) == self.strata).mean(axis=0)
+        if not self.weights.all():
+            cautions.append(
+                f"The score rests on {np.count_nonzero(self.weights)} of the {len(self.y)} "
+                "samples. The others' batches or cohorts each hold a single class."
+            )
+        found = pd.Series(right * self.weights @ self.targets) / (self.weights @ self.targets)
+        if supported and found.min() < _RECOGNISED:
+            cautions.append(
+                f"The classes are told apart only in part: {self.classes[found.argmin()]} is "
+                f"recognised {found.min():.0%} of the time."
+            )
+        return cautions
 
     def sureness(self, predictions: np.ndarray) -> float:
         """The mean probability that was given to the right class."""

@@ -7,6 +7,12 @@ import numpy as np
 from scipy import special
 
 Z = float(special.ndtri(0.975))
+ENVELOPE = (
+    "Its 95% interval is a heuristic whose coverage was measured in simulation: the envelope of "
+    "the corrected t and Wilson's intervals, with the upper end raised for the final fit's larger "
+    "training set",
+    "nadeau2003 wilson1927",
+)
 
 
 def wilson_interval(share: float, n: float) -> tuple[float, float]:
@@ -18,7 +24,10 @@ def wilson_interval(share: float, n: float) -> tuple[float, float]:
 
 @dataclass(frozen=True, eq=False)
 class Resampling:
-    """How the samples were held out. One fold stands for a frozen model on a new cohort."""
+    """How the samples were held out. One fold stands for a frozen model on a new cohort.
+
+    Where the folds are cohorts, intervals are for the next laboratory; see `observed`.
+    """
 
     folds: np.ndarray  # each sample's fold, shaped (repeats, samples)
     patients: np.ndarray
@@ -33,21 +42,24 @@ class Resampling:
         """How many times more samples the final model learns from than those of the folds."""
         return self.n_folds / max(self.n_folds - 1, 1)
 
+    @property
+    def observed(self) -> Self:
+        """For what these very cohorts show: patients vary, and the laboratories are given."""
+        return replace(self, folds=0 * self.folds, by_cohort=False) if self.by_cohort else self
+
     def take(self, rows: Any) -> Self:
         return replace(self, folds=self.folds[:, rows], patients=self.patients[rows])
 
     def fold_error(self, fold_scores: np.ndarray) -> tuple[float, float]:
         """Nadeau and Bengio's standard error for scores shaped (repeats, folds), and its freedom.
 
-        Training sets overlap, so more repeats cannot shrink it to nothing. Cohorts are too few
-        for a t, and count as in a random-effects meta-analysis.
+        Training sets overlap, so more repeats cannot shrink it to nothing. For k cohorts it is
+        the error of predicting one more, s √(1 + 1/k), with k − 1 degrees of freedom.
         """
         scores = fold_scores[np.isfinite(fold_scores)]
         if len(scores) < 2 or self.n_folds < 2:
             return 0.0, np.inf
-        if self.by_cohort:
-            return float(scores.std(ddof=1) / np.sqrt(len(scores))), np.inf
-        inflation = 1 / len(scores) + 1 / (self.n_folds - 1)
+        inflation = 1 / len(scores) + (1 if self.by_cohort else 1 / (self.n_folds - 1))
         return float(np.sqrt(inflation * scores.var(ddof=1))), len(scores) - 1
 
     def fold_margin(self, fold_scores: np.ndarray) -> float:
@@ -65,8 +77,11 @@ class Resampling:
             np.bincount(*pair, self.n_folds) for pair in zip(self.folds, influence, strict=True)
         ]
         error, freedom = self.fold_error(sums / np.where(sizes, sizes / len(self.patients), np.nan))
-        over_patients = np.linalg.norm(np.bincount(self.patients, influence.mean(axis=0)))
-        return max(error, float(over_patients)), freedom
+        return max(error, self.patient_error(influence)), freedom
+
+    def patient_error(self, influence: np.ndarray) -> float:
+        """The standard error if patients were independent, as they are for a frozen model."""
+        return float(np.linalg.norm(np.bincount(self.patients, influence.mean(axis=0))))
 
     def margin(self, influence: np.ndarray) -> float:
         """Half the width of that error's 95% interval."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import GeneselError, counted, option
 from .base import Outcome
-from .intervals import Resampling
+from .intervals import ENVELOPE, Resampling
 from .risk_sets import RiskSets, relative_hazard, survival_array
 
 RISK_GROUPS = ("low", "intermediate", "high")  # thirds of the training samples
@@ -30,6 +30,14 @@ class Survival(Outcome):
     """
 
     kind, headline, title, noun = "survival", "c_index", "C-index", "outcome"
+    introduction = "the time to an event, with"
+    scoring = (
+        ("Harrell's C was computed from pairs of samples that shared a fold", "harrell1982"),
+        ENVELOPE,
+        ("Risk groups' cut-offs and baseline hazards were fixed inside each fold", "simon2011cv"),
+        ("The AUC and Brier score at a horizon were weighted for censoring", "uno2007 graf1999"),
+        ("Net benefit at that horizon was found by decision curve analysis", "vickers2006"),
+    )
 
     @classmethod
     def of(cls, time: np.ndarray, event: np.ndarray, blocks: np.ndarray | None = None) -> Self:
@@ -43,6 +51,10 @@ class Survival(Outcome):
     def targets(self) -> np.ndarray:
         """The null model's martingale residuals, within blocks."""
         return RiskSets(self.y, self.blocks).residuals()[:, None]
+
+    @property
+    def target_names(self) -> list[str]:
+        return ["risk"]
 
     @property
     def chance(self) -> float:

@@ -1,15 +1,16 @@
 """A number, scored by R²."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from ..errors import GeneselError, counted, option
 from .base import Outcome
-from .intervals import Resampling
+from .intervals import Resampling, Z
 
 FEWEST_PATIENTS = 10
-_CHANCE_FIT = 5  # in R² times patients; found in simulation
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,12 +18,27 @@ class Value(Outcome):
     """The first column of predictions is the predicted number."""
 
     kind, headline, title, noun = "value", "r2", "R²", "outcome"
+    introduction = "given as"
+    scoring = (
+        ("R² was computed from the pooled held-out predictions of each repeat", ""),
+        (
+            "Its 95% interval is a heuristic whose coverage was measured in simulation: the "
+            "envelope of Fisher's z and the delta method over patients, with the variance doubled "
+            "for cross-validation and the upper end raised for the final fit's larger training set",
+            "",
+        ),
+    )
 
-    @property
+    def _in_block(self, values: np.ndarray, statistic: str) -> np.ndarray:
+        """For each sample, a statistic of its block; of all samples where blocks fix the number."""
+        blocks = np.zeros(len(values)) if self.blocks is None or self.inseparable else self.blocks
+        return pd.Series(values).groupby(blocks).transform(statistic).to_numpy()
+
+    @cached_property
     def strata(self) -> np.ndarray:
-        """Above the median or not. Where the median is the highest value, below it or not."""
-        median = np.median(self.y)
-        upper = self.y > median if self.y.max() > median else self.y >= median
+        """Above the block's median or not. Where that is the highest value, below it or not."""
+        median, highest = (self._in_block(self.y, each) for each in ("median", "max"))
+        upper = np.where(highest > median, self.y > median, self.y >= median)
         return np.unique(upper, return_inverse=True)[1]
 
     @property
@@ -45,7 +61,12 @@ class Value(Outcome):
         return len(set(zip(self.blocks, self.y, strict=True))) == len(set(self.blocks))
 
     def describe(self) -> str:
-        return f"a number from {self.y.min():.4g} to {self.y.max():.4g}"
+        """The mean and spread, to two digits of the spread. The extremes are single patients."""
+        if len(self.y) < FEWEST_PATIENTS or not np.ptp(self.y):
+            return "a number"
+        digits = 1 - int(np.floor(np.log10(self.y.std())))
+        mean, spread = np.round([self.y.mean(), self.y.std(ddof=1)], digits)
+        return f"a number with mean {mean:z.12g} and standard deviation {spread:.12g}"
 
     def check_folds(self, patients: np.ndarray, n_folds: int) -> None:
         if self.y.min() == self.y.max():
@@ -84,15 +105,31 @@ class Value(Outcome):
         total = spread.sum() if np.ptp(self.y) else np.inf
         return (spread * error.sum() / total - error) / total
 
+    def recalibrated(self, predictions: np.ndarray) -> np.ndarray:
+        """With the mean and spread of each block's numbers."""
+        given = predictions[:, 0] - self._in_block(predictions[:, 0], "mean")
+        own, wanted = (self._in_block(each, "std") for each in (given, self.y))
+        stretch = np.divide(wanted, own, out=np.zeros(len(own)), where=own > 0)
+        return (self._in_block(self.y, "mean") + stretch * given)[:, None]
+
     def estimates(self, predictions: np.ndarray, resampling: Resampling) -> dict[str, float]:
-        """The lower end is found for the log of 1 − R², a ratio of variances."""
+        """The envelope of Fisher's interval for √R² and of the margin that the influence gives.
+
+        Fisher's is what normal errors would give, so a nearly flat prediction, which has little
+        influence, cannot beat chance by luck. The influence allows for outliers. Folds that train
+        on each other can double the variance; their own scatter is too erratic a guide to an R².
+        """
         score, influence = self.repeated(predictions, resampling.folds)
-        left, margin = max(1 - score, 1e-12), resampling.margin(influence)
-        if resampling.n_folds > 1:  # a chance likeness between folds shows in no sample's influence
-            margin += _CHANCE_FIT * min(left, 1) ** 0.5 / len(np.unique(resampling.patients))
-        low, high = 1 - left * np.exp(min(margin / left, 5)), min(score + margin, 1)
-        if high > 0:  # the final model learns from more samples, which a weak R² grows with
-            high *= resampling.growth / (1 + high * (resampling.growth - 1))
+        reach = Z * np.sqrt(2 if resampling.n_folds > 1 else 1)
+        margin = reach * resampling.patient_error(influence)
+        if resampling.by_cohort:
+            margin = max(margin, resampling.margin(influence))
+        half = reach / np.sqrt(max(len(np.unique(resampling.patients)) - 3, 1))
+        roots = np.tanh(np.arctanh(np.sqrt(np.clip(score, 0, 1 - 1e-12))) + np.array([-half, half]))
+        low, high = roots * np.abs(roots)
+        low, high = min(low, score - margin), min(max(high, score + margin), 1)
+        # The final model learns from more samples, which a weak R² grows with.
+        high *= resampling.growth / (1 + high * (resampling.growth - 1))
         return self._with_ends(self.headline, score, float(low), float(high))
 
     def table(self, predictions: np.ndarray) -> dict[str, np.ndarray]:

@@ -11,6 +11,7 @@ import genesel
 from benchmarks.clinical import KINDS, SHAPES, study
 from genesel import GeneselError
 from genesel.engine.training import Fitted
+from genesel.errors import in_words
 from genesel.evaluation import (
     Runner,
     added_value,
@@ -57,9 +58,20 @@ def classes():
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_genes_with_a_signal_of_their_own_add(kind):
-    added = added_value(evaluated(study(kind, 0, genes=40, own=1.5, gaps=0.1)))
+    result = evaluated(study(kind, 0, patients=400, genes=40, own=1.5, gaps=0.1), repeats=2)
+    added = added_value(result)
     assert added.adds and added.p_value < 0.01
-    assert added.sentence.startswith("The genes add to age and nodes: among the 1")
+    assert "add to age and nodes, beyond the covariates as recorded: among the 3" in added.sentence
+    assert added.genes == list(result.genes.query("method == 'panel+covariates'")["gene"])
+    assert f"its own genes: {in_words(added.genes, 99)}." in added.sentence
+
+
+def test_genes_that_mirror_a_noisy_covariate_add_only_if_a_gain_is_shown():
+    studies = (study("value", seed, genes=30, error=0.5) for seed in range(6))
+    found = [added_value(evaluated(data, THREE[::2])) for data in studies]
+    unshown = [each for each in found if each.table.at["Gain from the genes", "low"] <= 0]
+    assert any(each.p_value <= 0.05 for each in unshown)
+    assert not any(each.adds or " add" in each.sentence for each in unshown)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -69,7 +81,7 @@ def test_genes_that_mirror_a_covariate_do_not_add(kind, scenario):
     added = added_value(result)
     assert result.beats_chance("panel")
     assert not added.adds and added.p_value > 0.05
-    assert added.sentence.startswith("These data do not show that the genes add to age and nodes")
+    assert "no gain from those genes beyond the covariates as recorded" in added.sentence
 
 
 def test_noise_in_the_covariates_weights_is_not_held_against_the_genes():

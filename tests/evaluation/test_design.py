@@ -8,8 +8,10 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from genesel import Dataset, GeneselError, evaluate, gather_evidence
-from genesel.evaluation import Overview, Runner, permutation_test
+from genesel.evaluation import Overview, Runner, by_cohort, permutation_test
 from genesel.evaluation.design import is_technical
+from genesel.evaluation.verdict import verdict as verdict_of
+from genesel.outcomes import Resampling, Value
 from tests.simulated import planted
 
 BATCH = np.where(np.arange(80) % 10 < 2, 1 - np.arange(80) % 2, np.arange(80) % 2)  # 80:20
@@ -109,6 +111,103 @@ def test_an_undeclared_batch_is_pointed_out(effect, verdict):
 def test_technical_names_are_known_however_they_are_written():
     assert all(map(is_technical, ["ScanDate", "PlateID", "seq_run", "Reagent lot", "FlowCell"]))
     assert not any(map(is_technical, ["label", "metastatic", "ploidy", "prepubertal", "update"]))
+    assert not any(map(is_technical, ["date_of_death", "LastFollowUpDate", "primary_site"]))
+
+
+def from_sources(name, count, size, effect=0, crossed=False):
+    """Each source has a profile of its own, and one class unless they are `crossed`."""
+    source = np.arange(count * size) // size if crossed else np.arange(count * size) % count
+    data = planted(count * size, 200, effect=effect)
+    X = data.X + np.random.default_rng(1).normal(0, 0.7, (count, 200))[source]
+    return replace(data, X=X, sample_info=pd.DataFrame({name: source}, X.index))
+
+
+@pytest.mark.parametrize("method", ["panel", "f-test"])
+@pytest.mark.parametrize("sources", [("cell_line", 6, 15), ("Litter ID", 10, 8)])
+def test_sources_are_held_out_whole_whatever_their_size(sources, method):
+    found = evidence(from_sources(*sources), 0, method)
+    assert found.verdict == "chance" and repr(sources[0]) in " ".join(found.cautions)
+    folds = pd.Series(found.result.folds[0], found.result.data.X.index)
+    assert (folds.groupby(found.result.data.sample_info[sources[0]]).nunique() == 1).all()
+    assert evidence(from_sources(*sources, effect=6), 0, method).verdict == "supported"
+
+
+@pytest.mark.parametrize("method", ["panel", "f-test"])
+def test_sources_too_few_to_hold_out_are_judged_within(method):
+    found = evidence(from_sources("donor", 4, 15), 0, method)
+    assert found.verdict == "confounded" and "'donor'" in found.finding
+    found = evidence(from_sources("donor", 4, 15, 3, crossed=True), 0, method)
+    assert found.verdict == "supported" and "too few sources" in " ".join(found.cautions)
+
+
+def test_a_number_that_is_fixed_by_six_cell_lines_is_confounded():
+    data = from_sources("cell_line", 6, 15)
+    data = replace(data, y=None, value=data.sample_info["cell_line"].rename("dose") ** 2)
+    assert evidence(data, 0).verdict == "confounded"
+
+
+@pytest.mark.parametrize("method", ["panel", "f-test"])
+@pytest.mark.parametrize("style", [None, "%Y-%m-%d", "%d/%m/%Y"])
+@pytest.mark.parametrize(("effect", "verdict"), [(0, "confounded"), (4, "supported")])
+def test_numbers_and_dates_are_tested_as_trends(effect, verdict, style, method):
+    data, rng = planted(120, 200, effect=effect), np.random.default_rng(1)
+    trend = 2.0 * (data.y == "B") + rng.normal(size=120)
+    dates = pd.Timestamp("2020-03-01") + pd.to_timedelta((40 * trend).round(), "D")
+    sheet = {"processing_date": dates.dt.strftime(style)} if style else {"RIN": 6 + trend}
+    X = data.X + np.outer(trend, rng.normal(size=200) * (np.arange(200) > 150))
+    found = evidence(replace(data, X=X, sample_info=pd.DataFrame(sheet)), 0, method)
+    assert found.verdict == verdict and repr(*sheet) in " ".join(found.cautions)
+
+
+def test_a_trend_in_one_gene_is_found_through_the_predictions():
+    data, rng = planted(80, 2000, effect=0), np.random.default_rng(1)
+    trend = 2.0 * (data.y == "B") + rng.normal(size=80)
+    data = replace(data, X=data.X.assign(g0=data.X["g0"] / 2 + trend / 2))
+    assert evidence(data, 0, ["g0"]).verdict == "supported"
+    known = replace(data, sample_info=trend.to_frame("RIN"))
+    assert evidence(known, 0, ["g0"]).verdict == "confounded"
+
+
+COHORTS = np.array(["north", "south"])[np.arange(80) // 40]
+
+
+def test_two_cohorts_support_a_panel_but_say_little_of_the_next():
+    found = evidence(planted(80, effect=1.5, cohorts=COHORTS), method="f-test")
+    low = by_cohort(found.result, "panel").at["All cohorts", "balanced_accuracy_low"]
+    assert found.verdict == "supported" and found.result.headline("panel")[1] < low
+    assert f"interval {low:.0%} to" in found.support and "next laboratory" in found.support
+    assert not any("reversed" in caution for caution in found.cautions)
+
+
+@pytest.mark.parametrize(("effect", "verdict"), [(3, "calibrate"), (0, "chance")])
+def test_a_cut_off_that_moved_is_told_from_chance(effect, verdict):
+    data = planted(80, effect=effect, cohorts=COHORTS)
+    moved = replace(data, X=data.X.assign(g1=data.X["g1"] + 6 * (COHORTS == "south")))
+    assert evidence(moved, method=["g1"]).verdict == verdict
+
+
+def test_one_frozen_fold_gets_the_same_verdicts():
+    value, noise = np.random.default_rng(0).normal(size=(2, 1, 60, 1))
+    outcome, once = Value(value.ravel(), None), Resampling(np.zeros((1, 60), int), np.arange(60))
+    given = (value + noise / 3, value + noise / 3 + 5, noise)
+    found = [verdict_of(outcome, each, once) for each in given]
+    assert found == ["supported", "calibrate", "chance"]
+
+
+@pytest.mark.parametrize("method", ["panel", "f-test"])
+def test_opposite_codes_are_named(method):
+    data = planted(80, cohorts=COHORTS)
+    swapped = data.y.where(COHORTS == "north", data.y.map({"A": "B", "B": "A"}))
+    found = evidence(replace(data, y=swapped), 0, method)
+    assert found.verdict == "chance"
+    assert "code the class in opposite ways" in " ".join(found.cautions)
+
+
+@pytest.mark.parametrize("method", ["panel", "univariate"])
+def test_cohorts_whose_numbers_lie_far_apart_are_compared_within(method):
+    data = planted(80, effect=0, cohorts=COHORTS)
+    value = 2 * (data.X["g0"] - data.X["g1"]) + np.where(COHORTS == "north", 10, 50)
+    assert evidence(replace(data, y=None, value=value), 0, method).verdict == "supported"
 
 
 def test_cohorts_are_left_out_in_turn_and_cannot_pass_for_a_class():

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from benchmarks.coverage import trial
+from benchmarks.coverage import laboratories, next_laboratory, trial
 from genesel import Dataset, evaluate
 from genesel.engine.stability import nogueira_index
 from genesel.evaluation import Runner, chosen, diagnostics, gather_evidence
@@ -198,6 +198,36 @@ def test_paired_differences():
     assert ahead.difference == pytest.approx(-run.summary["balanced_accuracy"].diff().iloc[1])
     assert ahead.low > 0 and ahead.p_value < 0.05
     assert (behind.high, behind.p_value) == pytest.approx((-ahead.low, ahead.p_value))
+
+
+def test_a_paired_p_value_is_that_of_the_two_sided_corrected_t():
+    run = evaluate(planted(100, effect=0.8), ["f-test", "random"], repeats=3, n_jobs=1)
+    right = run.predictions.eval("right = label == predicted")
+    scores = right.groupby(["method", "repeat", "fold"])["right"].mean()
+    gaps = scores["f-test"] - scores["random"]
+    within = gaps - gaps.groupby("repeat").transform("mean")
+    t = gaps.mean() / np.sqrt((1 / 15 + 1 / 4) * within.var())
+    assert paired_differences(run)["p_value"][0] == pytest.approx(2 * stats.t.sf(abs(t), 14))
+
+
+@pytest.mark.parametrize("kind", ["classes", "survival", "value"])
+@pytest.mark.parametrize("cohorts", [2, 3])
+def test_a_pooled_interval_covers_the_next_laboratory(kind, cohorts):
+    trials = [next_laboratory(kind, [40] * cohorts, 0.6, 0.5, "ranking", s) for s in range(20)]
+    assert np.mean([one["covered"] for one in trials]) >= 0.85
+    assert np.mean([one["beats chance"] for one in trials]) >= 0.4
+
+
+def test_a_smaller_panel_is_not_promised_more_than_the_headline():
+    lucky = 0
+    for seed in range(6):
+        data = laboratories(np.random.default_rng(seed), "classes", [30, 30], 1.0, 1.0)
+        result = evaluate(data, ["f-test"], n_jobs=1, sizes=True)
+        if smaller := smaller_panel(result, "f-test"):
+            score = result.headline("f-test")[0]
+            assert score - 0.02 <= smaller[1] <= score
+            lucky += result.sizes.set_index("n_genes")["balanced_accuracy"][smaller[0]] > score
+    assert lucky
 
 
 def test_the_winner_of_a_lottery_is_corrected_towards_chance():

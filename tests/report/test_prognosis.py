@@ -37,7 +37,7 @@ def test_the_answer_comes_first_and_says_whether_the_genes_add(survival):
     opening = text[: text.index("The outcome is the time")]
     summary = pd.read_csv(folder / "summary.csv", index_col="method")
     assert f"C-index is {summary.loc['panel', 'c_index']:.2f}" in opening
-    assert "The genes add to age and nodes" in opening
+    assert "Those genes add to age and nodes" in opening
     assert summary.loc["panel", "verdict"] == "supported"
 
 
@@ -54,7 +54,7 @@ def test_the_saved_files_agree(survival):
     combined = genesel.Panel.load(folder / "panel-with-covariates.json")
     assert combined.genes == genes["panel+covariates"]
     assert len(pd.read_csv(folder / "predictions.csv").query("method == 'panel'")) == 150
-    assert "The genes add to" in json.dumps(json.loads((folder / "run.json").read_text("utf-8")))
+    assert "Those genes add to" in json.dumps(json.loads((folder / "run.json").read_text("utf-8")))
 
 
 def test_a_number_gets_its_report_from_the_same_notebook(tmp_path):

@@ -202,6 +202,29 @@ def test_a_nearly_flat_prediction_that_fits_by_luck_does_not_beat_chance():
     assert scores["r2_low"] < 0 < scores["r2"]
 
 
+def test_a_nearly_flat_prediction_has_fishers_interval_with_the_variance_doubled():
+    value = np.random.default_rng(0).normal(size=203)
+    folds = Resampling(np.arange(203)[None] % 5, np.arange(203))
+    scores = Value(value, None).estimates(0.05 * value[None, :, None], folds)
+    root = np.tanh(np.arctanh(scores["r2"] ** 0.5) - 1.96 * np.sqrt(2 / 200))
+    assert scores["r2_low"] == pytest.approx(root**2, abs=1e-4)
+
+
+def test_a_good_r2_on_one_repeat_of_80_samples_has_a_useful_interval():
+    rng, folds = np.random.default_rng(0), Resampling(np.arange(80)[None] % 5, np.arange(80))
+    for _ in range(100):
+        given = rng.normal(size=(1, 80, 1))
+        outcome = Value(given.ravel() + rng.normal(0, 0.65, 80), None)
+        score, low, high = outcome.interval(given, folds)
+        assert score - 0.35 < low and high < 1
+
+
+def test_a_number_is_described_without_any_patients_value():
+    value = np.r_[np.linspace(40, 60, 49), 987.6]
+    assert Value(value, None).describe() == "a number with mean 70 and standard deviation 130"
+    assert Value(value[:4], None).describe() == "a number"
+
+
 def test_folds_of_one_patient_are_refused():
     Survival(Y, None).check_given_folds(np.arange(80), BLOCKS)
     with pytest.raises(GeneselError, match="left out at a time"):
