@@ -102,6 +102,8 @@ class Resampling:
         chance grows as the root of their number, so the upper end is raised by as much.
         """
         low, high = wilson_interval(share, trials)
+        if self.by_cohort:  # as in `error`: a few cohorts can agree by luck
+            margin = max(margin, (high - low) / 2 / Z * special.stdtrit(self.n_folds - 1, 0.975))
         low, high = max(0.0, min(low, share - margin)), min(1.0, max(high, share + margin))
         if not 0 < chance < 1:
             return low, high

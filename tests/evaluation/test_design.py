@@ -160,9 +160,9 @@ def test_numbers_and_dates_are_tested_as_trends(effect, verdict, style, method):
 
 
 def test_a_trend_in_one_gene_is_found_through_the_predictions():
-    data, rng = planted(80, 2000, effect=0), np.random.default_rng(1)
-    trend = 2.0 * (data.y == "B") + rng.normal(size=80)
-    data = replace(data, X=data.X.assign(g0=data.X["g0"] / 2 + trend / 2))
+    data, rng = planted(160, 2000, effect=0), np.random.default_rng(1)
+    trend = 2.0 * (data.y == "B") + rng.normal(size=160)
+    data = replace(data, X=data.X.assign(g0=data.X["g0"] / 4 + trend))
     assert evidence(data, 0, ["g0"]).verdict == "supported"
     known = replace(data, sample_info=trend.to_frame("RIN"))
     assert evidence(known, 0, ["g0"]).verdict == "confounded"

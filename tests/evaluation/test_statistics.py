@@ -218,6 +218,16 @@ def test_a_pooled_interval_covers_the_next_laboratory(kind, cohorts):
     assert np.mean([one["beats chance"] for one in trials]) >= 0.4
 
 
+def test_two_cohorts_that_agree_by_luck_promise_little_of_a_third():
+    number = np.arange(80)
+    given = np.eye(2)[np.where(number % 10 < 8, number % 2, 1 - number % 2)][np.newaxis]
+    outcome, cohorts = Classes.of(number % 2), Resampling(number[None] // 40, number, True)
+    assert outcome.interval(given, cohorts.observed)[1] == pytest.approx(
+        wilson_interval(0.8, 80)[0]
+    )
+    assert outcome.interval(given, cohorts)[1] < 0.5
+
+
 def test_a_smaller_panel_is_not_promised_more_than_the_headline():
     lucky = 0
     for seed in range(6):
