@@ -15,6 +15,8 @@ from .genes import enrich as enrich
 from .genes import load_network as load_network
 from .io import read as read
 from .panel import Panel as Panel
+from .panel.estimators import PanelClassifier as PanelClassifier
+from .panel.estimators import PanelRegressor as PanelRegressor
 from .preprocessing import Preprocessor as Preprocessor
 from .scoring import SubsetScorer as SubsetScorer
 from .scoring import make_classifier as make_classifier
@@ -25,8 +27,6 @@ from .selection.mice import MICE as MICE
 from .selection.mice import MICEPool as MICEPool
 from .selection.mrmr import MRMR as MRMR
 from .selection.network import NetworkSelector as NetworkSelector
-from .selection.panel_classifier import PanelClassifier as PanelClassifier
-from .selection.panel_regressor import PanelRegressor as PanelRegressor
 from .selection.relieff import ReliefF as ReliefF
 from .selection.rivals import LassoRegressor as LassoRegressor
 from .selection.rivals import RidgeRegressor as RidgeRegressor

@@ -190,6 +190,12 @@ class Dataset(Displayed):
         return Classes.of(self.labels.to_numpy(), self.blocks)
 
     @property
+    def outcome_columns(self) -> dict[str, pd.Series]:
+        """What is known of the outcome, by field. Labels beside a time or a number are not it."""
+        known = self._present(_OUTCOMES)
+        return {name: part for name, part in known.items() if name != "y" or len(known) == 1}
+
+    @property
     def patients(self) -> np.ndarray:
         """A number from 0 for each sample's patient. Without groups, each sample is a patient."""
         return np.arange(len(self.X)) if self.groups is None else pd.factorize(self.groups)[0]

@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from ..dataset import Dataset
-from ..errors import check_choice
+from ..errors import GeneselError, check_choice
 from ..outcomes import Outcome, Resampling
 from .folds import fold_splits, in_sample_order
 from .runner import Runner
 from .stability import nogueira_index
 from .study import Fit, Study, fit_methods
+from .training import Training
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -31,10 +32,10 @@ class Evaluation:
     data: Dataset  # as given; `study.data` also has the patients that were recognised
     study: Study
     folds: np.ndarray  # each sample's fold, shaped (repeats, samples)
-    design: str  # the folds were "drawn" or "given", or are the "cohorts"
+    design: str  # the folds were "drawn" or "given", or are the "cohorts"; or it was "frozen"
     random_state: int
     final: dict[str, Fit]  # on all samples
-    held_out: list[dict[str, Fit]]  # by repeat, then fold
+    held_out: list[dict[Any, Fit]]  # by repeat, then fold
     notes: tuple[str, ...] = ()
     n_jobs: int | None = 1
 
@@ -90,13 +91,19 @@ class Evaluation:
 
     def headline(self, method: str) -> tuple[float, float, float]:
         """A method's headline score, and the ends of its 95% interval."""
-        self._check(method)
+        if method not in self.summary.index:
+            self._check(method)
         row, name = self.summary.loc[method], self.outcome.headline
         return float(row[name]), float(row[f"{name}_low"]), float(row[f"{name}_high"])
 
+    def headline_record(self, method: str) -> dict[str, Any]:
+        """The same as plain data, with the score's name and that of guessing."""
+        figures = dict(zip(("score", "low", "high"), self.headline(method), strict=True))
+        return {"metric": self.outcome.headline, **figures, "chance": self.chance}
+
     def beats_chance(self, method: str) -> bool:
-        """Whether the 95% interval of a method's headline score lies above chance."""
-        return self.headline(method)[1] > self.chance
+        """Whether a method's 95% interval for these cohorts lies above chance."""
+        return self.scores_among(method)[f"{self.outcome.headline}_low"] > self.chance
 
     def fits(self, method: str) -> list[Fit]:
         """A method in each fold."""
@@ -106,6 +113,16 @@ class Evaluation:
     def held_out_predictions(self, method: str) -> np.ndarray:
         """Class probabilities, risks or values, shaped (repeats, samples, width)."""
         return in_sample_order([fit.predictions for fit in self.fits(method)], self.folds)
+
+    def stated(self, method: str) -> np.ndarray:
+        """`held_out_predictions` as the method gives them, before any cut-off of its own."""
+        return self.held_out_predictions(method)
+
+    def scores_among(self, method: str, rows: Any = slice(None)) -> dict[str, float]:
+        """A method's scores and their intervals among some of these samples, and their number."""
+        outcome, resampling = self.outcome.take(rows), self.resampling.observed.take(rows)
+        given = self.held_out_predictions(method)[:, rows]
+        return outcome.estimates(given, resampling) | {"samples": len(outcome.y)}
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -170,18 +187,54 @@ class Evaluation:
         return pd.concat(tables, ignore_index=True)
 
     @cached_property
+    def _sized(self) -> list[dict[Any, Fit]]:
+        if self.study.sizes:
+            return self.held_out
+        jobs = [
+            (split, tuple(self.methods)) for split in fold_splits(self.folds, self.random_state)
+        ]
+        return Runner(self.n_jobs).map(fit_methods, replace(self.study, sizes=True), jobs, "")
+
+    def _score(self, by_fold: list[np.ndarray]) -> float:
+        given = in_sample_order(by_fold, self.folds)
+        return float(np.mean([*map(self.outcome.score, given, self.folds)]))
+
+    @cached_property
     def sizes(self) -> pd.DataFrame:
         """The held-out score at fixed numbers of genes, for methods that rank them."""
-        rows, fits = [], self.held_out
-        if names := tuple(name for name, fit in fits[0].items() if fit.by_size is None):
-            jobs = [(split, names) for split in fold_splits(self.folds, self.random_state)]
-            fits = Runner(self.n_jobs).map(fit_methods, replace(self.study, sizes=True), jobs, "")
-        for method in fits[0]:
-            folds = [fold[method].by_size or {} for fold in fits]
+        rows = []
+        for method in self.methods:
+            folds = [fold[method].by_size for fold in self._sized]
             for size in sorted(set.intersection(*map(set, folds))):
-                given = in_sample_order([fold[size] for fold in folds], self.folds)
-                rows.append((method, size, np.mean([*map(self.outcome.score, given, self.folds)])))
+                rows.append((method, size, self._score([fold[size] for fold in folds])))
         return pd.DataFrame(rows, columns=["method", "n_genes", self.outcome.headline])
+
+    @property
+    def ceiling(self) -> float:
+        """The held-out score of a ridge regression on every gene, to set beside `sizes`."""
+        return self._score([fold[None].predictions for fold in self._sized])
+
+    @cached_property
+    def training(self) -> Training:
+        """All the samples, as the final fits saw them."""
+        return self.study.training(np.ones(len(self.data.X), dtype=bool), self.random_state)
+
+    def freeze(self, method: str = "panel", **options: Any) -> Any:
+        """A method's fit on all samples as a Panel: the very genes and equation that were scored.
+
+        The options are `Panel.fit`'s `positive`, `sensitivity`, `specificity`, `provenance` and
+        `identities`. `Evidence.freeze` adds the verdict.
+        """
+        self._check(method)
+        chosen = self.study.methods[method]
+        if not chosen.freeze:
+            raise GeneselError(
+                f"{method!r} cannot be frozen: it needs each sample's whole profile, and has no "
+                "equation for a laboratory. Only 'panel' and 'panel+covariates' can."
+            )
+        return chosen.freeze(
+            self.final[method].equation, self.data.fingerprint, self.training, chosen.fit, **options
+        )
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Each method's held-out score with its interval, best first."""

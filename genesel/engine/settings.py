@@ -120,8 +120,7 @@ class Settings:
         scale = preprocess and scale_of(data.X.to_numpy(), data.scale, settings.symbols)
         if scale == "ct" or (targeted and scale == "log"):  # which way is up is settled once
             settings = replace(settings, scale=scale)
-        has_outcome = any(part is not None for part in (data.y, data.time, data.value))
-        if targeted and has_outcome and (directions or settings.reference_genes):
+        if targeted and data.outcome_columns and (directions or settings.reference_genes):
             X, strata = data.X.to_numpy(), data.outcome.strata
             check_anchored(
                 settings.preprocessor().fit(X, strata, data.cohorts), X, strata, data.blocks

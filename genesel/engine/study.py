@@ -23,9 +23,10 @@ class Fit:
     genes: np.ndarray  # columns of the whole matrix, best first
     search_score: float
     seconds: float  # of the processor; shared work counts for the method that came first
-    estimator: Any = None  # kept only from the fit on all samples
+    estimator: Any = None  # these two are kept only from the fit on all samples
+    equation: Any = None
     predictions: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
-    by_size: dict[int, np.ndarray] | None = None  # None until it is asked for
+    by_size: dict[int, np.ndarray] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,8 @@ class Study:
     settings: Settings
     methods: dict[str, Method]
     preprocess: bool = True
-    sizes: bool = False
+    sizes: bool = False  # whether to score other sizes, and beside them the `ceiling`
+    ceiling: Method | None = None
 
     def training(self, rows: np.ndarray, seed: int) -> Training:
         """Everything that a method may see: the samples of a boolean mask, and no others."""
@@ -85,7 +87,7 @@ class Fold:
             found = (
                 {"predictions": self.held_out(fitted.predict), "by_size": self._by_size(fitted)}
                 if self.split.test.any()
-                else {"estimator": getattr(fitted, "estimator", None)}
+                else {part: getattr(fitted, part, None) for part in ("estimator", "equation")}
             )
         except Exception as error:
             error.add_note(f"This happened in the method {name!r}.")
@@ -93,17 +95,22 @@ class Fold:
         searched = getattr(fitted, "search_score", np.nan)
         return Fit(np.asarray(fitted.columns), searched, time.process_time() - started, **found)
 
-    def _by_size(self, fitted: Any) -> dict[int, np.ndarray] | None:
+    def _by_size(self, fitted: Any) -> dict[int, np.ndarray]:
         settings, training = self.study.settings, self.training
         largest = min(len(training.columns), settings.max_genes or max(CURVE_SIZES))
         sizes = [size for size in CURVE_SIZES if len(settings.include) <= size <= largest]
-        if not (sizes and (staged := getattr(fitted, "predict_by_size", None))):
+        if not (
+            sizes and self.study.sizes and (staged := getattr(fitted, "predict_by_size", None))
+        ):
             return {}
-        if not self.study.sizes:
-            return None
-        return dict(zip(sizes, map(self.scorable, staged(self.unseen, sizes)), strict=True))
+        return dict(zip(sizes, map(self.scorable, staged(self.unseen, sizes)), strict=False))
 
 
-def fit_methods(study: Study, job: tuple[Split, tuple[str, ...]]) -> dict[str, Fit]:
+def fit_methods(study: Study, job: tuple[Split, tuple[str, ...]]) -> dict[Any, Fit]:
+    """Each method's fit by its name; and under None, the ceiling's."""
     fold = Fold(study, job[0])
-    return {name: fold.fit(name) for name in job[1]}
+    fits: dict[Any, Fit] = {name: fold.fit(name) for name in job[1]}
+    if study.sizes and study.ceiling and job[0].test.any():
+        given = fold.scorable(study.ceiling.fit(fold.training).predict(fold.unseen))
+        fits[None] = Fit(np.empty(0, dtype=int), np.nan, 0.0, predictions=given)
+    return fits

@@ -11,11 +11,12 @@ import pandas as pd
 
 from ..dataset import Dataset
 from ..errors import GeneselError
+from ..outcomes.blocks import block_means, centred_within, codes_of
 from ..preprocessing import Preprocessor
 from .settings import Settings
 
-CURVE_SIZES = (2, 3, 5, 7, 10, 15, 20)
-_FOLLOWS_THE_OUTCOME = ("_levelled", "adjusted", "scaled")
+CURVE_SIZES = (2, 3, 5, 7, 10, 15, 20, 30, 50, 100)
+_FOLLOWS_THE_OUTCOME = ("_levelled", "adjusted")
 
 
 class Training:
@@ -93,22 +94,35 @@ class Training:
         """What removes from any samples' values the shift of their block.
 
         The shifts are those of the training samples' `own` values, beyond what their outcomes
-        explain and beyond luck. A block that training did not see is left as it is.
+        explain and beyond luck. A block that training did not see is left as it is. A training
+        sample's shift comes from the other patients alone, as a test sample's does: otherwise a
+        model would learn from cleaner values than it meets, most of all in small batches.
         """
-        if self.blocks is None or not self.preprocessed:
+        if (blocks := self.blocks) is None or not self.preprocessed:
             return lambda values, data: values
-        members = (self.blocks == np.arange(self.blocks.max() + 1)[:, None]).astype(float)
-        averaging, targets = members / members.sum(axis=1, keepdims=True), self.outcome.targets
-        usual = averaging @ targets
-        within, means = targets - usual[self.blocks], averaging @ own
-        effects = np.linalg.pinv(within, 1e-8) @ own
-        shifts = means - usual @ effects
-        shifts -= members.mean(axis=1) @ shifts
-        residuals = own - means[self.blocks] - within @ effects
-        shifts *= _reliability(shifts, residuals, members.sum(axis=1))
-        shifts = np.vstack([shifts, np.zeros(own.shape[1])])
+        sizes, targets = np.bincount(blocks)[:, None], self.outcome.targets
+        left = own - targets @ (np.linalg.pinv(centred_within(targets, blocks), 1e-8) @ own)
+        left -= left.mean(axis=0)
+        totals = block_means(left, blocks) * sizes
+        between = np.sum(totals**2 / sizes, axis=0)
+        noise = (np.einsum("ij,ij->j", left, left) - between) / max(len(own) - len(sizes) - 1, 1)
+        real = np.sum((totals / sizes) ** 2, axis=0) / (len(sizes) - 1) - noise * np.mean(1 / sizes)
+        # A block's mean is shrunk as if it had so many more samples, all without a shift.
+        prior = (np.abs(noise) + 1e-12) / np.maximum(real, 1e-24)
+        shifts = np.vstack([totals / (sizes + prior), np.zeros(own.shape[1])])
         row_of = {name: row for row, name in enumerate(dict.fromkeys(self.data.block_names))}
-        return lambda values, data: values - shifts[[row_of.get(n, -1) for n in data.block_names]]
+        cells = codes_of(blocks, self.data.patients)
+        alike = np.bincount(cells)[cells, None]
+        others = totals[blocks] - block_means(left, cells)[cells] * alike
+        others /= sizes[blocks] - alike + prior
+        return lambda values, data: (
+            values
+            - (
+                others
+                if data is self.data
+                else shifts[[row_of.get(n, -1) for n in data.block_names] or -1]
+            )
+        )
 
     @cached_property
     def _levelled(self) -> Callable[[np.ndarray, Dataset], np.ndarray]:
@@ -127,30 +141,6 @@ class Training:
         logs = self.once(key, lambda: (data, self._logs(data)), label_free=True)[1]
         return self.once(key, lambda: self._levelled(logs, data))
 
-    def standardise(self, values: np.ndarray, genes: Any) -> np.ndarray:
-        """Some genes of `preprocess`'s output, z-scored as the training samples were."""
-        own = self.adjusted[:, genes]
-        spread = own.std(axis=0)
-        scaled = values[:, genes] - own.mean(axis=0)
-        scaled /= np.where(spread > 1e-12, spread, 1.0)
-        return scaled
-
-    @cached_property
-    def scaled(self) -> np.ndarray:
-        return self.standardise(self.adjusted, slice(None))
-
-    def forced_first(self, order: np.ndarray) -> np.ndarray:
-        """A ranking with the forced genes moved to its head."""
-        return np.concatenate([self.include, order[~np.isin(order, self.include)]]).astype(int)
-
-
-def _reliability(shifts: np.ndarray, residuals: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """The share of each shift that is not luck: a small batch's mean is mostly its own samples."""
-    noise = np.einsum("ij,ij->j", residuals, residuals) / max(len(residuals) - len(sizes) - 1, 1)
-    luck = noise / sizes[:, np.newaxis]
-    real = np.maximum(np.sum(shifts**2, axis=0) / (len(sizes) - 1) - luck.mean(axis=0), 0)
-    return real / np.maximum(real + luck, 1e-300)
-
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
@@ -161,6 +151,7 @@ class Fitted:
     predict_by_size: Callable[[Dataset, Sequence[int]], Sequence[np.ndarray]] | None = None
     search_score: float = np.nan
     estimator: Any = None
+    equation: Any = None  # what its Method's `freeze` takes
 
 
 @dataclass(frozen=True)
@@ -171,3 +162,4 @@ class Method:
     fit: Callable[[Training], Any]
     description: str
     citation: str = ""
+    freeze: Callable[..., Any] | None = None  # from its equation and Training to a Panel

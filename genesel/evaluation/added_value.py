@@ -101,7 +101,7 @@ def added_value(result: Evaluation, identities: pd.DataFrame | None = None) -> A
         scores["panel+covariates"], own.targets, base, straight, resampling.patients
     )
     adds = bool(p_value <= SIGNIFICANCE and rows[GAIN][1] > 0)
-    claim = "These data show no gain from those genes"
+    claim = "These data do not show a gain from those genes"
     if adds:
         claim = f"Those genes add to {named},"
     elif p_value <= SIGNIFICANCE:

@@ -6,7 +6,7 @@ from scipy import special
 
 from ..engine.result import Evaluation
 from ..genes import resolve
-from ..outcomes import Outcome, Resampling
+from ..outcomes import Outcome
 
 
 def by_cohort(result: Evaluation, method: str = "panel") -> pd.DataFrame | None:
@@ -16,17 +16,21 @@ def by_cohort(result: Evaluation, method: str = "panel") -> pd.DataFrame | None:
     """
     if (cohorts := result.data.cohorts) is None:
         return None
-    given, rows = result.held_out_predictions(method), {}
-    for name in cohorts.unique():
-        own = (cohorts == name).to_numpy()
-        outcome, rows[str(name)] = result.outcome.take(own), {"samples": own.sum()}
-        if len(np.unique(outcome.y)) > 1:
-            folds = np.array([pd.factorize(row[own])[0] for row in result.folds])
-            resampling = Resampling(folds, result.resampling.patients[own])
-            rows[str(name)] |= outcome.estimates(given[:, own], resampling)
-    together = result.outcome.estimates(given, result.resampling.observed)
-    rows["All cohorts"] = {"samples": len(cohorts)} | together
-    table = pd.DataFrame(rows.values(), pd.Index(list(rows), name="cohort"))
+    table = scores_by(result, method, cohorts).rename_axis("cohort")
+    table.loc["All cohorts"] = pd.Series(result.scores_among(method))
+    return table.astype({"samples": int})
+
+
+def scores_by(result: Evaluation, method: str, parts: pd.Series) -> pd.DataFrame:
+    """The headline score and any AUC in each part of the samples where the outcome varies."""
+    rows = {}
+    for name in parts.unique():
+        own = (parts == name).to_numpy()
+        varies = len(np.unique(result.outcome.y[own])) > 1
+        rows[str(name)] = {"samples": own.sum()} | (
+            result.scores_among(method, own) if varies else {}
+        )
+    table = pd.DataFrame(rows.values(), list(rows))
     return table.filter(regex=f"^(samples$|{result.outcome.headline}|auc$)")
 
 
@@ -55,8 +59,7 @@ def gene_consistency(result: Evaluation, method: str = "panel") -> pd.DataFrame 
     """
     if (cohorts := result.data.cohorts) is None:
         return None
-    training = result.study.training(np.ones(len(cohorts), dtype=bool), result.random_state)
-    genes, outcome = result.final[method].genes, result.outcome
+    training, genes, outcome = result.training, result.final[method].genes, result.outcome
     logs = training.log[:, np.searchsorted(training.columns, genes)]
     overall = correlations(logs, outcome)
     two_classes = overall.shape[1] == 2

@@ -1,21 +1,15 @@
 """What the chosen genes are, and how they follow the outcome."""
 
-from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from ..errors import GeneselError
 from ..genes import annotate, enrich, load_network
-from ..genes.change import class_changes
 from ..genes.gene_sets import BUILT_IN, typical_processes
 from ..genes.identifiers import rows_for, species_of
 from ..genes.species import HUMAN
-from ..preprocessing.references import BROAD_PROFILE
-from .design import steady_genes
 from .evidence import Evidence
-from .quality import Overview
 
 NCBI_GENE = "https://www.ncbi.nlm.nih.gov/gene/"
 
@@ -24,16 +18,16 @@ def gene_table(evidence: Evidence, *methods: str) -> pd.DataFrame:
     """A row for each gene that the methods, by default all, choose from all samples.
 
     `frequency` is the share of folds that chose the gene too, and `by_luck` the share of shuffled
-    runs in which some gene was chosen as often. Changes are measured on the samples that chose
-    the genes, so expect less in new ones.
+    runs in which some gene was chosen as often. Only a `marker` has a direction. Changes are
+    measured on the samples that chose the genes, so expect less in new ones.
     """
     chosen = evidence.result.genes
     chosen = chosen[chosen["method"].isin(methods)] if methods else chosen
     own = chosen["frequency"][chosen["method"] == evidence.method]
     genes = list(chosen["gene"].unique())
-    known = described(evidence.identities, genes).join(changes(evidence.overview, genes))
-    table = chosen.assign(by_luck=evidence.by_luck(own)).join(known, on="gene")
-    return table.reset_index(drop=True)
+    table = chosen.assign(by_luck=evidence.by_luck(own)).reset_index(drop=True)
+    roles = pd.concat(map(evidence.roles, chosen["method"].unique()), ignore_index=True)
+    return table.join(described(evidence.identities, genes), on="gene").join(roles)
 
 
 def described(identities: pd.DataFrame, genes: list[str]) -> pd.DataFrame:
@@ -59,48 +53,6 @@ def _about(gene: dict) -> str:
         name = f"Probably {name} (matched by its title)"
     processes = gene["go_process"] and f"GO: {gene['go_process']}"
     return ". ".join(filter(None, [name, gene["summary"] or processes]))
-
-
-def changes(overview: Overview, genes: list[str]) -> pd.DataFrame:
-    """By gene id: how it follows the outcome within batches, in numbers and as text in `change`."""
-    values = overview.log.reindex(columns=genes)
-    table = _CHANGES[overview.training.outcome.kind](overview, values)
-    steps = overview.training.preprocessor
-    if steps.normalised_by_ == "profile" and steps.n_features_in_ < BROAD_PROFILE:
-        table["change"] += ", relative to most of the assay's genes"  # which may all have moved
-    steady = table.index.isin(steady_genes(overview, genes))
-    for column, word in {"change": "steady", "direction": "unchanged", "class": None}.items():
-        if column in table:
-            table.loc[steady, column] = word
-    return table
-
-
-def _between_classes(overview: Overview, values: pd.DataFrame) -> pd.DataFrame:
-    table = class_changes(values, overview.data.labels)
-    table["fold_change"] = np.exp2(table["log_change"])
-    sizes = table["log_change"].abs()
-    # Values that came as logs may have another base than 2, so their text keeps to their units.
-    logged = overview.training.preprocessor.scale_ in ("log", "ratio")
-    amounts = sizes.map(lambda size: f"{size:.2f} log units" if logged else f"{2**size:,.1f}×")
-    text = amounts + " " + table["direction"] + " in " + table["class"].astype(str)
-    return table.assign(change=text)
-
-
-def _with_outcome(words: tuple[str, str]) -> Callable[[Overview, pd.DataFrame], pd.DataFrame]:
-    def correlations(overview: Overview, values: pd.DataFrame) -> pd.DataFrame:
-        targets = pd.Series(overview.training.outcome.targets[:, 0], values.index)
-        r = values.corrwith(targets).fillna(0)
-        text = [f"higher with {words[int(each > 0)]} (r = {each:z.2f})" for each in r]
-        return pd.DataFrame({"correlation": r, "change": text})
-
-    return correlations
-
-
-_CHANGES = {
-    "classes": _between_classes,
-    "survival": _with_outcome(("lower risk", "higher risk")),
-    "value": _with_outcome(("lower values", "higher values")),
-}
 
 
 def often_chosen(evidence: Evidence, most: int = 100) -> list[str]:

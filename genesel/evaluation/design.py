@@ -67,18 +67,6 @@ def _shapes(patterns: np.ndarray, facts: np.ndarray, known: np.ndarray, level: f
     return bool(special.fdtrc(added, left, ratios).min() * len(ratios) < level)
 
 
-def steady_genes(overview: Overview, genes: list[str]) -> list[str]:
-    """Those of the genes that normalise the samples, or that do not follow the outcome."""
-    data, steps = overview.data, overview.training.preprocessor
-    references = [] if steps.normalised_by_ == "profile" else data.X.columns[steps.references_]
-    values = overview.log.reindex(columns=genes).fillna(0).to_numpy()
-    values = values - values.mean(axis=0)
-    targets = _basis(replace(data.outcome, blocks=None).targets)
-    explained = np.sum((targets.T @ values) ** 2, axis=0) / np.sum(values**2, axis=0).clip(1e-12)
-    follow = special.chdtrc(targets.shape[1], (data.patients.max() + 1) * explained) < 0.05
-    return list(pd.Index(genes)[~follow | pd.Index(genes).isin(references)])
-
-
 def is_technical(column: str) -> bool:
     """Whether a name is the laboratory's. A date of death, or a tumour's site, is the patient's."""
     words = re.sub("(?<=[a-z])(?=[A-Z])", " ", column).lower()
@@ -117,7 +105,7 @@ def hidden_batches(overview: Overview, predictions: np.ndarray) -> dict[str, boo
     """
     data = overview.data
     found: dict[str, bool] = {}
-    parts = (data.y, data.groups, data.batches, data.cohorts, data.time, data.event, data.value)
+    parts = (data.y, data.groups, data.batches, data.cohorts, *data.outcome_columns.values())
     declared = {part.name for part in parts if part is not None}
     declared |= set() if data.covariates is None else set(data.covariates)
     outcome, named, shared = data.outcome, sources(data), split_sources(data)

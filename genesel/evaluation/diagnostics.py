@@ -1,5 +1,7 @@
 """Where one method's held-out predictions go right and wrong."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score, roc_curve
@@ -16,11 +18,14 @@ def _classes(result: Evaluation) -> Classes:
     return result.outcome
 
 
-def confusion(result: Evaluation, method: str) -> pd.DataFrame:
+def confusion(result: Evaluation, method: str, rows: Any = slice(None)) -> pd.DataFrame:
     """Samples of each true class (rows) by their call (columns), averaged over repeats."""
-    calls, classes = result.held_out_predictions(method).argmax(axis=2), result.classes
+    calls, classes = (
+        result.held_out_predictions(method)[:, rows].argmax(axis=2),
+        _classes(result).classes,
+    )
     counts = np.zeros((len(classes), len(classes)))
-    np.add.at(counts, (np.broadcast_to(result.outcome.strata, calls.shape), calls), 1)
+    np.add.at(counts, (np.broadcast_to(result.outcome.strata[rows], calls.shape), calls), 1)
     return pd.DataFrame(counts / len(calls), index=classes, columns=classes)
 
 
@@ -31,7 +36,7 @@ def per_class(result: Evaluation, method: str) -> pd.DataFrame:
     """
     outcome, rows = _classes(result), []
     calls = result.held_out_predictions(method).argmax(axis=2)
-    for code, name in enumerate(outcome.classes):
+    for code, name in zip(*[np.unique(each) for each in (outcome.strata, outcome.y)], strict=True):
         member, called = outcome.strata == code, (calls == code).mean(axis=0)
         own, others = (
             weights if (weights := outcome.natural_weights * part).any() else part * 1.0
@@ -40,7 +45,7 @@ def per_class(result: Evaluation, method: str) -> pd.DataFrame:
         sensitivity = np.average(called, weights=own)
         ends = wilson_interval(sensitivity, result.resampling.effective_patients(own))
         rows.append(
-            (name, member.sum(), sensitivity, *ends, 1 - np.average(called, weights=others))
+            (name, member.sum(), sensitivity, *ends, 1 - called @ others / (others.sum() or np.nan))
         )
     columns = ["class", "samples", "sensitivity", "low", "high", "specificity"]
     return pd.DataFrame(rows, columns=columns)
@@ -48,10 +53,7 @@ def per_class(result: Evaluation, method: str) -> pd.DataFrame:
 
 def roc_curves(result: Evaluation, method: str) -> pd.DataFrame:
     """Each class against the rest, averaged over repeats. Two classes make one curve."""
-    return curves_of(_classes(result), result.held_out_predictions(method))
-
-
-def curves_of(outcome: Classes, given: np.ndarray) -> pd.DataFrame:
+    outcome, given = _classes(result), result.stated(method)
     classes, tables = outcome.classes, []
     grid, weighted = np.linspace(0, 1, 201), {"sample_weight": outcome.natural_weights}
     for code in [1] if len(classes) == 2 else range(len(classes)):
@@ -71,10 +73,7 @@ def curves_of(outcome: Classes, given: np.ndarray) -> pd.DataFrame:
 
 def calibration(result: Evaluation, method: str, bins: int = 5) -> pd.DataFrame:
     """Stated against observed probability, with classes weighted equally as the models assume."""
-    return calibration_of(_classes(result), result.held_out_predictions(method), bins)
-
-
-def calibration_of(outcome: Classes, given: np.ndarray, bins: int = 5) -> pd.DataFrame:
+    outcome, given = _classes(result), result.stated(method)
     truth = outcome.strata
     weights = np.broadcast_to(outcome.weights[:, np.newaxis], given.shape).ravel()
     happened = np.broadcast_to(np.eye(given.shape[2])[truth], given.shape).ravel()
@@ -90,7 +89,7 @@ def often_wrong(result: Evaluation, method: str) -> pd.DataFrame:
     given, truth, classes = (
         result.held_out_predictions(method),
         result.outcome.strata,
-        result.classes,
+        _classes(result).classes,
     )
     wrong = (given.argmax(axis=2) != truth).mean(axis=0)
     mean = given.mean(axis=0)

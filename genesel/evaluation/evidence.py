@@ -13,12 +13,16 @@ from ..engine.runner import Runner
 from ..engine.stability import nogueira_index
 from ..errors import counted, in_words, listing, option
 from ..genes import resolve
+from ..methods.given import GeneList
 from ..methods.shortcuts import WITH_COVARIATES
+from ..panel import Panel
+from ..panel.roles import gene_roles
 from . import design
 from .added_value import AddedValue, added_value
 from .by_cohort import reversed_cohorts
 from .comparison import clearly_better
 from .controls import Control, permutation_test, random_panels
+from .operating_point import OperatingPoint
 from .quality import Overview
 from .verdict import recalibrated, verdict
 
@@ -26,8 +30,8 @@ _OPENINGS = {
     "supported": "{count} can {task}: {genes}.",
     "calibrate": "Calibrate before use. {count} rank the samples, but the cut-off or scale moved, "
     "so they can {task} only once it is set on the laboratory's own samples: {genes}.",
-    "weak": "The evidence is weak. These data do not show clearly that {count} ({genes}) can "
-    "{task}.",
+    "weak": "The evidence is weak. These data do not show clearly that {count} can {task}: "
+    "{genes}.",
     "chance": "No better than chance. These data do not show that {subject} can {task}. Do not "
     "read meaning into its genes.",
     "confounded": "Confounded: {confounder} follows the {noun}, and these data do not show that "
@@ -99,15 +103,28 @@ class Evidence(Displayed):
         """The genes that the method chooses from all samples, by symbol where one is known."""
         return list(self.names.iloc[self.result.final[self.method].genes])
 
+    def roles(self, method: str | None = None) -> pd.DataFrame:
+        """`gene_roles` for the genes of a method, by default this one."""
+        result, method = self.result, self.method if method is None else method
+        fit, prior = result.final[method], isinstance(result.study.methods[method].fit, GeneList)
+        encoder = fit.equation and fit.equation.encoder
+        return gene_roles(result.training, fit.genes, encoder, prior=prior)
+
+    @property
+    def _genes_by_role(self) -> str:
+        marker, names = self.roles()["marker"].to_numpy(), np.array(self.genes, dtype=object)
+        if not marker.any():
+            return f"{in_words(names, 30)}, which work together, with no one gene a clear marker"
+        text = f"{counted(marker.sum(), 'marker')}, {in_words(names[marker], 30)}"
+        verb = "balances" if (rest := int((~marker).sum())) == 1 else "balance"
+        them = "it" if marker.sum() == 1 else "them"
+        return f"{text}, and {counted(rest, 'gene')} that {verb} {them}" if rest else text
+
     @property
     def finding(self) -> str:
         """The verdict in a sentence."""
         result, outcome = self.result, self.result.outcome
-        ids = list(result.data.X.columns[result.final[self.method].genes])
-        steady = design.steady_genes(self.overview, ids)
-        moving = list(pd.Index(ids).difference(steady, sort=False))
-        roles = [self.names[part] for part in (moving, steady) if part]
-        genes = ", balanced by the steady ".join(in_words(names, 30) for names in roles)
+        genes = self._genes_by_role
         if result.study.settings.reference_genes:
             references = self.names.iloc[self.overview.training.preprocessor.references_]
             genes += f", measured against the reference {in_words(references, 30)}"
@@ -233,17 +250,36 @@ class Evidence(Displayed):
     @property
     def findings(self) -> dict[str, Any]:
         """The answer as plain data, for `panel.json`, `run.json` and the site."""
-        name = self.result.outcome.headline
-        score, low, high = self.result.headline(self.method)
-        held_out = {"metric": name, "score": score, "low": low, "high": high}
         return {
             "verdict": self.verdict,
             "answer": " ".join(self.answer),
             "cautions": self.cautions,
-            "held_out": held_out | {"chance": self.result.chance},
+            "held_out": self.result.headline_record(self.method),
             "p_value": self.shuffled.p_value if self.shuffled else None,
             "genes": self.genes,
+            "gene_ids": list(self.names.index[self.result.final[self.method].genes]),
+            "fingerprint": self.result.data.fingerprint,
         }
+
+    def freeze(
+        self, method: str | None = None, *, point: OperatingPoint | None = None, **cut_off: Any
+    ) -> Panel:
+        """The method's last fit as a Panel, with this verdict.
+
+        For "panel+covariates", its answer is what its own genes add to the covariates. A cut-off
+        is asked for as in `Panel.fit`, or by the `point` that `operating_point` scored.
+        """
+        findings, method = self.findings, self.method if method is None else method
+        answer = [self.finding, self.support, *([point.sentence] if point else [])]
+        if method != self.method:
+            findings = {name: findings[name] for name in ("verdict", "cautions")}
+            answer = [self.added.sentence] if self.added and method in WITH_COVARIATES else []
+        if point:
+            cut_off = {"positive": point.asked.positive, point.asked.measure: point.asked.needed}
+        findings["answer"] = " ".join(answer)
+        return self.result.freeze(
+            method, provenance=findings, identities=self.identities, **cut_off
+        )
 
     @property
     def summary(self) -> pd.DataFrame:
@@ -293,12 +329,12 @@ def gather_evidence(
 
     `identities` is `genes.resolve`'s table for the data, where its defaults do not do.
     """
-    data, everyone = result.data, np.ones(len(result.data.X), dtype=bool)
+    data = result.data
     has_batches = data.batches is not None and data.batches.nunique() > 1
     return Evidence(
         result,
         method,
-        Overview(result.study.training(everyone, result.random_state)),
+        Overview(result.training),
         None if permutations == 0 else permutation_test(result, method, permutations, runner),
         random_panels(result, method, runner=runner),
         design.leave_one_batch_out(result, method, runner) if has_batches else None,

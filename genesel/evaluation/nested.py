@@ -16,7 +16,7 @@ from ..engine.study import Fit, Study, fit_methods
 from ..errors import GeneselError, check_count
 from ..genes import load_network
 from ..methods.given import resolve_methods
-from ..methods.shortcuts import METHODS, NETWORK_METHOD
+from ..methods.shortcuts import CEILING, METHODS, NETWORK_METHOD
 from ..selection.network import ColumnNetwork
 
 
@@ -130,7 +130,7 @@ def _study(
     check_count("random_state", random_state, 0)
     if any(method.fit is METHODS[NETWORK_METHOD].fit for method in resolved.values()):
         settings = replace(settings, network=_network_over(data, network))
-    return Study(data, settings, resolved, preprocess), notes
+    return Study(data, settings, resolved, preprocess, ceiling=CEILING), notes
 
 
 def _everyone(data: Dataset, seed: int) -> Split:

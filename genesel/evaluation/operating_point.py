@@ -64,7 +64,7 @@ def operating_point(
     outcome, resampling = result.outcome, result.resampling
     if not (asked := Threshold.asked(outcome, positive, sensitivity, specificity)):
         return None
-    given = result.held_out_predictions(method)[..., asked.column(result.classes)]
+    given = result.held_out_predictions(method)[..., asked.column(outcome.target_names)]
     member, weights = _members(outcome, asked.positive)
     prevalence = float(_shares(outcome, prevalence, positive)[asked.positive])
     jobs = [(split, method, asked) for split in fold_splits(result.folds, result.random_state)]
@@ -114,7 +114,7 @@ def decision_curve(
     The result is None for a number, and for classes with no `positive`.
     """
     outcome = result.outcome
-    given = {MODELS[m]: result.held_out_predictions(m) for m in MODELS if m in result.methods}
+    given = {MODELS[m]: result.stated(m) for m in MODELS if m in result.methods}
     if isinstance(outcome, Survival):
         horizon = outcome.horizon if horizon is None else horizon
         risks = {m: [1 - outcome.survival(each, horizon) for each in given[m]] for m in given}

@@ -1,20 +1,16 @@
 """The tables that TRIPOD+AI and REMARK ask for, for every kind of outcome."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
-from sklearn.linear_model import LogisticRegression
 
 from ..cohorts.covariates import as_text, common_levels, is_number
 from ..dataset import Dataset
 from ..engine.result import Evaluation
-from ..errors import GeneselError
 from ..outcomes.disclosure import quantiles, too_few
 from ..outcomes.intervals import Z
-from ..outcomes.risk_sets import RiskSets
 
 SMALLEST_SUBGROUP = 15
 _FEW_VALUES = 5  # a number with no more, such as a grade, is listed value by value
@@ -121,7 +117,7 @@ def subgroups(result: Evaluation, method: str = "panel") -> pd.DataFrame:
     outcome, given, rows = result.outcome, result.held_out_predictions(method), {}
     for title, mask in _subgroups(result.data):
         inside = mask.to_numpy()
-        own, resampling = outcome.take(inside), result.resampling.take(inside)
+        own, resampling = outcome.take(inside), result.resampling.observed.take(inside)
         if len(set(resampling.patients)) >= SMALLEST_SUBGROUP and can_score(own, resampling):
             score, low, high, *_ = own.estimates(given[:, inside], resampling).values()
             rows[title] = (inside.sum(), score, low, high)
@@ -131,11 +127,7 @@ def subgroups(result: Evaluation, method: str = "panel") -> pd.DataFrame:
 
 def can_score(outcome: Any, resampling: Any) -> bool:
     """Whether some of the samples have every class, or enough events, for a score of their own."""
-    try:
-        outcome.check_folds(resampling.patients, 2)
-    except GeneselError:
-        return False
-    return bool(np.ptp(outcome.targets, axis=0).all())
+    return outcome.can_fold(resampling.patients, 2) and bool(np.ptp(outcome.targets, axis=0).all())
 
 
 def _subgroups(data: Dataset) -> Iterator[tuple[str, pd.Series]]:
@@ -157,55 +149,14 @@ def calibration_slope(result: Evaluation, method: str = "panel") -> pd.DataFrame
     outcome, rows = result.outcome, {}
     pooled = outcome.blocks is None or outcome.inseparable
     blocks: Any = np.zeros(len(outcome.y), dtype=int) if pooled else outcome.blocks
-    given = result.held_out_predictions(method)
+    given = result.stated(method)
     # Folds train on each other, which can double the variance, and a patient's samples may agree.
-    widening = np.sqrt(2 * len(blocks) / result.resampling.effective_patients(np.ones(len(blocks))))
-    for name, fits in _SLOPES[outcome.kind](outcome, given, blocks):
+    widening = np.sqrt(
+        min(result.n_folds, 2)
+        * len(blocks)
+        / result.resampling.effective_patients(np.ones(len(blocks)))
+    )
+    for name, fits in outcome.calibration_slopes(given, blocks).items():
         slope, variance = np.mean(fits, axis=0)
         rows[name] = slope + np.array([0, -Z, Z]) * widening * np.sqrt(variance)
     return pd.DataFrame(rows, ["slope", "low", "high"]).T.dropna().rename_axis("prediction")
-
-
-Slopes = Iterator[tuple[str, list[tuple[float, float]]]]
-
-
-def _within(values: np.ndarray, blocks: np.ndarray, weights: Any = 1.0) -> np.ndarray:
-    weights = np.broadcast_to(weights, len(values))
-    return values - (np.bincount(blocks, weights * values) / np.bincount(blocks, weights))[blocks]
-
-
-def _logistic_slopes(outcome: Any, given: np.ndarray, blocks: np.ndarray) -> Slopes:
-    def fit(odds: np.ndarray, member: np.ndarray) -> tuple[float, float]:
-        if odds[member].min() >= odds[~member].max() or odds[member].max() <= odds[~member].min():
-            return np.nan, np.nan
-        X = np.c_[odds, np.eye(blocks.max() + 1)[blocks]]
-        model = LogisticRegression(C=1e6, fit_intercept=False, solver="newton-cholesky")
-        weights = model.fit(X, member).predict_proba(X).prod(axis=1) + 1e-12
-        return model.coef_[0, 0], 1 / (weights @ _within(odds, blocks, weights) ** 2)
-
-    log_odds = special.logit(np.clip(given, 1e-6, 1 - 1e-6))
-    for code in [1] if len(outcome.classes) == 2 else range(len(outcome.classes)):
-        fits = [fit(each[:, code], outcome.strata == code) for each in log_odds]
-        yield f"Log odds of {outcome.classes[code]}", fits
-
-
-def _cox_slopes(outcome: Any, given: np.ndarray, blocks: np.ndarray) -> Slopes:
-    log_hazards = np.log(np.maximum(given[..., -1:], 1e-300))
-    fits = (RiskSets(outcome.y, blocks).cox(each) for each in log_hazards)
-    yield "Log hazard", [(slope[0], variance[0, 0]) for slope, variance in fits]
-
-
-def _linear_slopes(outcome: Any, given: np.ndarray, blocks: np.ndarray) -> Slopes:
-    def fit(x: np.ndarray, y: np.ndarray) -> tuple[float, float]:
-        spread = x @ x or np.nan
-        slope = x @ y / spread
-        return slope, np.sum((x * (y - slope * x)) ** 2) / spread**2
-
-    yield "Value", [fit(_within(each[:, 0], blocks), _within(outcome.y, blocks)) for each in given]
-
-
-_SLOPES: dict[str, Callable[..., Slopes]] = {
-    "classes": _logistic_slopes,
-    "survival": _cox_slopes,
-    "value": _linear_slopes,
-}

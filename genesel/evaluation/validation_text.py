@@ -1,22 +1,19 @@
-"""A validation in words."""
+"""A Validation in words."""
 
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..errors import counted, in_words, listing
 
-if TYPE_CHECKING:
-    from .validation import Validation
-
 _FEW_SAMPLES = 5
 
 
-def answer(result: "Validation") -> str:
+def answer(result: Any) -> str:
     """The result in a few sentences, with any refused samples."""
     frozen, title = result.summary.loc["panel"], result.outcome.title
-    opening = f"On {counted(int(result.known.sum()), 'sample')} of {result.data.name}, "
+    opening = f"On {counted(len(result.data.X), 'sample')} of {result.data.name}, "
     opening += "training samples included, " * bool(result.seen.any())
     subject = f"this {len(result.panel.genes)}-gene panel"
     chance = result.outcome.format(result.chance)
@@ -32,7 +29,9 @@ def answer(result: "Validation") -> str:
             text.append(f"Its {words} is {frozen[key]:.2f}.")
     if "new samples only" in result.summary.index:
         text.append(f"The new samples alone give {_in_words(result, 'new samples only')}.")
-    if len(result.trials) and result.panel.kind != "survival":  # an offset changes no rank
+    if (
+        "calibrated" in result.methods and "risk" not in result.predictions
+    ):  # an offset changes no rank
         each = " of each class" * bool(result.panel.classes)
         text.append(
             f"After calibration on {counted(result.bridge, 'patient')}{each}, who are then left "
@@ -41,7 +40,7 @@ def answer(result: "Validation") -> str:
     return " ".join(text)
 
 
-def _refusals(result: "Validation", refused: int) -> str:
+def _refusals(result: Any, refused: int) -> str:
     if result.classes is None:
         return f"It refused {counted(refused, 'sample')}, which that leaves out."
     counts = result.classes[["refused", "samples"]].itertuples()
@@ -49,16 +48,16 @@ def _refusals(result: "Validation", refused: int) -> str:
     return f"It refused {by_class}, and a refusal counts as a wrong call."
 
 
-def cautions(result: "Validation") -> list[str]:
+def cautions(result: Any) -> list[str]:
     """What limits the answer. No sample is named."""
-    panel, data, made = result.panel, result.data, result.panel.provenance
+    panel, data, made = result.panel, result.intake.data, result.panel.provenance
     found = [result.intake.barrier] if result.intake.barrier else []
     inputs = made["inputs"].values() if isinstance(made["inputs"], dict) else made["inputs"]
     # The last of several files holds labels or gene ids, which distinct cohorts may share.
     digests = list(data.sources.values())
-    if result.seen.any():
+    if seen := result.seen.sum():
         found.append(
-            f"The panel was trained or calibrated on {result.seen.sum():,} of these samples, so "
+            f"The panel was trained or calibrated on {seen:,} of these samples, so "
             "their score is optimistic and is no validation."
         )
     elif "sample_hashes" not in made and set(inputs) & set(digests[:-1] or digests):
@@ -70,13 +69,13 @@ def cautions(result: "Validation") -> list[str]:
     return [*found, *_class_cautions(result), *result.intake.notes, *inherited]
 
 
-def _class_cautions(result: "Validation") -> list[str]:
+def _class_cautions(result: Any) -> list[str]:
     if not result.panel.classes:
         return []
     names = pd.Index(result.panel.classes)
-    sizes = pd.Series(np.bincount(result.y[result.known], minlength=len(names)), names)
+    sizes = pd.Series(result.outcome.targets.sum(axis=0, dtype=int), names)
     cautions = []
-    if result.data.y is not None and len(others := result.data.y[~result.known]):
+    if len(others := result.intake.data.y[~result.scored]):
         cautions.append(
             f"The panel never saw {listing(others.unique())}, so it calls them something else. "
             f"Not scored: {counted(len(others), 'sample')}."
@@ -93,11 +92,11 @@ def _class_cautions(result: "Validation") -> list[str]:
     return cautions
 
 
-def _in_words(result: "Validation", row: str) -> str:
-    return "{} (95% interval {} to {})".format(*map(result.outcome.format, result.interval(row)))
+def _in_words(result: Any, row: str) -> str:
+    return "{} (95% interval {} to {})".format(*map(result.outcome.format, result.headline(row)))
 
 
-def methods_text(result: "Validation") -> str:
+def methods_text(result: Any) -> str:
     """The paragraph for a paper."""
     made = result.panel.provenance
     text = (
@@ -105,7 +104,7 @@ def methods_text(result: "Validation") -> str:
         f"{made['dataset']} with genesel {made['genesel']}. {result.panel.needs()} It was "
         "applied to each new sample alone, with nothing refitted. Intervals count patients."
     )
-    return text + bool(len(result.trials)) * (
-        f" Calibration was tried on {len(result.trials)} random draws of patients, and scored on "
+    return text + ("calibrated" in result.methods) * (
+        f" Calibration was tried on {len(result.folds)} random draws of patients, and scored on "
         "the other patients."
     )

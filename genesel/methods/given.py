@@ -9,16 +9,17 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import make_pipeline
 
 from ..dataset import Dataset, source_id
-from ..engine.training import Fitted, Training
+from ..engine.training import Fitted, Method, Training
 from ..errors import GeneselError, check_choice, counted, listing
 from ..genes import translate
 from ..scoring import make_classifier
 from .pipelines import Piped
-from .shortcuts import Method, default_methods, refitted, shortcuts
+from .selected import of_genes
+from .shortcuts import default_methods, shortcuts
 
 
 @dataclass(frozen=True)
-class Signature:
+class GeneList:
     """Genes that were chosen beforehand, weighted afresh by the plain model."""
 
     columns: tuple[int, ...]
@@ -30,7 +31,7 @@ class Signature:
                 f"None of {listing(training.data.X.columns[list(self.columns)])} can be used: "
                 "they are barely detected, constant, mostly missing or excluded."
             )
-        return Fitted(columns, refitted(training, np.searchsorted(training.columns, columns)))
+        return of_genes(training, np.searchsorted(training.columns, columns))
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,7 @@ class Selected:
             model = make_classifier(last.classifier, training.seed)
             return Piped(make_pipeline(self.selector, model))(training)
         chosen = Piped(make_pipeline(self.selector, _NoModel()))(training)
-        return Signature(tuple(chosen.columns))(training)
+        return GeneList(tuple(chosen.columns))(training)
 
 
 class _NoModel(BaseEstimator):
@@ -73,8 +74,8 @@ def resolve_methods(methods: Any, data: Dataset) -> tuple[dict[str, Method], lis
             fit = Piped(method) if _predicts(method) else Selected(method)
             method = Method(str(name), fit, "the authors' own estimator was fitted")
         elif not isinstance(method, Method):
-            columns, note = _signature(name, method, data)
-            method = Method(str(name), Signature(columns), "a fixed list of genes was used")
+            columns, note = _columns(name, method, data)
+            method = Method(str(name), GeneList(columns), "a fixed list of genes was used")
             notes += note
         resolved[name if np.isscalar(name) else str(name)] = method
     return resolved, notes
@@ -92,7 +93,7 @@ def _predicts(estimator: Any) -> bool:
     return hasattr(estimator, "predict") or not hasattr(estimator, "transform")
 
 
-def _signature(name: str, genes: Any, data: Dataset) -> tuple[tuple[int, ...], list[str]]:
+def _columns(name: str, genes: Any, data: Dataset) -> tuple[tuple[int, ...], list[str]]:
     """Every column that measures one of the genes. Most of them must be there."""
     if not np.iterable(genes):
         raise GeneselError(

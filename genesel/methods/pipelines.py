@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn import get_config
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.validation import has_fit_parameter
@@ -90,13 +90,8 @@ def _private(step: Any, X: Any, y: np.ndarray) -> tuple[Any, np.ndarray]:
 def _check_kind(model: Any, training: Training) -> None:
     if not hasattr(model, "__sklearn_tags__"):
         return
-    plain = type(model).__module__.startswith("sklearn.") and not hasattr(model, "estimator")
-    unfit, wanted = {
-        "classes": (is_regressor(model), "a classifier"),
-        "value": (is_classifier(model), "a regressor"),
-        "survival": (plain, "a survival model, such as genesel.LassoRegressor"),
-    }[training.outcome.kind]
-    if unfit:
+    wanted = training.outcome.unfit_model(model)
+    if wanted:
         raise GeneselError(
             f"{type(model).__name__} cannot predict this outcome, {training.outcome.describe()}. "
             f"End the pipeline with {wanted}."

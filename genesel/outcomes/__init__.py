@@ -6,4 +6,6 @@ from .intervals import Resampling
 from .survival import Survival
 from .value import Value
 
-__all__ = ["Classes", "Outcome", "Resampling", "Survival", "Value"]
+BY_HEADLINE = {kind.headline: kind for kind in (Classes, Survival, Value)}
+
+__all__ = ["BY_HEADLINE", "Classes", "Outcome", "Resampling", "Survival", "Value"]

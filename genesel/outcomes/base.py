@@ -23,6 +23,7 @@ class Outcome(ABC):
     headline: ClassVar[str]  # the summary's leading column
     title: ClassVar[str]  # the same, for readers
     noun: ClassVar[str]  # as in "follows the class"
+    rising: ClassVar[str]  # as in "higher with a worse outcome"
     introduction: ClassVar[str]  # between "The outcome was" and `describe()`
     # For a methods text: sentences on how it is scored, each with its keys in references.toml.
     scoring: ClassVar[tuple[tuple[str, str], ...]]
@@ -81,6 +82,27 @@ class Outcome(ABC):
     def inseparable(self) -> bool:
         """Whether the blocks leave some part of the outcome with nothing to be compared with."""
         return False
+
+    @abstractmethod
+    def calibration_slopes(self, predictions: np.ndarray, blocks: np.ndarray) -> dict[str, list]:
+        """By what is predicted: in each repeat, the outcome's slope on it, and its variance."""
+
+    def changes(self, effects: np.ndarray, spreads: np.ndarray, in_folds: bool) -> pd.DataFrame:
+        """How genes with these effects follow the outcome: in numbers, `role` and `change`."""
+        r = np.clip(effects[0] / np.maximum(spreads, 1e-12), -1, 1)
+        roles = [f"{'higher' if each > 0 else 'lower'} with {self.rising}" for each in r]
+        text = [f"{role} (r = {each:z.2f})" for role, each in zip(roles, r, strict=True)]
+        return pd.DataFrame({"correlation": r, "role": roles, "change": text})
+
+    @staticmethod
+    def either(for_classes: Any, for_a_score: Any) -> Any:
+        """Of two estimators, or tables of them, the one that predicts this kind of outcome."""
+        return for_a_score
+
+    @staticmethod
+    @abstractmethod
+    def unfit_model(model: Any) -> str:
+        """What it takes instead, if a scikit-learn estimator plainly cannot predict this."""
 
     @property
     def target_names(self) -> list[str]:

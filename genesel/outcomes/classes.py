@@ -139,10 +139,7 @@ class Classes(Outcome):
             given = special.softmax(margins, axis=1)
         if given.shape != calls.shape:
             return calls
-        # With a cut-off of its own, the call is lifted just ahead, which keeps the samples' order.
-        behind = given.max(axis=1) - (given * calls).sum(axis=1)
-        lift = (behind + 1e-6 * (2 - behind)) * (given.argmax(axis=1) != calls.argmax(axis=1))
-        return (given + lift[:, np.newaxis] * calls) / (1 + lift[:, np.newaxis])
+        return with_calls(given, calls.argmax(axis=1))
 
     def held_out(
         self,
@@ -192,6 +189,48 @@ class Classes(Outcome):
         right = predictions.argmax(axis=1) == self.strata
         return (right - self.score(predictions)) * self.weights
 
+    def calibration_slopes(self, predictions: np.ndarray, blocks: np.ndarray) -> dict[str, list]:
+        from sklearn.linear_model import LogisticRegression  # slow, and reading does not need it
+
+        def fit(odds: np.ndarray, member: np.ndarray) -> tuple[float, float]:
+            own, others = odds[member], odds[~member]
+            if member.all() or own.min() >= others.max() or own.max() <= others.min():
+                return np.nan, np.nan
+            X = np.c_[odds, np.eye(blocks.max() + 1)[blocks]]
+            model = LogisticRegression(C=1e6, fit_intercept=False, solver="newton-cholesky")
+            weights = model.fit(X, member).predict_proba(X).prod(axis=1) + 1e-12
+            usual = np.bincount(blocks, weights * odds) / np.bincount(blocks, weights)
+            return model.coef_[0, 0], 1 / (weights @ (odds - usual[blocks]) ** 2)
+
+        log_odds = special.logit(np.clip(predictions, 1e-6, 1 - 1e-6))
+        return {
+            f"Log odds of {self.classes[code]}": [
+                fit(each[:, code], self.strata == code) for each in log_odds
+            ]
+            for code in np.unique(self.strata)[len(self.classes) == 2 :]
+        }
+
+    def changes(self, effects: np.ndarray, spreads: np.ndarray, in_folds: bool) -> pd.DataFrame:
+        """A gene's `class` is the higher of two, or else the furthest from the others' mean."""
+        gaps = (effects - effects.mean(axis=0)) * len(effects) / (len(effects) - 1)
+        standing = (gaps if len(effects) == 2 else np.abs(gaps)).argmax(axis=0)
+        change = np.take_along_axis(gaps, standing[None], axis=0)[0]
+        table = pd.DataFrame({"class": self.classes[standing].astype(object), "log_change": change})
+        table.insert(1, "direction", np.where(change > 0, "higher", "lower"))
+        roles = table["direction"] + " in " + table["class"].astype(str)
+        amounts = [
+            f"{2**size:,.1f}× " if in_folds else f"{size:.2f} log units " for size in abs(change)
+        ]
+        return table.assign(fold_change=np.exp2(change), role=roles, change=amounts + roles)
+
+    @staticmethod
+    def either(for_classes: Any, for_a_score: Any) -> Any:
+        return for_classes
+
+    @staticmethod
+    def unfit_model(model: Any) -> str:
+        return "a classifier" * (model.__sklearn_tags__().estimator_type == "regressor")
+
     def table(self, predictions: np.ndarray) -> dict[str, np.ndarray]:
         calls = {"label": self.y, "predicted": self.classes[predictions.argmax(axis=1)]}
         return calls | {f"p_{name}": p for name, p in zip(self.classes, predictions.T, strict=True)}
@@ -240,6 +279,14 @@ class Classes(Outcome):
             ends = resampling.share_interval(share, trials[index], margin, guesses[index])
             result |= self._with_ends(name, pooled[index], *(span * end - span + 1 for end in ends))
         return result
+
+
+def with_calls(given: np.ndarray, calls: np.ndarray) -> np.ndarray:
+    """Probabilities in which each call is lifted just ahead, which keeps the samples' order."""
+    own = np.eye(given.shape[1])[calls]
+    behind = given.max(axis=1) - (given * own).sum(axis=1)
+    lift = ((behind + 1e-6 * (2 - behind)) * (given.argmax(axis=1) != calls))[:, np.newaxis]
+    return (given + lift * own) / (1 + lift)
 
 
 def _auc(truth: np.ndarray, given: np.ndarray, blocks: np.ndarray, weights: np.ndarray) -> float:

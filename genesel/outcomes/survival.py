@@ -32,6 +32,7 @@ class Survival(Outcome):
     """
 
     kind, headline, title, noun = "survival", "c_index", "C-index", "outcome"
+    rising = "a worse outcome"
     introduction = "the time to an event, with"
     scoring = (
         ("Harrell's C was computed from pairs of samples that shared a fold", "harrell1982"),
@@ -116,7 +117,7 @@ class Survival(Outcome):
         return times, RiskSets(self.y).cumulative_hazard(log_hazard, times) * (times > 0)
 
     @cached_property
-    def _times(self) -> np.ndarray:
+    def hazard_times(self) -> np.ndarray:
         """Where held-out hazards are kept, for any horizon. These times never leave the run."""
         time = self.y["time"]
         spread = np.quantile(time[self.y["event"]], np.linspace(0, 1, 17)[1:])
@@ -222,12 +223,12 @@ class Survival(Outcome):
             slope = RiskSets(trained.y, trained.blocks).cox(scaled[~test, None], penalty=0.1)[0]
             log_hazard = slope * scaled
 
-        baselines = np.empty((len(predictions), len(self._times)))
+        baselines = np.empty((len(predictions), len(self.hazard_times)))
         sources = np.where(sizes >= _OWN_BASELINE, np.arange(len(sizes)), -1)[blocks[test]]
         for source in np.unique(sources):
             rows = (blocks[~test] == source) | (source < 0)
             baseline = RiskSets(trained.y[rows]).cumulative_hazard
-            baselines[sources == source] = baseline(log_hazard[~test][rows], self._times)
+            baselines[sources == source] = baseline(log_hazard[~test][rows], self.hazard_times)
         ordered = np.sort(risk[~test])
         ranks = np.searchsorted(ordered, risk[test]) + np.searchsorted(ordered, risk[test], "right")
         hazards = relative_hazard(log_hazard[test])[:, None] * baselines
@@ -235,8 +236,10 @@ class Survival(Outcome):
 
     def survival(self, held_out: np.ndarray, horizon: float) -> np.ndarray:
         """Each sample's predicted chance of no event by the horizon, from `held_out`'s columns."""
-        check_horizon(horizon, self._times[-1])
-        shares = [np.interp(horizon, self._times, knot) for knot in np.eye(len(self._times))]
+        check_horizon(horizon, self.hazard_times[-1])
+        shares = [
+            np.interp(horizon, self.hazard_times, knot) for knot in np.eye(len(self.hazard_times))
+        ]
         return np.exp(-held_out[:, 2:] @ shares)
 
     def by_horizon(self, horizon: float) -> tuple[np.ndarray, np.ndarray]:
@@ -260,6 +263,16 @@ class Survival(Outcome):
             followed = stats.ecdf(stats.CensoredData.right_censored(ends, event[rows])).sf
             weights[rows] = 1 / followed.evaluate(earlier[rows])
         return happened, weights * (happened | (time >= horizon))
+
+    def calibration_slopes(self, predictions: np.ndarray, blocks: np.ndarray) -> dict[str, list]:
+        log_hazards = np.log(np.maximum(predictions[..., -1:], 1e-300))
+        fits = map(RiskSets(self.y, blocks).cox, log_hazards)
+        return {"Log hazard": [(slope[0], variance[0, 0]) for slope, variance in fits]}
+
+    @staticmethod
+    def unfit_model(model: Any) -> str:
+        plain = type(model).__module__.startswith("sklearn.") and not hasattr(model, "estimator")
+        return "a survival model, such as genesel.LassoRegressor" * plain
 
     def table(self, predictions: np.ndarray) -> dict[str, np.ndarray]:
         columns = {"time": self.y["time"], "event": self.y["event"], "risk": predictions[:, 0]}

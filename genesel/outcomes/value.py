@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..errors import GeneselError, counted, option
 from .base import Outcome
+from .blocks import centred_within
 from .intervals import Resampling, Z
 
 FEWEST_PATIENTS = 10
@@ -18,6 +20,7 @@ class Value(Outcome):
     """The first column of predictions is the predicted number."""
 
     kind, headline, title, noun = "value", "r2", "R²", "outcome"
+    rising = "a higher value"
     introduction = "given as"
     scoring = (
         ("R² was computed from the pooled held-out predictions of each repeat", ""),
@@ -130,7 +133,23 @@ class Value(Outcome):
         low, high = min(low, score - margin), min(max(high, score + margin), 1)
         # The final model learns from more samples, which a weak R² grows with.
         high *= resampling.growth / (1 + high * (resampling.growth - 1))
-        return self._with_ends(self.headline, score, float(low), float(high))
+        truth = centred_within(self.y, self.blocks)
+        given = centred_within(predictions[..., 0].T, self.blocks)
+        lengths = np.linalg.norm(truth) * np.linalg.norm(given, axis=0)
+        correlation = {"correlation": float(np.mean(truth @ given / np.maximum(lengths, 1e-300)))}
+        return self._with_ends(self.headline, score, float(low), float(high)) | correlation
+
+    def calibration_slopes(self, predictions: np.ndarray, blocks: np.ndarray) -> dict[str, list]:
+        def fit(x: np.ndarray, y: np.ndarray) -> tuple[float, float]:
+            slope = x @ y / (spread := x @ x or np.nan)
+            return slope, np.sum((x * (y - slope * x)) ** 2) / spread**2
+
+        y = centred_within(self.y, blocks)
+        return {"Value": [fit(centred_within(each[:, 0], blocks), y) for each in predictions]}
+
+    @staticmethod
+    def unfit_model(model: Any) -> str:
+        return "a regressor" * (model.__sklearn_tags__().estimator_type == "classifier")
 
     def table(self, predictions: np.ndarray) -> dict[str, np.ndarray]:
         return {"value": self.y, "predicted": predictions[:, 0]}

@@ -1,6 +1,5 @@
-"""The frozen, portable model."""
+"""The panel: how its genes are chosen, and the frozen equation that travels."""
 
-from .method import PanelMethod
-from .model import Panel
+from .frozen import Panel
 
-__all__ = ["Panel", "PanelMethod"]
+__all__ = ["Panel"]

@@ -1,18 +1,21 @@
 """From what a laboratory measures to the values that a panel's model takes."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from ..engine.training import Training
 from ..preprocessing import levels_lost, to_log
+from ..preprocessing.depth import by_class
 from ..preprocessing.logs import UNLOGGED, row_medians
 from ..preprocessing.recipe import Recipe
 from .envelope import Envelope
+from .file import with_arrays
 
 ALONE = ("panel", "nothing")  # the ways to normalise that take no further gene
-_DYNAMIC_RANGE = 256  # an intensity this far below a sample's median counts as undetected
+_PLAINLY_FOREIGN = np.log(20)  # odds of 20 to 1
+DYNAMIC_RANGE = 256  # an intensity this far below a sample's median counts as undetected
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,11 +52,14 @@ class Assay:
     calibrated: bool = False
 
     @classmethod
-    def of(cls, training: Training, markers: np.ndarray, normalised_by: str) -> Self:
+    def of(
+        cls, training: Training, markers: np.ndarray, normalised_by: str, usual: np.ndarray
+    ) -> Self:
+        """The assay of some columns, whose `usual` log2 values are the model's levels."""
         steps, data = training.preprocessor, training.data
-        own, recipe = steps.conversion(markers), steps.recipe_
+        own, recipe = steps.conversion(markers), replace(steps.recipe_, thin_to=None)
         if normalised_by in ALONE:
-            levels = own.usual if normalised_by == "panel" else np.empty(0)
+            levels = usual if normalised_by == "panel" else np.empty(0)
             recipe = Recipe(own.scale, levels, own.floor, own.offset)
         ratios = without_levels(training)
         rows = ratios if ratios.all() else ~ratios
@@ -70,6 +76,13 @@ class Assay:
             data.cohorts is not None and data.cohorts.nunique() > 1,
         )
 
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        parts = with_arrays(stored)
+        parts["recipe"] = Recipe(**with_arrays(stored["recipe"]))
+        parts["envelope"] = Envelope(**with_arrays(stored["envelope"]))
+        return cls(**parts)
+
     @property
     def normalisers(self) -> slice:
         first = 0 if self.normalised_by == "panel" else len(self.limits)
@@ -81,11 +94,23 @@ class Assay:
         broad = pair <= {"log", "ratio"} or ("linear" in pair and pair <= set(UNLOGGED))
         return len(pair) > 1 and not broad
 
-    def is_foreign(self, raw: np.ndarray, scale: str) -> np.ndarray:
-        """Whether each sample's own values show that it comes from another platform."""
+    def _pattern(self, raw: np.ndarray, scale: str) -> np.ndarray:
+        """The panel's own genes as the envelope takes them."""
         logs = plain_logs(raw, scale, self.recipe).copy()
         logs[:, len(self.limits) :] = np.nan
-        return self.envelope.is_foreign(logs)
+        return logs
+
+    def is_foreign(self, raw: np.ndarray, scale: str) -> np.ndarray:
+        """Whether each sample's own values suggest that it comes from another platform."""
+        return self.envelope.is_foreign(self._pattern(raw, scale))
+
+    def is_plainly_foreign(self, raw: np.ndarray, scale: str) -> np.ndarray:
+        """Whether they show it, even without the wildest gene, which may be a failed well."""
+        logs = self._pattern(raw, scale)
+        gaps = logs - self.envelope.levels
+        wildest = np.nan_to_num(np.abs(gaps - row_medians(gaps)[:, None])).argmax(axis=1)
+        logs[np.arange(len(logs)), wildest] = np.nan
+        return self.envelope.foreign_odds(logs) > _PLAINLY_FOREIGN
 
     def steps(self, scale: str) -> Recipe:
         """The recipe for values on a scale. Its floor is for unlogged values only."""
@@ -116,12 +141,11 @@ def without_levels(training: Training) -> np.ndarray:
 
     def judge() -> np.ndarray:
         data, scale = training.data, training.preprocessor.scale_
-        X = data.X.to_numpy()
-        if data.cohorts is None:
-            return np.full(len(X), levels_lost(X, scale))
-        lost = np.zeros(len(X), dtype=bool)
-        for name, rows in data.cohorts.groupby(data.cohorts).indices.items():
-            lost[rows] = data.cohort_scales.get(name) == "ratio" or levels_lost(X[rows], scale)
+        if data.cohorts is not None and data.cohort_scales:
+            return (data.cohorts.map(dict(data.cohort_scales)) == "ratio").to_numpy()
+        X, lost = data.X.to_numpy(), np.zeros(len(data.X), dtype=bool)
+        for rows in by_class(np.arange(len(X)), lost if data.cohorts is None else data.cohorts):
+            lost[rows] = levels_lost(X[rows], scale, data.scale == "log")
         return lost
 
     return training.once("without levels", judge, label_free=True)
@@ -136,4 +160,4 @@ def plain_logs(raw: np.ndarray, scale: str, recipe: Recipe | None = None) -> np.
     if recipe and recipe.scale == scale and not len(recipe.levels):
         return to_log(raw, scale, (recipe.floor, recipe.offset))
     usual = np.nan_to_num(row_medians(np.where(raw > 0, raw, np.nan)), nan=1)
-    return np.log2(np.maximum(raw, usual[:, None] / _DYNAMIC_RANGE))
+    return np.log2(np.maximum(raw, usual[:, None] / DYNAMIC_RANGE))

@@ -5,11 +5,13 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..errors import GeneselError
 from ..storage import atomic_path
 
 FORMAT = "genesel-panel"
-VERSION = 2
+VERSION = 3
 # A usual panel takes 5 kB, or 300 kB if it needs the whole profile. These admit 1,000 genes.
 LARGEST_FILE = 64_000_000  # bytes
 _MOST_ITEMS = 2_500_000
@@ -58,6 +60,14 @@ def read(path: str | Path) -> dict[str, Any]:
             "Use the original, or choose a new panel."
         )
     return stored
+
+
+def with_arrays(fields: dict[str, Any]) -> dict[str, Any]:
+    """Stored fields with their lists as arrays."""
+    return {
+        name: np.array(value) if isinstance(value, list) else value
+        for name, value in fields.items()
+    }
 
 
 def _parsed(text: bytes, path: str | Path) -> Any:

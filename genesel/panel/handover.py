@@ -3,69 +3,52 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader
-from scipy.special import logit, softmax
 
 from ..cohorts.covariates import Term
 from ..preprocessing.logs import LAST_CYCLE, UNLOGGED
 from ..preprocessing.scale import SCALE_WORDS
 from ..storage import atomic_path
-from .assay import plain_logs
+from .assay import DYNAMIC_RANGE, plain_logs
+from .parts import Parts
 
-if TYPE_CHECKING:
-    from .model import Panel
-
-_SLIGHT = 0.25  # standard deviations: a gene that changes less only balances the others
-_WORDS = {"survival": "with worse outcome", "value": "with a higher value"}
+_FORMULAS = {
+    "ct": f"{LAST_CYCLE} − Ct. A well that is undetermined, or later than that, has x = 0",
+    "counts": "log2(count + 0.5)",
+    "tpm": "log2(TPM + 1)",
+    "linear": f"log2(value), after raising any value to 1/{DYNAMIC_RANGE} of the sample's median",
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Handover:
     """Its tables are `genes`, `equation` and `example`. It holds no real sample."""
 
-    panel: "Panel"
+    panel: Parts
 
     @cached_property
     def _used(self) -> np.ndarray:
         return np.array([gene.copies > 0 for gene in self.panel.markers])
 
-    @cached_property
-    def _positive(self) -> int:
-        panel = self.panel
-        return panel.threshold.column(panel.classes) if panel.threshold else -1
-
     @property
     def _terms(self) -> tuple[Term, ...]:
         return self.panel.encoder.terms if self.panel.encoder else ()
 
-    def _coefficients(self, kept: np.ndarray) -> pd.DataFrame:
-        """A column for each score, of which two classes need only one. The last row is constant."""
-        model, classes = self.panel.linear, self.panel.classes
-        if not classes:  # a gene that this platform lacks passes its weight on to the others
-            steps = np.where(self._used, np.eye(model.n_genes + 1, model.n_genes), np.nan)
-            scores = model.predict(steps, np.zeros((len(steps), len(self._terms))))[:, 0]
-            weights = np.r_[scores[:-1] - scores[-1], model.weights[0, model.n_genes :]]
-            return pd.DataFrame({"score": np.r_[weights[kept], scores[-1]]})
-        table = np.column_stack(model.on(kept).equation(self.panel.assay.pooled))
-        if len(classes) == 2:
-            return pd.DataFrame({"score": table[self._positive] - table[self._positive - 1]})
-        return pd.DataFrame(table.T, columns=[f"score {name}" for name in classes])
-
     @cached_property
     def equation(self) -> pd.DataFrame:
         """Each term's weight in each score, covariates in their own units, and the constant."""
-        markers, terms = self.panel.markers, self._terms
-        kept = np.flatnonzero(np.r_[self._used, np.ones(len(terms))])
-        table = self._coefficients(kept)
-        for row, term in enumerate(terms, start=int(self._used.sum())):
-            table.iloc[row] /= term.spread
-            table.iloc[-1] -= term.mean * table.iloc[row]
-        names = np.array([*map(str, markers), *(term.name for term in terms)])[kept]
-        return table.set_axis(pd.Index([*names, "constant"], name="term"))
+        panel, model, terms = self.panel, self.panel.model, self._terms
+        table = (panel.contrasts @ np.c_[model.weights, model.intercepts]).T
+        for row, term in enumerate(terms, start=len(panel.markers)):
+            table[row] /= term.spread
+            table[-1] -= term.mean * table[row]
+        names = [*map(str, panel.markers), *(term.name for term in terms), "constant"]
+        whole = pd.DataFrame(table, pd.Index(names, name="term"), panel.score_names)
+        return whole[np.pad(self._used, (0, len(terms) + 1), constant_values=True)]
 
     def _as_measured(self, logs: np.ndarray) -> np.ndarray:
         scale = self.panel.assay.scale
@@ -77,36 +60,32 @@ class Handover:
 
     @cached_property
     def genes(self) -> pd.DataFrame:
-        """What to measure, with each gene's direction and its usual value on this platform."""
-        panel, model = self.panel, self.panel.linear
-        roles = []
-        for effects, spread, undetected in zip(
-            panel.effects.T, model.spreads, panel.assay.undetected, strict=True
-        ):
-            if np.abs(effects).max() < _SLIGHT * spread and not panel.is_relative:
-                role = "little change: balances the others"
-            elif panel.classes:
-                role = f"higher in {panel.classes[effects.argmax()]}"
-            else:
-                role = f"{'higher' if effects[0] > 0 else 'lower'} {_WORDS[panel.kind]}"
-            role += ", relative to the other genes" * panel.is_relative
-            roles.append(role + "; a blank counts as undetected" * bool(undetected))
+        """What to measure: each gene's role, its usual value here, and its x if it has no value."""
+        panel, assay, levels = self.panel, self.panel.assay, self.panel.model.levels
         genes = (*panel.markers, *panel.references)
         table = pd.DataFrame(map(vars, genes))[["symbol", "id", "entrez"]]
+        roles = [gene.role for gene in panel.markers]
         table["expression"] = roles + ["reference gene"] * len(panel.references)
-        table["usual value"] = self._as_measured(panel.assay.envelope.levels[: len(genes)])
+        table["usual value"] = self._as_measured(assay.envelope.levels[: len(genes)])
+        usual = assay.recipe.levels if assay.normalised_by == "panel" else levels
+        table["usual x"] = pd.Series(np.r_[usual, assay.recipe.levels][: len(genes)])
+        table["x if blank"] = pd.Series(np.where(assay.undetected, assay.limits, levels))
         return table[[gene.copies > 0 for gene in genes]].reset_index(drop=True)
 
     @cached_property
     def _sample(self) -> tuple[np.ndarray, np.ndarray]:
-        """A made-up sample that is typical of the last class, or of a high score: raw, and x."""
-        assay, effects = self.panel.assay, self.panel.linear.effects[self._positive]
-        levels = assay.envelope.levels
+        """A made-up sample that is typical of a high score: as measured, and its x."""
+        assay, model = self.panel.assay, self.panel.model
+        effects, levels = model.effects[self.panel.contrasts[-1].argmax()], assay.envelope.levels
         raw = self._as_measured(levels + np.pad(effects, (0, len(levels) - len(effects))))[None]
         raw[0, np.flatnonzero(~self._used)] = np.nan
-        cancels = assay.normalised_by == "panel" and assay.steps(assay.scale).scale not in UNLOGGED
-        logs = plain_logs(raw, assay.scale) if cancels else assay.logs(raw, assay.scale)
-        return raw[0], logs[0, : len(effects)]
+        logs = plain_logs(raw, assay.scale) if self._level_cancels else assay.logs(raw, assay.scale)
+        return raw[0], np.where(self._used, logs[0, : len(effects)], model.levels)
+
+    @property
+    def _level_cancels(self) -> bool:
+        assay = self.panel.assay
+        return assay.normalised_by == "panel" and assay.steps(assay.scale).scale not in UNLOGGED
 
     @cached_property
     def example(self) -> pd.DataFrame:
@@ -121,13 +100,11 @@ class Handover:
     @property
     def result(self) -> dict[str, Any]:
         """What the panel says of the worked example."""
-        panel, scores = self.panel, self.example.iloc[-1, 2:].to_numpy()
+        panel, model = self.panel, self.panel.model
+        covariates = np.zeros((1, len(self._terms)))
+        given = model.predict(self._sample[1][None], covariates, elsewhere=panel.assay.pooled)
         if not panel.classes:
-            table = panel.model.table(np.c_[scores, scores])
-            return {name: column[0] for name, column in table.items()}
-        if len(panel.classes) == 2:
-            scores = scores * np.eye(2)[self._positive]
-        given = softmax(scores)[None]
+            return {name: column[0] for name, column in model.link.table(given).items()}
         shares = {f"p_{name}": share for name, share in zip(panel.classes, given[0], strict=True)}
         return {"predicted": panel.classes[panel.decided(given)[0]], **shares}
 
@@ -135,57 +112,46 @@ class Handover:
     def conversion(self) -> list[str]:
         """The steps from what is measured to each gene's x."""
         assay = self.panel.assay
-        recipe, count = assay.steps(assay.scale), len(assay.recipe.levels)
-        usual = np.exp2(recipe.levels) if recipe.scale in UNLOGGED else recipe.levels
-        listed = ", ".join(f"{level:.4g}" for level in usual)
+        recipe, blank = assay.steps(assay.scale), "A gene with no value takes its “x if blank”"
         whose = {
-            "panel": f"the genes above and, in their order, {listed}",
-            "references": f"the reference genes and, in their order, {listed}",
-            "profile": f"the {count:,} genes of the profile and their levels in panel.json",
+            "panel": "the genes that have a value",
+            "references": "the reference genes",
+            "profile": f"the {len(recipe.levels):,} genes of the profile that panel.json lists",
         }.get(assay.normalised_by)
         if recipe.scale in UNLOGGED:
             value = f"max(v, {recipe.floor:.4g})" if recipe.floor else "v"
-            steps = [f"x = log2({value}{f' + {recipe.offset:.4g}' * bool(recipe.offset)})."]
-            divide = f"Divide each value v by the median ratio between {whose}. Skip zeros."
-            return [divide, *steps] if whose else steps
-        formula = {"ct": f"{LAST_CYCLE} − Ct, or 0 if undetermined", "counts": "log2(count + 0.5)"}
-        formula |= {"tpm": "log2(TPM + 1)", "linear": "log2(value)"}
-        steps = [f"x = {formula.get(assay.scale, 'the value as it is')}."]
-        if whose and assay.normalised_by != "panel":
-            steps.append(f"From each x take the median difference between the x of {whose}.")
-        return steps
+            formula = f"x = log2({value}{f' + {recipe.offset:.4g}' * bool(recipe.offset)})."
+            level = (
+                f"Find the sample's level: the median of log2(v) − usual x over {whose}, skipping "
+                "any v of zero or less. Divide each value v by 2 to the power of that level."
+            )
+            return [*[level] * bool(whose), formula, f"{blank}."]
+        formula = f"x = {_FORMULAS.get(assay.scale, 'the value as it is')}."
+        level = f"the median of x − usual x over {whose}"
+        level += ", skipping any x of 0" * (recipe.scale == "ct")
+        if self._level_cancels:
+            return [formula, f"{blank}, plus {level}."]
+        return [formula, *[f"From each x subtract {level}."] * bool(whose), f"{blank}."]
 
     @property
     def decision(self) -> list[str]:
         """From the score to the answer."""
-        panel, model, threshold = self.panel, self.panel.model, self.panel.threshold
-        if panel.kind == "value":
-            return ["The score is the predicted value."]
-        if panel.kind == "survival":
-            hazard = np.interp(model.horizon, model.times, model.hazards)
-            return [
-                "The score is the risk: the log hazard ratio to the average training patient. "
-                "Below {:.3f} it is low, above {:.3f} high, and between them intermediate.".format(
-                    *model.cut_offs
-                ),
-                f"The chance of no event by time {model.horizon:g} is "
-                f"exp(−{hazard:.4g} × exp(score)).",
-            ]
-        chosen = [threshold.describe()] if threshold else []
-        if len(panel.classes) > 2:
-            rule = "Call the class with the highest score" + ", but for this:" * bool(chosen)
-            return [
-                "Each class's p is exp(its score), divided by the sum of those over all classes.",
-                rule if chosen else f"{rule}.",
-                *chosen,
-            ]
-        positive, other = panel.classes[self._positive], panel.classes[self._positive - 1]
-        cutoff = logit(threshold.cutoff) if threshold else 0
-        return [
-            f"Call {positive} if the score is above {cutoff:.4g}, and {other} otherwise.",
-            f"p_{positive} = 1 / (1 + exp(−score)), where both classes are equally common.",
-            *chosen,
-        ]
+        panel, link, threshold = self.panel, self.panel.model.link, self.panel.threshold
+        steps = link.describe(sureness := panel.model.sureness_elsewhere)
+        if panel.assay.pooled and len(steps) > 1:
+            steps.append("The panel comes from several cohorts, so do that for every sample.")
+        if len(panel.classes) == 2:
+            other, positive = (panel.classes[i] for i in panel.contrasts[0].argsort())
+            cutoff = link.score_at(threshold.cutoff) if threshold else 0
+            cutoff /= sureness if panel.assay.pooled else 1
+            rule = f"Call {positive} if the score is above {cutoff:.4g}, and {other} otherwise."
+            steps.insert(0, f"{rule} The score and the probability are those of {positive}.")
+        elif panel.classes:
+            steps.insert(
+                0,
+                "Call the class with the highest score" + ", but see below" * bool(threshold) + ".",
+            )
+        return [*steps, threshold.describe()] if threshold else steps
 
     def _render(self, page: bool) -> str:
         templates = Environment(loader=PackageLoader("genesel.panel", ""), autoescape=True)

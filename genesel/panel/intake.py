@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,14 +11,12 @@ from ..dataset import Dataset
 from ..errors import GeneselError, counted, in_words, listing, option
 from ..preprocessing.logs import row_medians
 from ..preprocessing.scale import SCALE_WORDS
-from ..selection.discriminant import Discriminant
 from . import matching, scales
 from .assay import ALONE, plain_logs
 from .matching import Match
+from .parts import Parts
+from .provenance import seen_before
 from .scales import Reading
-
-if TYPE_CHECKING:
-    from .model import Panel
 
 _ENOUGH_OF_A_PROFILE = 100  # genes
 _FOREIGN_BY_CHANCE = 0.2  # the most of a file from the training platform that looks otherwise
@@ -28,13 +26,13 @@ _FOREIGN_BY_CHANCE = 0.2  # the most of a file from the training platform that l
 class Intake:
     """Nothing that is computed for a sample depends on the others, but whether it is refused."""
 
-    panel: "Panel"
+    panel: Parts
     data: Dataset
     match: Match
     reading: Reading
 
     @classmethod
-    def of(cls, panel: "Panel", data: Any) -> Self:
+    def of(cls, panel: Parts, data: Any) -> Self:
         """Find the genes and the scale, or refuse the file."""
         needed = (*panel.markers, *panel.references)
         data = matching.oriented(data, needed)
@@ -50,7 +48,7 @@ class Intake:
         reading = replace(self.reading, raw=self.reading.raw[rows])
         return replace(self, data=self.data.take(rows), reading=reading)
 
-    def for_panel(self, panel: "Panel") -> Self:
+    def for_panel(self, panel: Parts) -> Self:
         """The same samples before a panel of the same genes."""
         return replace(self, panel=panel, reading=replace(self.reading, assay=panel.assay))
 
@@ -77,7 +75,7 @@ class Intake:
         if assay.normalised_by != "panel":
             return self.logs
         if self.panel.is_relative:
-            gaps = pd.DataFrame(self.logs - self.panel.linear.levels)
+            gaps = pd.DataFrame(self.logs - self.panel.model.levels)
             return self.logs - gaps.mean(axis=1).to_numpy()[:, None]
         own = assay.steps(reading.scale)
         raw = reading.logs if own.scale == "log" else reading.raw
@@ -97,14 +95,57 @@ class Intake:
         """Why no call can be made before calibration, or nothing."""
         return self.reading.barrier(self.data.name)
 
+    @property
+    def _is_declared_elsewhere(self) -> bool:
+        return _declares_another_platform(self.panel, self.data) or self.match.other_probes
+
     @cached_property
     def elsewhere(self) -> np.ndarray:
-        """A mask of the samples that come from another platform."""
+        """A mask of the samples that seem to come from another platform."""
+        foreign = self.panel.assay.is_foreign(self.reading.raw, self.reading.scale)
+        return foreign | self._is_declared_elsewhere
+
+    @cached_property
+    def scores(self) -> np.ndarray:
+        """The equation, in which a gene without a value stands at its usual level.
+
+        Across a `barrier` the genes are first centred, without the outcome, so that they can rank.
+        """
+        model, logs = self.panel.model, self.logs
+        if self.barrier:
+            logs = logs - pd.DataFrame(logs).mean().to_numpy() + model.levels
+        return model.scores(np.where(np.isnan(logs), model.levels, logs), self.covariates)
+
+    @cached_property
+    def predictions(self) -> np.ndarray:
+        """The model's output for every sample, refused or not."""
+        panel, assay, model = self.panel, self.panel.assay, self.panel.model
+        declared, raw = self._is_declared_elsewhere or assay.pooled, self.reading.raw
+        if self.barrier or not panel.earlier:
+            plainly = assay.is_plainly_foreign(raw, self.reading.scale)
+            return model.linked(self.scores, plainly | declared)
+        logs = np.where(np.isnan(self.logs).all(axis=1, keepdims=True), model.levels, self.logs)
+        return panel.earlier.predict(logs, self.covariates, declared, self.elsewhere)
+
+    @property
+    def calls(self) -> np.ndarray:
+        """Each sample's class, as a place among the panel's. The score alone decides it."""
+        panel = self.panel
+        at_home = panel.model.linked(self.scores, panel.assay.pooled)
+        return panel.decided(self.predictions if panel.earlier else at_home)
+
+    @cached_property
+    def seen(self) -> np.ndarray:
+        """A mask of the samples that trained or calibrated the panel."""
         panel, reading = self.panel, self.reading
-        declared = _declares_another_platform(panel, self.data) or self.match.other_probes
-        if isinstance(panel.model, Discriminant):  # its probabilities must stay as released
-            return np.full(len(reading.raw), declared)
-        return panel.assay.is_foreign(reading.raw, reading.scale) | declared
+        if "sample_hashes" in panel.provenance:
+            return seen_before(
+                panel.provenance, reading.raw[:, : len(panel.markers)], reading.scale
+            )
+        # A version 1 panel knows its training samples only together, by their means.
+        codes, means = panel.outcomes(self.data), panel.model.levels + panel.model.effects
+        own = pd.DataFrame(self.logs).groupby(codes).mean().reindex(range(len(means)))
+        return np.full(len(codes), np.allclose(own, means, rtol=0, atol=1e-3))
 
     @cached_property
     def reasons(self) -> np.ndarray:
@@ -155,15 +196,11 @@ class Intake:
                 f"{SCALE_WORDS[scale]}, so they were converted."
             )
         if self.elsewhere.mean() > _FOREIGN_BY_CHANCE:
-            allowed = (
-                "The probabilities allow for that"
-                if panel.kind != "value"
-                else "All predictions may be off by one amount"
-            )
             notes.append(
                 f"By scale, ids or pattern, this looks like another platform or laboratory "
-                f"({self.elsewhere.sum():,} of {counted(len(data.X), 'sample')}). {allowed}. "
-                "Calibrate the panel there on a few samples whose outcome is known."
+                f"({self.elsewhere.sum():,} of {counted(len(data.X), 'sample')}), where all scores "
+                "may be off by one amount. Calibrate the panel there on a few samples whose "
+                "outcome is known."
             )
         if absent := [gene for gene, found in genes if gene.copies and not found]:
             notes.append(
@@ -176,17 +213,13 @@ class Intake:
             notes.append(f"Judged without a gene that was blank: {counted(gaps, 'sample')}.")
         return notes + (panel.encoder.notes(data.covariates) if panel.encoder else [])
 
-    def frame(self, values: np.ndarray) -> pd.DataFrame:
-        """An array of samples by the panel's genes, with their ids."""
-        return pd.DataFrame(values, self.data.X.index, [gene.id for gene in self.panel.markers])
 
-
-def _declares_another_platform(panel: "Panel", data: Dataset) -> bool:
+def _declares_another_platform(panel: Parts, data: Dataset) -> bool:
     names = {data.platform, panel.platform}
     return panel.assay.is_other_scale(data.scale or panel.assay.scale) or len(names - {""}) > 1
 
 
-def _check_genes(panel: "Panel", data: Dataset, match: Match) -> None:
+def _check_genes(panel: Parts, data: Dataset, match: Match) -> None:
     """Another chip may lack up to half of the panel. An assay that was made for it may not."""
     needed = (*panel.markers, *panel.references)
     lacking = np.array([not found for found in match.columns[: len(needed)]])
@@ -205,7 +238,7 @@ def _check_genes(panel: "Panel", data: Dataset, match: Match) -> None:
         )
 
 
-def _check_values(panel: "Panel", data: Dataset, match: Match, raw: np.ndarray) -> None:
+def _check_values(panel: Parts, data: Dataset, match: Match, raw: np.ndarray) -> None:
     own = zip(
         panel.markers,
         match.columns,

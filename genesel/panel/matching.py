@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ class Gene:
     entrez: str
     symbol: str
     copies: int  # how many columns had this id; 0 if a calibrated panel does without the gene
+    role: str = ""  # how it follows the outcome; see `gene_roles`
 
     def __str__(self) -> str:
         return f"{self.id} ({self.symbol})" if self.symbol not in ("", self.id) else self.id
@@ -40,13 +42,20 @@ class Match:
     other_probes: bool  # and those name other assays of the genes
 
 
-def described(identities: pd.DataFrame, columns: Iterable[int]) -> tuple[Gene, ...]:
+def described(
+    identities: pd.DataFrame, columns: Iterable[int], roles: Iterable[str] | None = None
+) -> tuple[Gene, ...]:
     """Some rows of `resolve`'s table. A match by title is too unsure to carry to another file."""
     copies = Counter(map(source_id, identities["id"]))
     table = identities.iloc[list(columns)][["id", "id_type", "entrez", "symbol", "resolved_by"]]
+    rows = zip(
+        table.astype(object).fillna("").to_numpy(),
+        repeat("") if roles is None else roles,
+        strict=False,
+    )
     return tuple(
-        Gene(name, kind, "" if how == "title" else entrez, symbol, copies[source_id(name)])
-        for name, kind, entrez, symbol, how in table.astype(object).fillna("").to_numpy()
+        Gene(name, kind, "" if how == "title" else entrez, symbol, copies[source_id(name)], role)
+        for (name, kind, entrez, symbol, how), role in rows
     )
 
 

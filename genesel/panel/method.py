@@ -1,49 +1,70 @@
-"""Choosing a panel on training samples: what `evaluate` scores and `Panel.fit` freezes."""
+"""Choosing a panel on training samples: what `evaluate` scores, and what `freeze` keeps."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ..cohorts.covariates import Encoder
 from ..dataset import Dataset
-from ..engine.training import Training
-from ..selection.panel_classifier import PanelClassifier
-from ..selection.panel_regressor import PanelRegressor
+from ..engine.training import Fitted, Training
 from .assay import ALONE, Assay, measured, without_levels
+from .estimators import PanelClassifier, PanelRegressor
+from .model import LinearModel
 
-_ESTIMATORS = {"classes": PanelClassifier, "survival": PanelRegressor, "value": PanelRegressor}
 
+@dataclass(frozen=True, eq=False)
+class Equation:
+    """A fitted panel. It predicts from raw values as a `Panel` does, but never refuses."""
 
-@dataclass(frozen=True)
-class PanelMethod:
-    """With `covariates`, genes are chosen for what they add to the Dataset's covariates."""
+    columns: np.ndarray  # of the whole matrix: the genes that are weighted
+    measured: np.ndarray  # the same, then any that normalise
+    assay: Assay
+    model: LinearModel
+    encoder: Encoder | None
 
-    covariates: bool = False
-
-    def fit(self, training: Training) -> "FittedPanel":
-        settings, data = training.settings, training.data
-        normalised_by = _normalised_by(training)
-        encoder = Encoder.fit(data.covariates, data.patients) if self.covariates else None
-        design: dict[str, Any] = {"covariates": encoder and encoder.transform(data.covariates)}
-        if training.blocks is not None:
-            cohorts = None if data.cohorts is None else data.cohorts.factorize()[0]
-            design |= {"batches": training.blocks, "cohorts": cohorts}
-        estimator = _ESTIMATORS[training.outcome.kind](
-            settings.n_genes,
-            zero_sum=normalised_by == "panel",
-            max_genes=settings.max_genes,
-            include=training.include,
+    def predict(self, data: Dataset) -> np.ndarray:
+        assay, raw = self.assay, data.X.to_numpy()[:, self.measured]
+        logs = assay.logs(raw, assay.scale)
+        return self.model.predict(
+            np.where(np.isnan(logs), self.model.levels, logs),
+            self.encoder.transform(data.covariates) if self.encoder else None,
+            elsewhere=assay.pooled or assay.is_plainly_foreign(raw, assay.scale),
         )
-        logs = _as_measured(training) if normalised_by in ALONE else training.log
-        y, ratios = training.outcome.y, without_levels(training)
-        if isinstance(estimator, PanelClassifier):
-            design["memo"] = training.once("panel", dict, label_free=True)
-        estimator.fit(logs, y, training.groups, ratios=ratios, **design)
-        columns = training.columns[estimator.order_]
-        return FittedPanel(training, normalised_by, encoder, estimator, columns, estimator.model_)
+
+
+def fit_panel(training: Training, covariates: bool = False) -> Fitted:
+    """With `covariates`, genes are chosen for what they add to the Dataset's covariates."""
+    settings, data, way = training.settings, training.data, _normalised_by(training)
+    encoder = Encoder.fit(data.covariates, data.patients) if covariates else None
+    estimator: Any = training.outcome.either(PanelClassifier, PanelRegressor)(
+        settings.n_genes,
+        zero_sum=way == "panel",
+        max_genes=settings.max_genes,
+        include=training.include,
+    )
+    estimator.fit(
+        _as_measured(training) if way in ALONE else training.log,
+        training.outcome.y,
+        training.groups,
+        batches=training.blocks,
+        covariates=encoder and encoder.transform(data.covariates),
+        ratios=without_levels(training),
+        memo=training.once(("panel", covariates, training.blocks is None), dict, label_free=True),
+    )
+
+    def equation(order: np.ndarray, model: LinearModel) -> Equation:
+        columns = training.columns[order]
+        assay = Assay.of(training, columns, way, model.levels)
+        return Equation(columns, measured(training, columns, way), assay, model, encoder)
+
+    def by_size(data: Dataset, sizes: Sequence[int]) -> list[np.ndarray]:
+        estimator.stages_.paths(max(sizes))
+        return [equation(*estimator.staged(size)).predict(data) for size in sizes]
+
+    own = equation(estimator.order_, estimator.model_)
+    return Fitted(own.columns, own.predict, by_size, estimator=estimator, equation=own)
 
 
 def _as_measured(training: Training) -> np.ndarray:
@@ -64,43 +85,3 @@ def _normalised_by(training: Training) -> str:
         return "profile" if settings.normalise else "nothing"
     one_gene = 1 in (settings.cap, len(training.columns))  # has no other to be compared with
     return "nothing" if one_gene else "panel"
-
-
-@dataclass(frozen=True, eq=False)
-class FittedPanel:
-    """A panel in one fold. It predicts from raw values as a `Panel` does, but never refuses."""
-
-    training: Training
-    normalised_by: str
-    encoder: Encoder | None
-    estimator: Any
-    columns: np.ndarray  # of the whole matrix
-    model: Any
-
-    @cached_property
-    def assay(self) -> Assay:
-        return Assay.of(self.training, self.columns, self.normalised_by)
-
-    def predict(self, data: Dataset) -> np.ndarray:
-        assay, trained = self.assay, self.training.data
-        raw = data.X.to_numpy()[:, measured(self.training, self.columns, assay.normalised_by)]
-        elsewhere = assay.is_foreign(raw, assay.scale) | assay.pooled
-        if data.cohorts is not None and trained.cohorts is not None:
-            elsewhere |= ~data.cohorts.isin(trained.cohorts).to_numpy()
-        covariates = self.encoder and self.encoder.transform(data.covariates)
-        return predictions(self.model, assay.logs(raw, assay.scale), covariates, elsewhere)
-
-    def predict_by_size(self, data: Dataset, sizes: Sequence[int]) -> list[np.ndarray]:
-        """What the panels of other sizes would predict."""
-        return [
-            replace(self, columns=self.training.columns[order], model=model).predict(data)
-            for order, model in map(self.estimator.staged, sizes)
-        ]
-
-
-def predictions(model: Any, logs: np.ndarray, covariates: Any, elsewhere: np.ndarray) -> np.ndarray:
-    """A model's predictions, which allow for another platform in the samples of a mask."""
-    given = model.predict(logs, covariates)
-    if not elsewhere.any():
-        return given
-    return np.where(elsewhere[:, None], model.predict(logs, covariates, elsewhere=True), given)

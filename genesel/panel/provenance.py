@@ -1,12 +1,14 @@
 """What a panel records of the samples that it learnt from. No sample's id or values is kept."""
 
 import zlib
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from .. import __version__
 from ..dataset import Dataset
+from ..errors import GeneselError
 from ..preprocessing import to_log
 
 _FEWEST_VALUES = 3  # with fewer distinct ones, two samples can agree by chance
@@ -14,7 +16,7 @@ _FEWEST_VALUES = 3  # with fewer distinct ones, two samples can agree by chance
 
 def record(data: Dataset, values: np.ndarray) -> dict[str, Any]:
     """`values` are the panel's genes as read. Files are not named, as each may be one sample."""
-    labels = data.y if data.time is None and data.value is None else None
+    labels = data.outcome_columns.get("y")
     values = values if data.cohorts is None else _levelled(values)
     sizes = {"all": len(data.X)} if labels is None else labels.value_counts().sort_index()
     return {
@@ -24,6 +26,16 @@ def record(data: Dataset, values: np.ndarray) -> dict[str, Any]:
         "samples": {str(name): int(size) for name, size in sizes.items()},
         "sample_hashes": " ".join(sorted(set(sample_hashes(values)) - {""})),
     }
+
+
+def check_about(findings: Mapping[str, Any], made: Mapping[str, Any]) -> None:
+    """Refuse to give a panel the score and verdict that other genes or other samples earned."""
+    for key, what in (("fingerprint", "samples"), ("gene_ids", "genes")):
+        if findings.get(key, made[key]) != made[key]:
+            raise GeneselError(
+                f"These findings are about other {what} than this panel's, so they cannot be "
+                "saved with it. Take the panel that was scored, with `evidence.freeze()`."
+            )
 
 
 def sample_hashes(values: np.ndarray) -> list[str]:

@@ -152,7 +152,9 @@ class Reading:
         )
         # Each study takes its ratios against its own reference, which only many samples can show.
         foreign = len(self.raw) >= 10 and assay.is_foreign(self.raw, self.scale).mean() > 0.75
-        if assay.has_levels and self.are_ratios:
+        # Two-colour ratios may be declared as logs in training, and as ratios later.
+        as_trained = not far and assay.is_foreign(self.raw, self.scale).mean() < 0.5
+        if assay.has_levels and self.are_ratios and not as_trained:
             why = "these are ratios or z-scores, which have lost the levels that the panel compares"
         elif not assay.has_levels and moved:
             why = "the panel was made for ratios or z-scores, and these genes keep their levels"

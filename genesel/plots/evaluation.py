@@ -27,7 +27,12 @@ __all__ = ["accuracy_by_size", "control_scores"]
 
 
 def accuracy_by_size(
-    sizes: pd.DataFrame, chance: float, ax: Axes | None = None, *, titles: Titles = None
+    sizes: pd.DataFrame,
+    chance: float,
+    ax: Axes | None = None,
+    *,
+    titles: Titles = None,
+    ceiling: float | None = None,
 ) -> Axes:
     """The held-out score against the number of genes, a line for each method."""
     ax, metric = axes(ax, (7.2, 3.8)), headline(sizes)
@@ -36,6 +41,8 @@ def accuracy_by_size(
         marks = {"marker": MARKERS[index % len(MARKERS)], "color": method_color(name), **weight}
         title = plain((titles or {}).get(name, name))
         ax.plot("n_genes", metric, data=curve.sort_values("n_genes"), label=title, **marks)
+    if ceiling is not None:
+        ax.axhline(ceiling, color="black", linestyle="--", lw=1, label="Ridge on every gene")
     ax.axhline(chance, color=MUTED, linestyle=":", label="Guessing")
     ticks = sorted(set(sizes["n_genes"]))
     ax.set(xscale="log", xlabel="Genes in the panel")

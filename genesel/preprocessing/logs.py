@@ -59,11 +59,12 @@ def to_log(values: np.ndarray, scale: str, terms: tuple[float, float] | None = N
     return np.log2(np.maximum(values, floor) + offset)
 
 
-def levels_lost(values: np.ndarray, scale: str) -> bool:
+def levels_lost(values: np.ndarray, scale: str, declared: bool = False) -> bool:
     """Whether these are ratios or z-scores, in which no gene is brighter than another.
 
     Their logs lie on both sides of zero, and genes differ little more than samples do. It takes
-    a few samples to tell: with fewer than three, only the declared scale counts.
+    a few samples to tell: with fewer than three, only the declared scale counts. Values that are
+    `declared` to have levels lack them only if genes differ less than samples do, as z-scores.
     """
     if scale not in ("log", "linear") or len(values) < 3:
         return scale == "ratio"
@@ -71,7 +72,8 @@ def levels_lost(values: np.ndarray, scale: str) -> bool:
     logs = logs[:, np.count_nonzero(~np.isnan(logs), axis=0) > 1]
     if not logs.size or not 0.2 < np.mean(logs[~np.isnan(logs)] < 0) < 0.8:
         return False
-    return bool(np.nanmean(logs, axis=0).std() < 2.5 * np.median(np.nanstd(logs, axis=0)))
+    spread = np.median(np.nanstd(logs, axis=0))
+    return bool(np.nanmean(logs, axis=0).std() < (1 if declared else 2.5) * spread)
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,7 +29,7 @@ from .parameters import (
     repeat_command,
     shipped_notebooks,
 )
-from .privacy import names_samples
+from .privacy import names_samples, smallest_group
 from .session import SESSION, Kept, dataset_of, mixture, only_assigns
 from .shown import flat, text
 
@@ -198,12 +198,12 @@ def _is_public(kept: Kept, data: Dataset | None) -> bool:
 
 def _described(data: Dataset) -> dict[str, Any]:
     counts = {} if data.y is None else data.y.value_counts().sort_index()
-    has_outcome = any(part is not None for part in (data.y, data.time, data.value))
     return {
         "name": data.name,
         "samples": data.X.shape[0],
         "genes": data.X.shape[1],
         "classes": {str(name): int(count) for name, count in counts.items()},
-        "outcome": data.outcome.describe() if has_outcome else None,
+        "outcome": data.outcome.describe() if data.outcome_columns else None,
+        "smallest_group": smallest_group(data),
         "fingerprint": data.fingerprint,
     }

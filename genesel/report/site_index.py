@@ -10,13 +10,12 @@ import pandas as pd
 from ..errors import counted
 from ..io import read_csv, write_csv
 from ..methods.shortcuts import METHODS
-from ..outcomes import Classes, Survival, Value
+from ..outcomes import BY_HEADLINE, Classes
 from ..plots.runs import plot_runs
 from ..plots.style import use_style
 from .export import page
 from .shown import figure, table
 
-_METRICS = {outcome.headline: outcome for outcome in (Classes, Survival, Value)}
 _MOST_METHODS = 15  # a paper's grid of methods has its own comparison
 _VALIDATIONS = ("validate", "transfer")
 _KINDS = {
@@ -39,7 +38,7 @@ def write_index(site: Path, records: Mapping[str, dict[str, Any]], **variables: 
     if compared:
         everything = pd.concat(compared, names=["run", None]).reset_index("run")
         write_csv(everything, site / "comparison.csv")
-        for metric in everything.columns.intersection(list(_METRICS)):
+        for metric in everything.columns.intersection(list(BY_HEADLINE)):
             comparison += _compared(everything.dropna(subset=metric).reset_index(), metric)
     sections = {"runs": "What each run found", "comparison": "The methods compared"}
     contents = [*list(sections.items())[: 1 + bool(compared)], ("left-out", "What is left out")]
@@ -66,13 +65,13 @@ def _score_in_words(record: dict[str, Any]) -> str:
     found = record["findings"]
     scores: Any = found.get("held_out") or {}
     metric, numbers = scores.get("metric"), [scores.get(n) for n in ("score", "low", "high")]
-    if metric not in _METRICS or None in numbers:
+    if metric not in BY_HEADLINE or None in numbers:
         return ""
     where = "on new samples" if record["notebook"] in _VALIDATIONS else "on held-out samples"
     if found.get("training_samples"):
         where = "on samples that trained the panel, so too high"
-    score, low, high = map(text := _METRICS[metric].format, numbers)
-    title = _METRICS[metric].title[0].upper() + _METRICS[metric].title[1:]
+    score, low, high = map(text := BY_HEADLINE[metric].format, numbers)
+    title = BY_HEADLINE[metric].title[0].upper() + BY_HEADLINE[metric].title[1:]
     chance = "" if scores.get("chance") is None else f"; chance {text(scores['chance'])}"
     return f"{title} {where}: {score} (95% interval {low} to {high}){chance}."
 
@@ -82,7 +81,7 @@ def _scores(folder: Path, record: dict[str, Any]) -> pd.DataFrame:
     if record["notebook"] in _VALIDATIONS or not (folder / "summary.csv").exists():
         return pd.DataFrame()
     summary = read_csv(folder / "summary.csv", dtype={"method": str})
-    for metric in _METRICS:
+    for metric in BY_HEADLINE:
         columns = ["method", metric, f"{metric}_low", f"{metric}_high"]
         if set(columns) <= set(summary) and len(summary) <= _MOST_METHODS:
             sizes = summary.get("final_genes", summary.get("n_genes"))
@@ -91,12 +90,12 @@ def _scores(folder: Path, record: dict[str, Any]) -> pd.DataFrame:
 
 
 def _compared(scores: pd.DataFrame, metric: str) -> list[str]:
-    what = f"Held-out {_METRICS[metric].title} of each method in each run, with its 95% interval"
+    what = f"Held-out {BY_HEADLINE[metric].title} of each method in each run, with its 95% interval"
     titles = {name: method.title for name, method in METHODS.items()}
     titles = titles if metric == Classes.headline else {}
     with mpl.rc_context():
         use_style()
-        ax = plot_runs(scores, metric, f"Held-out {_METRICS[metric].title}", titles)
+        ax = plot_runs(scores, metric, f"Held-out {BY_HEADLINE[metric].title}", titles)
         drawn = figure(ax, f"{what}.", f"comparison-{metric}")
         parts = [drawn.rendered()[0]] if drawn else []
     cells = scores.assign(text=[_cell(row, metric) for _, row in scores.iterrows()])
@@ -110,6 +109,8 @@ def _compared(scores: pd.DataFrame, metric: str) -> list[str]:
 
 
 def _cell(row: pd.Series, metric: str) -> str:
-    score, low, high = (_METRICS[metric].format(row[metric + end]) for end in ("", "_low", "_high"))
+    score, low, high = (
+        BY_HEADLINE[metric].format(row[metric + end]) for end in ("", "_low", "_high")
+    )
     genes = "" if pd.isna(row["n_genes"]) else "\n" + counted(round(row["n_genes"]), "gene")
     return f"{score}\n{low} to {high}{genes}"

@@ -1,29 +1,28 @@
 """Class-weighted logistic regression, for the thousands of small fits in an evaluation."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
 
 _MOST_STEPS = 100
 _TOLERANCE = 1e-9  # on the loss that a step promises to remove
 
 
-@dataclass(frozen=True, eq=False)
-class Logistic:
-    """`LogisticRegression(C=C, class_weight="balanced")`, whose checks cost more than a fit."""
+class Logistic(ClassifierMixin, BaseEstimator):
+    """`LogisticRegression(class_weight="balanced")`, whose checks cost more than a fit.
 
-    coefficients: np.ndarray  # classes × (genes, then the intercept)
+    `coefficients_` has a row for each class: the weights, then the intercept.
+    """
 
-    @classmethod
-    def fit(cls, X: np.ndarray, y: np.ndarray, C: float = 1.0) -> Self:
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         """Newton's method, halving any step that raises the loss."""
-        _, codes, sizes = np.unique(y, return_inverse=True, return_counts=True)
+        self.classes_, codes, sizes = np.unique(y, return_inverse=True, return_counts=True)
         n_classes, terms = len(sizes), np.column_stack([X, np.ones(len(X))])
         weights = (len(y) / (n_classes * sizes[codes]))[:, np.newaxis]
         targets = np.eye(n_classes)[codes] * weights
         # Two classes share one vector in scikit-learn; split between them, its penalty would halve.
-        ridge = np.append(np.full(X.shape[1], (2 if n_classes == 2 else 1) / C), 0)
+        ridge = np.append(np.full(X.shape[1], 2.0 if n_classes == 2 else 1.0), 0)
         # Moving all intercepts together changes nothing, so that direction is given a curvature.
         intercepts = np.tile(ridge == 0, n_classes)
         stiffness = np.diag(np.tile(ridge, n_classes)) + np.outer(intercepts, intercepts)
@@ -40,14 +39,19 @@ class Logistic:
             step = np.linalg.solve(stiffness + _curvature(terms, given, weights), gradient.ravel())
             step = step.reshape(gradient.shape)
             if np.vdot(step, gradient) < _TOLERANCE:
-                return cls(coefficients - step)
+                coefficients -= step
+                break
             while (trial := assess(coefficients - step))[0] > loss:
                 step /= 2
             coefficients, (loss, logs) = coefficients - step, trial
-        return cls(coefficients)
+        self.coefficients_ = coefficients
+        return self
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        return np.exp(_log_softmax(X @ self.coefficients[:, :-1].T + self.coefficients[:, -1]))
+        return np.exp(_log_softmax(X @ self.coefficients_[:, :-1].T + self.coefficients_[:, -1]))
 
 
 def _log_softmax(scores: np.ndarray) -> np.ndarray:

@@ -9,11 +9,11 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from ..dataset import align
 from ..errors import GeneselError
-from ..outcomes import Survival
+from ..outcomes import Outcome, Survival, Value
+from ..outcomes.blocks import centred_within
 from ..outcomes.risk_sets import RiskSets, survival_array
 from .base import training_values
 from .ftest import gene_blocks
-from .panel_search import centred_within
 
 _RIDGE = 10.0  # on z-scored terms: a log hazard ratio of about 0.3 for each standard deviation
 
@@ -52,6 +52,11 @@ class Regressor(RegressorMixin, BaseEstimator):
 
 def is_survival(y: np.ndarray) -> bool:
     return y.dtype.names is not None
+
+
+def outcome_of(y: np.ndarray) -> Outcome:
+    """The Outcome of `checked_outcome`'s result."""
+    return Survival(y, None) if is_survival(y) else Value(y, None)
 
 
 def checked_outcome(X: Any, y: Any) -> np.ndarray:

@@ -81,7 +81,7 @@ def test_genes_that_mirror_a_covariate_do_not_add(kind, scenario):
     added = added_value(result)
     assert result.beats_chance("panel")
     assert not added.adds and added.p_value > 0.05
-    assert "no gain from those genes beyond the covariates as recorded" in added.sentence
+    assert "do not show a gain from those genes beyond the covariates as recorded" in added.sentence
 
 
 def test_noise_in_the_covariates_weights_is_not_held_against_the_genes():

@@ -299,7 +299,7 @@ def test_a_gene_that_only_balances_is_given_no_direction():
     result = evaluate(replace(data, X=data.X.assign(g9=level)), {"it": ["g9", "g0"]}, n_jobs=1)
     evidence = gather_evidence(result, "it", 0, SERIAL)
     assert list(chosen.gene_table(evidence)["direction"]) == ["unchanged", "higher"]
-    assert evidence.finding.endswith("g0, balanced by the steady g9.")
+    assert evidence.finding.endswith("1 marker, g0, and 1 gene that balances it.")
 
 
 def test_a_change_on_an_assay_without_references_says_what_it_is_against():

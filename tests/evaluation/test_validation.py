@@ -21,7 +21,7 @@ def panel():
 
 def pushed(panel, data):
     """Every sample is moved towards class B."""
-    return replace(data, X=data.X[panel.genes] + 1.5 * np.sign(panel.linear.effects[1]))
+    return replace(data, X=data.X[panel.genes] + 1.5 * np.sign(panel.model.effects[1]))
 
 
 def test_scores_agree_with_scikit_learn_and_calibration_mends_an_offset(panel):
@@ -31,16 +31,29 @@ def test_scores_agree_with_scikit_learn_and_calibration_mends_an_offset(panel):
     expected = balanced_accuracy_score(data.y, calls["predicted"])
     assert frozen["balanced_accuracy"] == pytest.approx(expected)
     assert frozen["auc"] == pytest.approx(roc_auc_score(data.y, calls["p_B"]))
-    assert expected < 0.7 and moved["balanced_accuracy"] > 0.85 and moved["samples"] == 94
+    assert expected < 0.7 and moved["balanced_accuracy"] > 0.85 and moved["samples"] == 100
     assert not result.findings["training_samples"]
     assert result.findings["panel_checksum"] == panel.checksum
 
 
-def test_calibration_samples_are_left_out_of_its_score():
-    frozen = Panel.fit(cohort(), n_genes=6)
-    assert set(validate(frozen, cohort(n=12, seed=1)).trials["samples"]) == {6}
-    twice = cohort(n=48, seed=1, groups=np.arange(48) % 24)
-    assert set(validate(frozen, twice).trials["samples"]) == {36}
+def test_no_patient_is_scored_by_a_calibration_that_they_took_part_in(monkeypatch):
+    frozen, twice = Panel.fit(cohort(), n_genes=6), cohort(n=48, seed=1, groups=np.arange(48) % 24)
+    moved, bridges = Panel.moved, []
+
+    def marked(self, intake, y):
+        """A panel whose lowest probability says which calibration it came from."""
+        bridges.append(set(intake.data.groups))
+        own = moved(self, intake, y)
+        link = replace(own.model.link, strays=len(bridges) / 50)
+        return replace(own, model=own.model.weighted(1e6 * own.model.slopes, link=link))
+
+    monkeypatch.setattr(Panel, "moved", marked)
+    given = validate(frozen, twice).held_out_predictions("calibrated")
+    used = np.rint(given.min(axis=2) * 100).astype(int) - 1
+    assert {len(patients) for patients in bridges} == {6} and len(set(used.ravel())) == 20
+    assert not any(
+        patient in bridges[n] for row in used for patient, n in zip(twice.groups, row, strict=True)
+    )
 
 
 def test_refused_samples_count_against_the_panel_by_class(panel):

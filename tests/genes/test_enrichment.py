@@ -5,7 +5,6 @@ from scipy import stats
 
 from genesel import Dataset, GeneselError, enrich
 from genesel.genes import resolve, tables
-from genesel.genes.change import class_changes
 
 SYMBOLS = tables.genes()["symbol"].tolist()[2000:2200]
 CYCLE = ["CDK1", "CCNB1", "CDC20", "BUB1", "MAD2L1", "PLK1", "AURKB", "BUB1B", "TTK", "CENPE"]
@@ -82,16 +81,6 @@ def test_a_malformed_gmt_names_the_line(write, text, message):
 def test_human_sets_are_not_applied_to_a_mouse():
     with pytest.raises(GeneselError, match="are human"):
         enrich(["Actb"], ["Actb"], species="mouse")
-
-
-def test_class_changes():
-    values = pd.DataFrame({"up": [0, 0, 1, 5], "down": [4, 4, 0, 4], "flat": [0.1] * 4})
-    three = class_changes(values, pd.Series(list("aabc")))
-    assert three.loc["up"].tolist() == ["c", "higher", 4.5]
-    assert three.loc["down"].tolist() == ["b", "lower", -4]
-    assert three.loc["flat", "direction"] == "unchanged"
-    two = class_changes(values, pd.Series(list("aabb")))
-    assert two.iloc[:2].to_numpy().tolist() == [["b", "higher", 3], ["a", "higher", 2]]
 
 
 def test_genes_that_could_not_be_chosen_are_no_background(write):

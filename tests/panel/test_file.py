@@ -52,7 +52,7 @@ def test_a_version_2_file_still_gives_its_predictions(kind):
         (lambda text: "[1]", "not a genesel panel"),
         (lambda text: text.replace('"A"', '"Z"'), "edited"),
         (lambda text: text.replace('"floor": 0', '"floor": 1'), "edited"),
-        (lambda text: text.replace('"format_version": 2', '"format_version": 3'), "newer"),
+        (lambda text: text.replace('"format_version": 3', '"format_version": 4'), "newer"),
         (lambda text: "[" * 30 + "]" * 30, "nested"),
         (lambda text: "[" * 50_000 + "]" * 50_000, "nested"),
     ],

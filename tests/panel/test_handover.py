@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -16,8 +17,10 @@ def by_hand(sheet, x):
     return x.assign(constant=1)[weights.index] @ weights
 
 
-def at_home(calls):
-    return (calls["platform"] != "another platform").to_numpy()
+def stated(sheet, shares):
+    """The probabilities that the sheet's own sentence gives."""
+    least, rest = re.search(r"is ([\d.]+) \+ ([\d.]+) ×", " ".join(sheet.decision)).groups()
+    return float(least) + float(rest) * shares
 
 
 def test_the_equation_of_a_calibrated_card_gives_the_calls(panel):
@@ -28,8 +31,8 @@ def test_the_equation_of_a_calibrated_card_gives_the_calls(panel):
     assert (
         "40 − Ct" in sheet.conversion[0] and "Call B if the score is above 0" in sheet.decision[0]
     )
-    scores, home = by_hand(sheet, 40 - card.X)["score"], at_home(calls)
-    np.testing.assert_allclose(expit(scores[home]), calls["p_B"][home], atol=0.005)
+    scores = by_hand(sheet, 40 - card.X)["score"]
+    np.testing.assert_allclose(stated(sheet, expit(scores)), calls["p_B"], atol=0.005)
     assert sheet.equation["score"][:-1].sum() == pytest.approx(0, abs=1e-9)
     assert sheet.genes["usual value"].between(20, 33).all()
 
@@ -39,7 +42,7 @@ def test_three_classes_have_a_score_each():
     frozen = Panel.fit(data, 9)
     calls = frozen.predict(data)
     found = softmax(by_hand(frozen.handover(), data.X), axis=1)
-    np.testing.assert_allclose(found[at_home(calls)], p(calls)[at_home(calls)], atol=0.005)
+    np.testing.assert_allclose(stated(frozen.handover(), found), p(calls), atol=0.005)
 
 
 @pytest.mark.parametrize(("kind", "column"), [("value", "predicted"), ("survival", "risk")])
@@ -61,15 +64,19 @@ def test_the_worked_example_is_what_predict_says(golub, options):
         call = frozen.predict(pd.DataFrame([measured], columns=frozen.genes)).iloc[0]
         assert call[list(sheet.result)].to_dict() == pytest.approx(sheet.result)
         score = sheet.example.loc["sum", "adds to score"]
-        assert expit(score) == pytest.approx(call[f"p_{data.y.iloc[0]}"])
+        assert score == pytest.approx(call["score"])
+        assert stated(sheet, expit(score)) == pytest.approx(call[f"p_{data.y.iloc[0]}"], abs=1e-3)
 
 
 def test_a_panel_from_several_cohorts_has_an_equation_with_the_same_calls(new):
     frozen = Panel.fit(genesel.combine({"a": cohort(), "b": cohort(seed=2, shift=1)}), 2)
     scores = by_hand(frozen.handover(), new.X)["score"].to_numpy()
-    assert np.mean((scores > 0) == (frozen.predict(new)["predicted"] == "B")) > 0.95
+    assert ((scores > 0) == (frozen.predict(new)["predicted"] == "B")).all()
     total = frozen.handover().example.loc["sum", "adds to score"]
-    assert frozen.handover().result["p_B"] == pytest.approx(expit(total))
+    sheet = frozen.handover()
+    factor = float(re.search(r"multiply the score by ([\d.]+)", " ".join(sheet.decision))[1])
+    assert "every sample" in sheet.decision[-1]
+    assert sheet.result["p_B"] == pytest.approx(stated(sheet, expit(factor * total)), abs=1e-3)
 
 
 def test_directions_are_the_genes_own_and_names_stay_text(tmp_path):
@@ -84,3 +91,38 @@ def test_directions_are_the_genes_own_and_names_stay_text(tmp_path):
     sheet.save(tmp_path / "sheet.html")
     page = (tmp_path / "sheet.html").read_text(encoding="utf-8")
     assert "<script" not in page and "&lt;script" in page and "patient_" not in page
+
+
+@pytest.mark.parametrize("kind", ["classes", "survival", "value"])
+@pytest.mark.parametrize("calibrated", [False, True])
+def test_the_sheet_and_predict_agree_on_undetermined_and_blank_wells(kind, calibrated):
+    def as_ct(data):
+        return replace(data, X=37 - data.X, scale="ct")
+
+    frozen, card = Panel.fit(as_ct(cohort(kind)), 10), as_ct(cohort(kind, seed=1, shift=calibrated))
+    frozen = frozen.calibrate(card.take(range(30))) if calibrated else frozen
+    wells = card.X[frozen.genes].copy()
+    for row in range(10):
+        wells.iloc[row, row], wells.iloc[10 + row, row] = 40, np.nan
+    sheet, calls = frozen.handover(), frozen.predict(Dataset(wells, scale="ct"))
+    assert "undetermined" in sheet.conversion[0] and "x if blank" in sheet.conversion[1]
+    x, genes = 40 - wells, sheet.genes.set_index("id")
+    level = (x - genes["usual x"]).median(axis=1)
+    x = x.fillna(
+        pd.DataFrame(np.add.outer(level.to_numpy(), genes["x if blank"].to_numpy()), *x.axes)
+    )
+    scores = x.assign(constant=1) @ sheet.equation["score"].set_axis([*x, "constant"])
+    column = {"classes": "score", "survival": "risk", "value": "predicted"}[kind]
+    np.testing.assert_allclose(scores, calls[column], atol=1e-8)
+    assert kind != "classes" or ((scores.to_numpy() > 0) == (calls["predicted"] == "B")).all()
+
+
+def test_the_sheets_steps_for_intensities_give_the_scores_of_predict(golub):
+    frozen = Panel.fit(golub[0])
+    sheet, values = frozen.handover(), golub[1].X[frozen.genes]
+    floor, offset = map(float, re.search(r"max\(v, (.+)\) \+ (.+)\)", sheet.conversion[1]).groups())
+    level = (np.log2(values[values > 0]) - sheet.genes["usual x"].to_numpy()).median(axis=1)
+    x = np.log2(values.div(2**level, axis=0).clip(floor) + offset)
+    np.testing.assert_allclose(
+        by_hand(sheet, x)["score"], frozen.predict(values)["score"], atol=0.02
+    )

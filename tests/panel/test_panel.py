@@ -49,7 +49,9 @@ def test_the_whole_profile_remains_a_choice(golub):
     train, test = golub
     frozen = Panel.fit(train, 4, normalise=True)
     expected = Preprocessor().fit(train.X, train.y).set_output(transform="pandas").transform(test.X)
-    np.testing.assert_allclose(frozen.log_values(test), expected[frozen.genes])
+    np.testing.assert_allclose(
+        p(frozen.predict(test)), frozen.model.predict(expected[frozen.genes])
+    )
     with pytest.raises(GeneselError, match="needs the whole profile"):
         frozen.predict(test.X[frozen.genes])
 
@@ -230,7 +232,9 @@ def test_the_two_classic_test_sets(downloads, name):
         test = genesel.load("singh-test")
     summary = genesel.validate(Panel.fit(train), test).summary
     assert summary.loc["panel", "auc"] > 0.97
-    assert (summary.loc[["panel", "calibrated"], "balanced_accuracy"] > [0.8, 0.9]).all()
+    assert summary.loc["calibrated", "balanced_accuracy"] > 0.9
+    # Singh's cut-off does not travel to his second cohort; the changelog gives the loss.
+    assert summary.loc["panel", "balanced_accuracy"] > {"golub": 0.9, "singh": 0.7}[name]
 
 
 def test_a_patients_samples_share_the_inner_folds_that_set_the_threshold():

@@ -114,7 +114,7 @@ def test_a_panel_for_ratios_calls_its_own_platform():
 @pytest.mark.parametrize("controls_alone", [False, True])
 def test_calibration_mends_a_shift_and_is_recorded(panel, controls_alone, tmp_path):
     data = cohort(seed=2)
-    pushed = np.sign(panel.linear.effects[1]) * 1.5
+    pushed = np.sign(panel.model.effects[1]) * 1.5
     card = Dataset(36 - data.X[panel.genes] - pushed, data.y, name="card", scale="ct")
     bridge, rest = with_bridge(card, 5 if controls_alone else 3)
     bridge = bridge.take(bridge.y == "A") if controls_alone else bridge
@@ -132,7 +132,7 @@ def test_calibration_mends_a_shift_and_is_recorded(panel, controls_alone, tmp_pa
 @pytest.mark.parametrize(("kind", "column"), [("value", "predicted"), ("survival", "risk")])
 def test_scores_are_calibrated_too(kind, column):
     frozen, home = Panel.fit(cohort(kind), 6), cohort(kind, n=80, seed=3)
-    away = replace(home, X=home.X[frozen.genes] + 2 * np.sign(frozen.linear.weights[0]))
+    away = replace(home, X=home.X[frozen.genes] + 2 * np.sign(frozen.model.weights[0]))
     expected, moved = frozen.predict(home)[column], frozen.calibrate(away.take(range(20)))
     before, after = (
         np.abs(each.predict(away)[column] - expected).mean() for each in (frozen, moved)

@@ -39,7 +39,7 @@ def noise(tmp_path_factory):
     table.T.to_csv(folder / "values.csv")
     sheet.to_csv(folder / "sheet.csv")
     files = {"dataset": str(folder / "values.csv"), "samples": str(folder / "sheet.csv")}
-    return files | {"label": "class", "group": "who"}
+    return files | {"label": "class", "group": "who", "scale": "log"}
 
 
 def test_search_scores_are_the_papers_leave_one_out_on_raw_values(ga):

@@ -113,8 +113,13 @@ def test_a_panel_of_an_assay_calls_but_gives_only_relative_directions(scale, hou
     result = genesel.validate(panel, data.take(~trained))
     assert result.summary.loc["panel", "balanced_accuracy"] > 0.9
     doubled = data.X.columns.get_indexer(panel.genes) < 28
-    expected = [f"higher in {int(up)}, relative to the other genes" for up in doubled]
-    assert list(panel.handover().genes["expression"]) == expected
+    roles = panel.handover().genes["expression"]
+    absolute = roles.str.startswith("higher") & ~roles.str.contains("relative to")
+    assert set(roles[absolute]) <= {"higher in 1"} and doubled[absolute].all()
+    assert not housekeepers or (absolute == doubled).all()
+    assert set(roles[~absolute & roles.str.startswith("higher") & ~doubled]) <= {
+        "higher in 0, relative to most of the assay's genes"
+    }
     assert set(result.genes["relative to"]) == {"the other genes"}
     for side in ("in training", "here"):
         assert np.allclose(result.genes[side], doubled - doubled.mean(), atol=0.3)

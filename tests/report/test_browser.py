@@ -103,7 +103,10 @@ def test_the_main_report_on_hostile_files_and_its_site(browser, tmp_path, monkey
     labels = ["b"] + [CLASS] * 14 + ["b"] * 15 + [None]
     pd.DataFrame({"sample": samples, "class": labels}).to_csv("sheet.csv", index=False)
     options = "--label class --methods f-test --repeats 3 --permutations 0 --jobs 1"
-    assert main(["run", "values.csv", "--samples", "sheet.csv", *options.split()]) == 0
+    assert (
+        main(["run", "values.csv", "--samples", "sheet.csv", "--scale", "log", *options.split()])
+        == 0
+    )
     assert "\nVerdict: supported\n" in capsys.readouterr().out
     text, _ = check_page(browser, tmp_path / "reports/values/report.html")
     assert all(name in text for name in (GENE, CLASS, *(samples[n] for n in (0, 3, 30))))

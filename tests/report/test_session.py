@@ -244,7 +244,11 @@ def test_an_untouched_notebook_saves_after_each_run_all(notebook, name):
         assert notebook.record["seed"] == given.get("seed")
         assert ".ipynb" not in notebook.record["command"]
         saved.append(set(notebook.record["files"]))
-    assert saved[0] - {"tables/often_wrong.csv"} == saved[1] - {"tables/often_wrong.csv"}
+    assert saved[0] ^ saved[1] <= {
+        "tables/often_wrong.csv",
+        "tables/enrichment.csv",
+        "figures/enrichment.svg",
+    }
 
 
 def test_the_main_notebook_keeps_nothing_of_the_study_before(notebook):

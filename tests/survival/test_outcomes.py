@@ -167,7 +167,7 @@ def test_intervals_of_a_fixed_model_cover_its_score(kind):
         outcome = Value(risk[:, 0] + rng.normal(size=9000), None)
     parts = np.arange(9000).reshape(-1, 90)
     found = [outcome.take(rows).estimates(risk[None, rows], one_fold(90)) for rows in parts]
-    _, low, high = np.transpose([list(each.values()) for each in found])
+    _, low, high = np.transpose([list(each.values())[:3] for each in found])
     assert np.mean((low < outcome.score(risk)) & (outcome.score(risk) < high)) >= 0.9
     assert np.mean(high - low) < 0.35
 

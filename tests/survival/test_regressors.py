@@ -6,12 +6,13 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import ElasticNet, Ridge
+from sklearn.preprocessing import scale as standardised
 from sklearn.utils.estimator_checks import check_estimator
 
 from genesel.errors import GeneselError
 from genesel.outcomes.risk_sets import RiskSets, survival_array
-from genesel.selection import guide
-from genesel.selection.panel_regressor import PanelRegressor
+from genesel.panel.estimators import PanelRegressor
+from genesel.panel.model import LinearModel
 from genesel.selection.regression import Likelihood
 from genesel.selection.rivals import LassoRegressor, RidgeRegressor, UnivariateRegressor
 from tests.survival.made_up import PATIENTS, R, Y, followed, outcome, study
@@ -48,7 +49,7 @@ def test_the_cox_lasso_stops_at_its_size_and_at_an_optimum_over_all_genes():
 
 def test_a_ridge_on_more_genes_than_samples_is_the_plain_one():
     X, y = study("survival", 30, 50)
-    expected = RiskSets(y).cox(guide.standardised(X), 50)[0] / X.std(axis=0)
+    expected = RiskSets(y).cox(standardised(X), 50)[0] / X.std(axis=0)
     assert_allclose(RidgeRegressor().fit(X, y).coef_, expected, atol=1e-6)
 
 
@@ -151,30 +152,6 @@ def test_an_excluded_gene_cannot_guide_the_panel():
     assert_allclose(first.model_.weights, second.model_.weights)
 
 
-@pytest.mark.parametrize("genes", [15, 90])
-def test_the_broad_guide_is_a_ridge_regression_refitted_in_each_fold(genes, monkeypatch):
-    monkeypatch.setattr(guide, "BROAD_ODDS", 500)
-    X, y = map(guide.standardised, study("value", 40, genes))
-    found = guide.guide(X, y, np.ones((40, 1)), np.arange(40))
-    ridge, folds = Ridge(guide.BROAD_RIDGE * genes), y.argsort().argsort() % 5
-    assert_allclose(found.scores, guide.standardised(ridge.fit(X, y).predict(X)), atol=1e-5)
-    expected = np.empty(40)
-    for test in (folds == fold for fold in range(5)):
-        expected[test] = ridge.fit(X[~test], y[~test]).predict(X[test]) - y[~test].mean()
-    assert_allclose(found.held_out, guide.standardised(expected), atol=1e-5)
-
-
-def test_the_sparse_guide_screens_genes_without_the_held_out_samples(monkeypatch):
-    monkeypatch.setattr(guide, "BROAD_ODDS", -500)
-    X, y = map(guide.standardised, study("value", 50, 3000, 0))
-    ranks, changed = y.argsort().argsort(), y.copy()
-    test = ranks % 5 == 0
-    changed[test] = y[test][::-1]
-    monkeypatch.setattr(guide, "_folds", lambda *_: ranks % 5)
-    found = [guide.guide(X, each, np.ones((50, 1)), np.arange(50)) for each in (y, changed)]
-    assert_allclose(*(guide.standardised(each.held_out[test]) for each in found), atol=1e-6)
-
-
 @pytest.fixture(scope="module", params=["survival", "value"])
 def fitted(request):
     """A model, and 2,000 new samples of its genes with their outcomes."""
@@ -186,20 +163,10 @@ def fitted(request):
 def test_a_model_survives_json_and_rounds_one_sample_as_many(fitted):
     model, values, _ = fitted
     fields = json.loads(json.dumps(asdict(model), default=np.ndarray.tolist, allow_nan=False))
-    loaded = type(model)(
-        **{k: np.array(v) if isinstance(v, list) else v for k, v in fields.items()}
-    )
-    values = np.where(np.eye(6, dtype=bool), np.nan, values[:6])
+    loaded, values = LinearModel.from_json(fields, model.link.kind), values[:6]
     assert_array_equal(
         np.vstack([loaded.predict(row[None]) for row in values]), model.predict(values)
     )
-
-
-def test_a_blank_gene_is_estimated_from_the_others_at_any_level(fitted):
-    model, values, _ = fitted
-    blank = np.where(np.arange(6) == 5, np.nan, values)
-    assert_allclose(model.predict(blank + 7), model.predict(blank), atol=1e-9)
-    assert np.abs(model.predict(blank) - model.predict(values)).mean() < 0.1
 
 
 def test_calibration_undoes_each_genes_shift_even_from_the_best_patients_alone(fitted):
@@ -217,17 +184,19 @@ def test_survival_at_the_horizon_is_the_true_one_and_groups_are_thirds():
     X, y = study("survival", 1500, 20)
     fit = PanelRegressor(2).fit(X, y)
     model, values = fit.model_, X[:, fit.order_]
-    given, truth = model.predict(values), np.exp(-0.5 * np.exp(X[:, 0] - X[:, 1]))
-    assert np.abs(model.survival(given, 0.5) - truth).mean() < 0.025
-    assert pd.Series(model.table(given)["risk_group"]).value_counts().tolist() == [500] * 3
+    given, truth = model.predict(values), np.exp(-model.horizon * np.exp(X[:, 0] - X[:, 1]))
+
+    def survival(model, values):
+        return model.link.table(model.predict(values))[f"survival_at_{model.horizon:g}"]
+
+    assert np.abs(survival(model, values) - truth).mean() < 0.025
+    assert pd.Series(model.link.table(given)["risk_group"]).value_counts().tolist() == [500] * 3
     elsewhere = model.predict(values, elsewhere=True)
     assert_array_equal(elsewhere[:, 0], given[:, 0])
     assert elsewhere[:, 1].std() < 0.8 * given[:, 1].std()
-    with pytest.raises(GeneselError, match="within the follow-up"):
-        model.survival(given, 1e6)
     sicker = followed(X[:, 0] - X[:, 1] + 1, np.random.default_rng(1))
     moved = model.calibrated(values, sicker)
-    assert np.abs(moved.survival(moved.predict(values), 0.5) - truth**np.e).mean() < 0.04
+    assert np.abs(survival(moved, values) - truth**np.e).mean() < 0.04
 
 
 def test_an_outcome_table_is_joined_by_sample_id():

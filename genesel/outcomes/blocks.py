@@ -1,0 +1,31 @@
+"""Samples are compared within blocks: batches, cohorts, or a patient's pair of samples."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+
+def codes_of(*columns: Any) -> np.ndarray:
+    """A code from 0 for each combination of the columns' values. A blank is a value too."""
+    codes = np.zeros(len(columns[0]), dtype=int)
+    for column in columns:
+        own = pd.factorize(np.asarray(column), use_na_sentinel=False)[0]
+        codes = pd.factorize(codes * len(codes) + own)[0]
+    return codes
+
+
+def block_means(values: np.ndarray, blocks: np.ndarray) -> np.ndarray:
+    """A row for each block code."""
+    if not blocks.any():
+        return values.mean(axis=0, keepdims=True)
+    shares = 1 / np.bincount(blocks)[blocks]
+    return csr_array((shares, (blocks, np.arange(len(blocks))))) @ values
+
+
+def centred_within(values: np.ndarray, blocks: np.ndarray | None) -> np.ndarray:
+    """Each column less its mean in the sample's block."""
+    if blocks is None or not blocks.any():
+        return values - values.mean(axis=0)
+    return values - block_means(values, blocks)[blocks]
