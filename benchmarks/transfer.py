@@ -1,12 +1,13 @@
 """Ten-gene panels on other cohorts: `python -m benchmarks.transfer COHORTS [family ...]`.
 
 COHORTS is a folder with a `manifest.json` and a folder of cohorts for each family. Every method
-chooses among the genes that the cohorts share. A refusal counts as guessing.
+chooses among the genes that the cohorts share. A refusal counts as guessing. Every method is
+calibrated on the same labelled samples, and in pooled cohorts chooses its genes within cohorts.
 """
 
 import argparse
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import permutations
 from pathlib import Path
 
@@ -14,8 +15,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import balanced_accuracy_score
-from sklearn.preprocessing import StandardScaler, scale
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 import genesel
@@ -27,8 +28,10 @@ from genesel.selection.ftest import f_scores
 
 SIZE = 10
 BRIDGES = 5  # draws of three samples a class
-GUESSING = 50.0
 FEWEST_SHARED = 150
+# The constants were set on the first families. The second decided which refinements stay.
+TUNED = ("breast", "colorectal", "prostate", "tb")
+CONSULTED = ("kidney-rejection", "lupus", "pam50")
 SCALES = {"log": "log", "Ct": "ct", "linear": None}  # any other has lost its levels
 
 
@@ -48,41 +51,78 @@ def families(folder: Path) -> dict[str, dict[str, Dataset]]:
 
 
 def error(truth: np.ndarray, calls: np.ndarray) -> float:
-    return 100 * (1 - balanced_accuracy_score(truth, calls))
+    return 100 * float(pd.Series(calls != truth).groupby(truth).mean().mean())
 
 
-def f_test(train: np.ndarray, y: np.ndarray, test: np.ndarray) -> np.ndarray:
-    """A class-weighted logistic regression on the genes with the largest F statistics."""
-    genes = np.argsort(-f_scores(train, y))[:SIZE]
-    scaler = StandardScaler().fit(train[:, genes])
-    model = LogisticRegression(class_weight="balanced", solver="newton-cholesky")
-    return model.fit(scaler.transform(train[:, genes]), y).predict(scaler.transform(test[:, genes]))
+Scorer = Callable[[np.ndarray], np.ndarray]  # from samples to a column or more of scores
 
 
-def top_pairs(ranks: np.ndarray, y: np.ndarray, test: np.ndarray) -> np.ndarray:
-    """k-TSP: a vote of disjoint pairs, from the 50 genes that rise most and the 50 that fall."""
-    gaps = ranks[y == 1].mean(axis=0) - ranks[y == 0].mean(axis=0)
-    order = np.argsort(np.sign(gaps) * f_scores(ranks, y))
+def within(values: np.ndarray, cohorts: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Without each cohort's shift from the others, which is the mean over its classes."""
+    shifts = pd.DataFrame(values).groupby([cohorts, y]).mean().groupby(level=0).mean()
+    return values - (shifts - shifts.mean()).loc[cohorts].to_numpy()
+
+
+def rising_less_falling(train: np.ndarray, y: np.ndarray, cohorts: np.ndarray) -> Scorer:
+    """The mean of the genes that rise most less that of those that fall most, by SAM's t.
+
+    With more than two classes, each has its share of the genes against the rest.
+    """
+    values = within(train - np.median(train, axis=1, keepdims=True), cohorts, y)
+    classes = [1] if y.max() == 1 else range(y.max() + 1)
+    count, weights = -(-SIZE // (2 * len(classes))), np.zeros((train.shape[1], len(classes)))
+    for column, code in enumerate(classes):
+        own, rest = values[y == code], values[y != code]
+        spread = np.sqrt(own.var(axis=0) + rest.var(axis=0))
+        order = np.argsort((own.mean(axis=0) - rest.mean(axis=0)) / (spread + np.median(spread)))
+        weights[order[:count], column], weights[order[-count:], column] = -1 / count, 1 / count
+    return lambda samples: samples @ weights
+
+
+def f_test(train: np.ndarray, y: np.ndarray, cohorts: np.ndarray) -> Scorer:
+    """A class-weighted logistic regression on the ranks of the genes with the largest F."""
+    ranks = within(rankdata(train, axis=1), cohorts, y)
+    genes = np.argsort(-f_scores(ranks, y))[:SIZE]
+    logistic = LogisticRegression(class_weight="balanced", solver="newton-cholesky")
+    model = make_pipeline(StandardScaler(), logistic).fit(ranks[:, genes], y)
+    return lambda samples: np.c_[model.decision_function(rankdata(samples, axis=1)[:, genes])]
+
+
+def top_pairs(train: np.ndarray, y: np.ndarray, cohorts: np.ndarray) -> Scorer:
+    """k-TSP: the votes of disjoint pairs, from the 50 genes that rise most and the 50 that fall."""
+    ranks = rankdata(train, axis=1)
+    even = within(ranks, cohorts, y)
+    gaps = even[y == 1].mean(axis=0) - even[y == 0].mean(axis=0)
+    order = np.argsort(np.sign(gaps) * f_scores(even, y))
     genes = np.union1d(order[:50], order[-50:])
     above = ranks[:, genes, None] > ranks[:, None, genes]
     scores = above[y == 1].mean(axis=0) - above[y == 0].mean(axis=0)
     scores += 1e-9 * (gaps[genes, None] - gaps[genes])  # ties go to the larger change in rank
-    votes = []
+    chosen = []
     for _ in range(SIZE // 2):
         pair = list(np.unravel_index(scores.argmax(), scores.shape))
-        votes.append(test[:, genes[pair[0]]] > test[:, genes[pair[1]]])
+        chosen.append(genes[pair])
         scores[pair] = scores[:, pair] = -np.inf
-    return (np.mean(votes, axis=0) > 0.5).astype(int)
+    first, second = np.transpose(chosen)
+    return lambda samples: np.mean(samples[:, first] > samples[:, second], axis=1, keepdims=True)
 
 
-def single_sample_peers(
-    train: np.ndarray, y: np.ndarray, test: np.ndarray, truth: np.ndarray
-) -> dict[str, float]:
-    ranks = rankdata(train, axis=1)
-    return {
-        "k-TSP": error(truth, top_pairs(ranks, y, test)),
-        "F-test, ranks": error(truth, f_test(ranks, y, rankdata(test, axis=1))),
-    }
+PEERS = {"rising less falling": rising_less_falling, "F-test, ranks": f_test, "k-TSP": top_pairs}
+
+
+def peers(train: np.ndarray, y: np.ndarray, cohorts: np.ndarray) -> dict[str, Scorer]:
+    """k-TSP is for two classes only."""
+    usable = [name for name in PEERS if name != "k-TSP" or y.max() == 1]
+    return {name: PEERS[name](train, y, cohorts) for name in usable}
+
+
+def peer_error(
+    scorer: Scorer, known: np.ndarray, y: np.ndarray, test: np.ndarray, truth: np.ndarray
+) -> float:
+    """A sample is called the class whose known samples' mean score is nearest."""
+    means = pd.DataFrame(scorer(known)).groupby(y).mean()
+    distances = np.linalg.norm(scorer(test)[:, None] - means.to_numpy(), axis=2)
+    return error(truth, means.index.to_numpy()[distances.argmin(axis=1)])
 
 
 def logs(data: Dataset) -> pd.DataFrame:
@@ -94,56 +134,68 @@ def logs(data: Dataset) -> pd.DataFrame:
 
 
 def as_frozen(panel: genesel.Panel, assay: Dataset) -> dict[str, float]:
+    guessing = 1 - 1 / len(panel.classes)
     try:
         calls = panel.predict(assay, skip_refused=True)
     except genesel.GeneselError:
-        return {"panel": GUESSING, "refused": 100, "sure": 0, "sure and wrong": 0}
+        return {"panel": 100 * guessing, "refused": 100, "sure": 0, "sure and wrong": 0}
     wrong = (calls["predicted"].to_numpy() != assay.labels.to_numpy()).astype(float)
     refused = calls["predicted"].isna().to_numpy()
     sure = calls.filter(regex="^p_").max(axis=1).to_numpy() > 0.9
-    by_class = pd.Series(np.where(refused, 0.5, wrong)).groupby(assay.labels.to_numpy()).mean()
+    by_class = pd.Series(np.where(refused, guessing, wrong)).groupby(assay.labels.to_numpy()).mean()
     shares = {"panel": by_class, "refused": refused, "sure": sure, "sure and wrong": sure * wrong}
     return {name: 100 * float(np.mean(values)) for name, values in shares.items()}
 
 
-def calibrated(panel: genesel.Panel, assay: Dataset) -> float:
-    """The error on the samples that were not used to calibrate."""
-    generator, labels, errors = np.random.default_rng(0), assay.labels.to_numpy(), []
-    for _ in range(BRIDGES):
-        bridge = np.zeros(len(labels), dtype=bool)
-        for name in panel.classes:
-            bridge[generator.choice(np.flatnonzero(labels == name), 3, replace=False)] = True
+def calibrated(
+    panel: genesel.Panel, assay: Dataset, scorers: dict[str, Scorer], new: np.ndarray
+) -> dict[str, float]:
+    """Each method's error on the samples that were not among the three of each class."""
+    generator, truth, errors = np.random.default_rng(0), assay.outcome.strata, []
+    for _ in range(BRIDGES if np.bincount(truth).min() >= 5 else 0):
+        bridge = np.zeros(len(truth), dtype=bool)
+        for code in np.unique(truth):
+            bridge[generator.choice(np.flatnonzero(truth == code), 3, replace=False)] = True
+        given = new[bridge], truth[bridge], new[~bridge], truth[~bridge]
+        row = {name: peer_error(scorer, *given) for name, scorer in scorers.items()}
         try:
-            moved = panel.calibrate(assay.take(bridge))
+            row["panel"] = as_frozen(panel.calibrate(assay.take(bridge)), assay.take(~bridge))[
+                "panel"
+            ]
         except genesel.GeneselError:
-            errors.append(GUESSING)
-        else:
-            errors.append(as_frozen(moved, assay.take(~bridge))["panel"])
-    return float(np.mean(errors))
+            row["panel"] = 100 - 100 / len(panel.classes)
+        errors.append(row)
+    return pd.DataFrame(errors).mean().add_prefix("calibrated ").to_dict()
 
 
 def pairs(cohorts: dict[str, Dataset]) -> Iterator[dict[str, object]]:
-    """A row for each ordered pair whose first has 30 samples, and 8 in each class."""
+    """A row for each ordered pair whose first has 30 samples, and 6 in each shared class."""
     tables = {name: logs(data) for name, data in cohorts.items()}
     scales = {name: scale_of(data.X.to_numpy(), data.scale) for name, data in cohorts.items()}
     identities = {name: resolve(data) for name, data in cohorts.items()}
     for first, second in permutations(cohorts, 2):
-        train, test = cohorts[first], cohorts[second]
+        classes = set(cohorts[first].labels) & set(cohorts[second].labels)
+        rows = [cohorts[name].labels.isin(classes).to_numpy() for name in (first, second)]
+        train, test = cohorts[first].take(rows[0]), cohorts[second].take(rows[1])
         shared = tables[first].columns.intersection(tables[second].columns)
         sizes = train.labels.value_counts()
-        if len(shared) < FEWEST_SHARED or sizes.sum() < 30 or sizes.min() < 8:
+        if len(shared) < FEWEST_SHARED or sizes.sum() < 30 or sizes.min() < 6:
             continue
         panel = genesel.Panel.fit(
             train, SIZE, measurable=list(shared), identities=identities[first]
         )
         names = [gene.id if gene.id in test.X else gene.symbol for gene in panel.markers]
         assay = Dataset(test.X.filter(names), test.y, scale=scales[second])
-        X, new = (tables[name][shared].to_numpy() for name in (first, second))
+        X, new = (
+            tables[first][shared].to_numpy()[rows[0]],
+            tables[second][shared].to_numpy()[rows[1]],
+        )
         y, truth = train.outcome.strata, test.outcome.strata
-        row = {"first": first, "second": second, "calibrated": calibrated(panel, assay)}
-        row["F-test, z-scores"] = error(truth, f_test(scale(X), y, scale(new)))
+        scorers = peers(X, y, 0 * y)
+        row = {"first": first, "second": second} | calibrated(panel, assay, scorers, new)
         if "ratio" not in (train.scale, test.scale):
-            row |= as_frozen(panel, assay) | single_sample_peers(X, y, new, truth)
+            row |= as_frozen(panel, assay)
+            row |= {name: peer_error(each, X, y, new, truth) for name, each in scorers.items()}
         yield row
 
 
@@ -157,11 +209,15 @@ def left_out(cohorts: dict[str, Dataset]) -> Iterator[dict[str, object]]:
     pooled = combine(kept)
     result = genesel.evaluate(pooled, ["panel"], n_genes=SIZE, n_jobs=1)
     calls = result.held_out_predictions("panel")[0].argmax(axis=1)
-    X, y = pooled.X.to_numpy(), pooled.outcome.strata
+    X, y, sources = pooled.X.to_numpy(), pooled.outcome.strata, pooled.cohorts.to_numpy()
     for name in kept:
-        test = np.asarray(pooled.cohorts == name)
-        peers = single_sample_peers(X[~test], y[~test], X[test], y[test])
-        yield {"second": name, "panel": error(y[test], calls[test])} | peers
+        test = sources == name
+        scorers, given = (
+            peers(X[~test], y[~test], sources[~test]),
+            (X[~test], y[~test], X[test], y[test]),
+        )
+        theirs = {peer: peer_error(scorer, *given) for peer, scorer in scorers.items()}
+        yield {"second": name, "panel": error(y[test], calls[test])} | theirs
 
 
 def _n_shared(cohorts: dict[str, Dataset]) -> int:
@@ -169,12 +225,14 @@ def _n_shared(cohorts: dict[str, Dataset]) -> int:
 
 
 def show(title: str, rows: pd.DataFrame, columns: list[str]) -> None:
-    rows = rows.reindex(columns=["family", *columns]).dropna()
-    table = rows.groupby("family").mean()
-    table.loc["mean"] = table.mean()
+    rows = rows.reindex(columns=["family", *columns]).dropna(subset=columns[0])
+    table, counts = rows.groupby("family").mean(), rows["family"].value_counts()
+    roles = dict.fromkeys(TUNED, "tuned") | dict.fromkeys(CONSULTED, "consulted")
+    means = table.groupby(lambda family: f"MEAN, {roles.get(family, 'untouched')}").mean()
+    table = pd.concat([table, means, table.mean().to_frame("MEAN").T])
     if "sure" in table:
         table["wrong if sure"] = 100 * table.pop("sure and wrong") / table["sure"]
-    print(f"\n{title}\n{table.round(1).assign(n=rows['family'].value_counts()).to_string()}")
+    print(f"\n{title}\n{table.round(1).assign(n=counts).to_string(na_rep='')}")
 
 
 def main() -> None:
@@ -192,10 +250,12 @@ def main() -> None:
         )
     if options.out:
         paired.to_csv(options.out, index=False)
-    single = ["panel", "k-TSP", "F-test, ranks"]
+    single = ["panel", *PEERS]
     print("Balanced error, %. Sure: above p = 0.9.")
     show("One sample, real levels", paired, [*single, "refused", "sure", "sure and wrong"])
-    show("Calibrated on three a class, all pairs", paired, ["calibrated", "F-test, z-scores"])
+    show(
+        "Calibrated on three a class, all pairs", paired, [f"calibrated {name}" for name in single]
+    )
     show("On qPCR", paired[paired["second"].str.contains("qpcr")], single)
     show("One cohort left out", pooled, single)
 

@@ -14,7 +14,6 @@ from .envelope import Envelope
 from .file import with_arrays
 
 ALONE = ("panel", "nothing")  # the ways to normalise that take no further gene
-_PLAINLY_FOREIGN = np.log(20)  # odds of 20 to 1
 DYNAMIC_RANGE = 256  # an intensity this far below a sample's median counts as undetected
 
 
@@ -94,23 +93,11 @@ class Assay:
         broad = pair <= {"log", "ratio"} or ("linear" in pair and pair <= set(UNLOGGED))
         return len(pair) > 1 and not broad
 
-    def _pattern(self, raw: np.ndarray, scale: str) -> np.ndarray:
-        """The panel's own genes as the envelope takes them."""
+    def is_foreign(self, raw: np.ndarray, scale: str) -> np.ndarray:
+        """Whether each sample's own values show that it comes from another platform."""
         logs = plain_logs(raw, scale, self.recipe).copy()
         logs[:, len(self.limits) :] = np.nan
-        return logs
-
-    def is_foreign(self, raw: np.ndarray, scale: str) -> np.ndarray:
-        """Whether each sample's own values suggest that it comes from another platform."""
-        return self.envelope.is_foreign(self._pattern(raw, scale))
-
-    def is_plainly_foreign(self, raw: np.ndarray, scale: str) -> np.ndarray:
-        """Whether they show it, even without the wildest gene, which may be a failed well."""
-        logs = self._pattern(raw, scale)
-        gaps = logs - self.envelope.levels
-        wildest = np.nan_to_num(np.abs(gaps - row_medians(gaps)[:, None])).argmax(axis=1)
-        logs[np.arange(len(logs)), wildest] = np.nan
-        return self.envelope.foreign_odds(logs) > _PLAINLY_FOREIGN
+        return self.envelope.is_foreign(logs)
 
     def steps(self, scale: str) -> Recipe:
         """The recipe for values on a scale. Its floor is for unlogged values only."""

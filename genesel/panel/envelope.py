@@ -73,12 +73,9 @@ class Envelope:
         """Each sample's log likelihood at any overall level, on this platform or another."""
         return np.logaddexp(self._judged(logs, 0)[0], self._judged(logs, _SHIFT)[0])
 
-    def foreign_odds(self, logs: np.ndarray) -> np.ndarray:
-        """How much better shifts in the genes, as between platforms, explain each sample."""
-        return self._judged(logs, _SHIFT)[0] - self._judged(logs, 0)[0]
-
     def is_foreign(self, logs: np.ndarray) -> np.ndarray:
-        return self.foreign_odds(logs) > _FOREIGN_ODDS
+        """Whether shifts in the genes, as between platforms, explain each sample better."""
+        return self._judged(logs, _SHIFT)[0] - self._judged(logs, 0)[0] > _FOREIGN_ODDS
 
     def has_moved(self, logs: np.ndarray) -> bool:
         """`is_foreign` for the samples together, which shows smaller shifts."""

@@ -120,11 +120,10 @@ class Intake:
     def predictions(self) -> np.ndarray:
         """The model's output for every sample, refused or not."""
         panel, assay, model = self.panel, self.panel.assay, self.panel.model
-        declared, raw = self._is_declared_elsewhere or assay.pooled, self.reading.raw
         if self.barrier or not panel.earlier:
-            plainly = assay.is_plainly_foreign(raw, self.reading.scale)
-            return model.linked(self.scores, plainly | declared)
+            return model.linked(self.scores, self.elsewhere | assay.pooled)
         logs = np.where(np.isnan(self.logs).all(axis=1, keepdims=True), model.levels, self.logs)
+        declared = self._is_declared_elsewhere or assay.pooled
         return panel.earlier.predict(logs, self.covariates, declared, self.elsewhere)
 
     @property

@@ -30,7 +30,7 @@ class Equation:
         return self.model.predict(
             np.where(np.isnan(logs), self.model.levels, logs),
             self.encoder.transform(data.covariates) if self.encoder else None,
-            elsewhere=assay.pooled or assay.is_plainly_foreign(raw, assay.scale),
+            elsewhere=assay.pooled or assay.is_foreign(raw, assay.scale),
         )
 
 

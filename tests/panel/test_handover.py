@@ -23,6 +23,12 @@ def stated(sheet, shares):
     return float(least) + float(rest) * shares
 
 
+def factors(sheet, calls):
+    """What the sheet says to multiply each sample's score by."""
+    factor = float(re.search(r"multiply the score by ([\d.]+)", " ".join(sheet.decision))[1])
+    return np.where(calls["platform"] == "another platform", factor, 1)
+
+
 def test_the_equation_of_a_calibrated_card_gives_the_calls(panel):
     data = cohort(seed=2, shift=1)
     card = Dataset(36 - data.X[panel.genes], data.y, scale="ct")
@@ -32,7 +38,9 @@ def test_the_equation_of_a_calibrated_card_gives_the_calls(panel):
         "40 − Ct" in sheet.conversion[0] and "Call B if the score is above 0" in sheet.decision[0]
     )
     scores = by_hand(sheet, 40 - card.X)["score"]
-    np.testing.assert_allclose(stated(sheet, expit(scores)), calls["p_B"], atol=0.005)
+    np.testing.assert_allclose(
+        stated(sheet, expit(factors(sheet, calls) * scores)), calls["p_B"], atol=0.005
+    )
     assert sheet.equation["score"][:-1].sum() == pytest.approx(0, abs=1e-9)
     assert sheet.genes["usual value"].between(20, 33).all()
 
@@ -41,7 +49,9 @@ def test_three_classes_have_a_score_each():
     data = cohort(classes=3)
     frozen = Panel.fit(data, 9)
     calls = frozen.predict(data)
-    found = softmax(by_hand(frozen.handover(), data.X), axis=1)
+    found = softmax(
+        factors(frozen.handover(), calls)[:, None] * by_hand(frozen.handover(), data.X), axis=1
+    )
     np.testing.assert_allclose(stated(frozen.handover(), found), p(calls), atol=0.005)
 
 
@@ -74,7 +84,7 @@ def test_a_panel_from_several_cohorts_has_an_equation_with_the_same_calls(new):
     assert ((scores > 0) == (frozen.predict(new)["predicted"] == "B")).all()
     total = frozen.handover().example.loc["sum", "adds to score"]
     sheet = frozen.handover()
-    factor = float(re.search(r"multiply the score by ([\d.]+)", " ".join(sheet.decision))[1])
+    factor = factors(sheet, {"platform": "another platform"})
     assert "every sample" in sheet.decision[-1]
     assert sheet.result["p_B"] == pytest.approx(stated(sheet, expit(factor * total)), abs=1e-3)
 

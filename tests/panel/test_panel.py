@@ -49,9 +49,8 @@ def test_the_whole_profile_remains_a_choice(golub):
     train, test = golub
     frozen = Panel.fit(train, 4, normalise=True)
     expected = Preprocessor().fit(train.X, train.y).set_output(transform="pandas").transform(test.X)
-    np.testing.assert_allclose(
-        p(frozen.predict(test)), frozen.model.predict(expected[frozen.genes])
-    )
+    scores = frozen.model.scores(expected[frozen.genes]) @ [-1, 1]
+    np.testing.assert_allclose(frozen.predict(test)["score"], scores)
     with pytest.raises(GeneselError, match="needs the whole profile"):
         frozen.predict(test.X[frozen.genes])
 
