@@ -12,7 +12,7 @@ from scipy.special import logit, ndtr, softmax
 
 from ..outcomes.blocks import centred_within
 from ..outcomes.classes import with_calls
-from ..outcomes.risk_sets import relative_hazard
+from ..outcomes.risk_sets import RiskSets, relative_hazard
 from ..outcomes.survival import risk_groups
 from ..scoring.logistic import Logistic
 from ..selection.regression import Likelihood
@@ -36,6 +36,11 @@ class Link:
     def usual_size(outcome: Any) -> int:
         """The genes of a default panel. Inner folds would choose among smaller sizes by luck."""
         return 10
+
+    @staticmethod
+    def to_follow(outcome: Any) -> np.ndarray:
+        """The targets that the genes are chosen to follow."""
+        return outcome.targets / target_spread(outcome)
 
     @classmethod
     def expected(cls, outcome: Any, held_out: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -220,6 +225,14 @@ class SurvivalLink(Link):
     cut_offs: np.ndarray
     horizon: float
     spread: float
+
+    @staticmethod
+    def to_follow(outcome: Any) -> np.ndarray:
+        """Martingale residuals in which the first events weigh three times the last, as in C."""
+        risk_sets = RiskSets(outcome.y, outcome.blocks)
+        surviving = np.exp(risk_sets.residuals() - outcome.y["event"])
+        residuals = risk_sets.residuals(weights=surviving + 0.5)[:, None]
+        return residuals / (residuals.std() or 1.0)
 
     @classmethod
     def fit(

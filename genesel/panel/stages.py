@@ -6,7 +6,7 @@ import numpy as np
 
 from ..outcomes import Outcome
 from ..outcomes.blocks import centred_within
-from .links import LINKS, target_spread
+from .links import LINKS
 from .model import LinearModel
 from .screen import Screen
 from .search import Path, search
@@ -32,7 +32,7 @@ class Stages:
 
     def __init__(self, screen: Screen, outcome: Outcome, largest: int = 0) -> None:
         self.screen, self.outcome, self.link = screen, outcome, LINKS[outcome.kind]
-        self.targets = outcome.targets / target_spread(outcome)
+        self.targets = self.link.to_follow(outcome)
         folds = _inner_folds(self.targets, screen.design.patients)
         inner = [folds != fold for fold in range(folds.max() + 1) if folds.any()]
         subsets = [np.ones(len(folds), dtype=bool), *inner]

@@ -9,7 +9,7 @@ from scipy import stats
 from sklearn.linear_model import Ridge
 
 from genesel import PanelClassifier
-from genesel.outcomes import Classes, Value
+from genesel.outcomes import Classes, Survival, Value
 from genesel.panel import links, model, screen, search, stages
 from genesel.panel.design import Design
 from genesel.panel.screen import Screen
@@ -172,3 +172,13 @@ def test_free_weights_are_the_default():
     X, y = cohort(effect=0)
     X[:, :6] += 2 * y[:, None]
     assert PanelClassifier(6).fit(X, y).model_.weights[1].min() > 0
+
+
+def test_early_events_weigh_more_than_late_ones():
+    time = np.arange(1.0, 201)
+    outcome = Survival.of(time, np.ones(200, bool))
+    weighted, plain = (
+        links.SurvivalLink.to_follow(outcome)[:, 0],
+        links.Link.to_follow(outcome)[:, 0],
+    )
+    assert weighted[:40].sum() / -weighted[-40:].sum() > 1.1 * plain[:40].sum() / -plain[-40:].sum()
