@@ -94,12 +94,11 @@ def _levels(name: object, column: pd.Series, patients: np.ndarray) -> Titled:
     """Rare levels and gaps are pooled, with the next rarest level if they are still too few."""
     text = as_text(column)
     common = common_levels(text, patients)
-    if too_few(len(set(patients[~text.isin(common)]))):
-        common = common[:-1]
+    rare = text.notna() & ~text.isin(common)
+    joined = [common.pop()] if common and too_few(len(set(patients[~text.isin(common)]))) else []
     levels = {f"{name}: {level}": text.isin([level]) for level in sorted(common)}
-    if len(rest := text[~text.isin(common)]):
-        kinds = {"other": rest.notna().any(), "missing": rest.isna().any()}
-        levels[f"{name}: {' or '.join(filter(kinds.get, kinds))}"] = ~text.isin(common)
+    if rest := [*joined, *["other"] * int(rare.any()), *["missing"] * int(text.isna().any())]:
+        levels[f"{name}: {' or '.join(rest)}"] = ~text.isin(common)
     return levels
 
 

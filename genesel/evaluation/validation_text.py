@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import counted, in_words, listing
+from .by_cohort import reversed_cohorts
 
 _FEW_SAMPLES = 5
 
@@ -64,6 +65,14 @@ def cautions(result: Any) -> list[str]:
         found.append(
             f"This cohort shares a source with the panel's training data, {made['dataset']}. "
             "Unless it holds other samples, the score is optimistic and is no validation."
+        )
+    whole = pd.Series(data.name, result.data.X.index)
+    given = result.held_out_predictions("panel")
+    if reversed_cohorts(result.outcome, given, result.data.patients, whole):
+        found.append(
+            f"The predictions are reversed. This cohort probably codes the {result.outcome.noun} "
+            "the other way round, or has its values upside down, as Ct is. Check its labels and "
+            "scale before any calibration."
         )
     inherited = [f"From the panel's own study: {caution}" for caution in panel.cautions]
     return [*found, *_class_cautions(result), *result.intake.notes, *inherited]

@@ -93,11 +93,11 @@ class Assay:
         broad = pair <= {"log", "ratio"} or ("linear" in pair and pair <= set(UNLOGGED))
         return len(pair) > 1 and not broad
 
-    def is_foreign(self, raw: np.ndarray, scale: str) -> np.ndarray:
+    def is_foreign(self, raw: np.ndarray, scale: str, plainly: bool = False) -> np.ndarray:
         """Whether each sample's own values show that it comes from another platform."""
         logs = plain_logs(raw, scale, self.recipe).copy()
         logs[:, len(self.limits) :] = np.nan
-        return self.envelope.is_foreign(logs)
+        return self.envelope.is_foreign(logs, plainly)
 
     def steps(self, scale: str) -> Recipe:
         """The recipe for values on a scale. Its floor is for unlogged values only."""

@@ -73,9 +73,10 @@ class Envelope:
         """Each sample's log likelihood at any overall level, on this platform or another."""
         return np.logaddexp(self._judged(logs, 0)[0], self._judged(logs, _SHIFT)[0])
 
-    def is_foreign(self, logs: np.ndarray) -> np.ndarray:
+    def is_foreign(self, logs: np.ndarray, plainly: bool = False) -> np.ndarray:
         """Whether shifts in the genes, as between platforms, explain each sample better."""
-        return self._judged(logs, _SHIFT)[0] - self._judged(logs, 0)[0] > _FOREIGN_ODDS
+        odds = self._judged(logs, _SHIFT)[0] - self._judged(logs, 0)[0]
+        return odds > (np.log(20) if plainly else _FOREIGN_ODDS)
 
     def has_moved(self, logs: np.ndarray) -> bool:
         """`is_foreign` for the samples together, which shows smaller shifts."""

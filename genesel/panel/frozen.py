@@ -257,7 +257,8 @@ class Panel(Parts):
         inputs = sorted(inputs.values()) if isinstance(inputs, dict) else inputs
         provenance = self.provenance | {"inputs": inputs, "calibration": made}
         moved = self.moved(intake, y)
-        if np.vdot(moved.effects, self.effects) < 0:
+        targets = self.model.link.targets(y)
+        if np.vdot(intake.scores, targets - targets.mean(axis=0)) < 0:
             provenance["cautions"] = [*provenance.get("cautions", ()), _CONTRARY]
         return replace(moved, provenance=provenance, **genes)
 

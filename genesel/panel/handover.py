@@ -26,7 +26,7 @@ _FORMULAS = {
 
 @dataclass(frozen=True, eq=False)
 class Handover:
-    """Its tables are `genes`, `equation` and `example`. It holds no real sample."""
+    """Its tables are `genes`, `equation`, `gaps` and `example`. It holds no real sample."""
 
     panel: Parts
 
@@ -49,6 +49,13 @@ class Handover:
         names = [*map(str, panel.markers), *(term.name for term in terms), "constant"]
         whole = pd.DataFrame(table, pd.Index(names, name="term"), panel.score_names)
         return whole[np.pad(self._used, (0, len(terms) + 1), constant_values=True)]
+
+    @property
+    def gaps(self) -> pd.DataFrame:
+        """Each covariate term's x where the covariate is blank, or is none of the known levels."""
+        levels = self.panel.encoder.levels if self.panel.encoder else {}
+        rows = [(t.name, ", ".join(levels.get(t.covariate, ())), t.mean) for t in self._terms]
+        return pd.DataFrame(rows, columns=["term", "known levels", "x if blank or unknown"])
 
     def _as_measured(self, logs: np.ndarray) -> np.ndarray:
         scale = self.panel.assay.scale

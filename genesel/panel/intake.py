@@ -102,7 +102,10 @@ class Intake:
     @cached_property
     def elsewhere(self) -> np.ndarray:
         """A mask of the samples that seem to come from another platform."""
-        foreign = self.panel.assay.is_foreign(self.reading.raw, self.reading.scale)
+        assay, reading = self.panel.assay, self.reading
+        # The few samples of a calibration give only a rough pattern, so it takes plain evidence.
+        plainly = assay.calibrated and not self.panel.earlier
+        foreign = assay.is_foreign(reading.raw, reading.scale, plainly)
         return foreign | self._is_declared_elsewhere
 
     @cached_property

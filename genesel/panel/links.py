@@ -289,7 +289,7 @@ class SurvivalLink(Link):
         (low, high), hazard = self.cut_offs, self._hazard
         return [
             "The score is the risk: the log hazard ratio to the average training patient. "
-            f"Below {low:.3f} it is low, above {high:.3f} high, and between them intermediate.",
+            f"Below {low:.4f} it is low, above {high:.4f} high, and between them intermediate.",
             f"The chance of no event by time {self.horizon:g} is exp(−{hazard:.4g} × exp(score)).",
             _ELSEWHERE.format(sureness, "chance"),
         ]

@@ -66,7 +66,7 @@ class Reading:
             fits[_LOG] = envelope.fit(raw)
         if self.scale != "ct":
             fits[_CT] = envelope.fit(-raw)
-        if self.assay.has_levels:
+        if self.assay.has_levels and self.scale != "ct":  # delta Ct lies about zero too
             fits[_RATIO] = np.maximum(*(other.fit(raw) for other in envelope.without_levels))
         return {name: fit - stated for name, fit in fits.items()}
 
@@ -116,7 +116,7 @@ class Reading:
         """The other reading that most of the file fits better, if there is one."""
         if np.mean(np.max(list(self.doubts.values()), axis=0) > 0) <= 0.5:
             return ""
-        return max(self.doubts, key=lambda key: np.clip(self.doubts[key], -50, 50).mean())
+        return max(self.doubts, key=lambda key: np.clip(self.doubts[key], 0, 50).mean())
 
     @property
     def are_ratios(self) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 from scipy.special import expit, softmax
 
 import genesel
@@ -136,3 +137,33 @@ def test_the_sheets_steps_for_intensities_give_the_scores_of_predict(golub):
     np.testing.assert_allclose(
         by_hand(sheet, x)["score"], frozen.predict(values)["score"], atol=0.02
     )
+
+
+def test_the_printed_sheet_serves_large_blank_and_unknown_covariates():
+    def with_platelets(data):
+        known = data.covariates.assign(platelets=data.covariates.pop("age") * 4000)
+        return replace(data, covariates=known.drop(columns="age", errors="ignore"))
+
+    frozen, new = (
+        Panel.fit(with_platelets(cohort()), 4, covariates=True),
+        with_platelets(cohort(seed=1)),
+    )
+    new.covariates.loc[new.X.index[:5], "stage"] = "IIIb"
+    new.covariates.loc[new.X.index[3:9], "platelets"] = np.nan
+    page = BeautifulSoup(frozen.handover()._repr_html_(), "html.parser")
+    _, weights, gaps, _ = (
+        [[c.text for c in row.select("td")] for row in t.select("tbody tr")]
+        for t in page.select("table")
+    )
+    x, stage = new.X.assign(constant=1), new.covariates["stage"]
+    for term, levels, blank in gaps:
+        name = term.removeprefix("max(").split()[0]
+        knot = float(term.split()[2].rstrip(",")) if "max" in term else 0
+        known = (
+            (stage == term.split()[-1]).where(stage.isin(levels.split(", ")))
+            if levels
+            else (new.covariates[name] - knot).clip(0)
+        )
+        x[term] = known.astype(float).fillna(float(blank))
+    scores = sum(x[term] * float(weight) for term, weight in weights)
+    np.testing.assert_allclose(scores, frozen.predict(new)["score"], atol=0.01)

@@ -232,3 +232,21 @@ def test_the_envelopes_likelihood_is_a_multivariate_t():
             for shift in (0, 1)
         )
         assert np.ptp(envelope.fit(logs[rows]) - np.logaddexp(home, away)) < 1e-3
+
+
+@pytest.mark.parametrize("each", [3, 5])
+def test_swapped_labels_are_named_in_calibration_and_validation(panel, new, each):
+    swapped = replace(new, y=new.y.map({"A": "B", "B": "A"}))
+    assert "against their direction" in " ".join(
+        panel.calibrate(swapped.take(range(2 * each))).cautions
+    )
+    assert not panel.calibrate(new.take(range(2 * each))).cautions
+    said = [" ".join(genesel.validate(panel, data).cautions) for data in (swapped, new)]
+    assert "reversed" in said[0] and "reversed" not in said[1]
+
+
+def test_a_calibrated_panel_is_at_home_on_a_noisier_platform(panel):
+    data, rng = cohort(n=306, seed=2, shift=1), np.random.default_rng(0)
+    card = replace(data, X=data.X + 0.5 * rng.standard_t(3, data.X.shape))
+    calls = panel.calibrate(card.take(range(6))).predict(card.take(range(6, 306)), True)
+    assert (calls["platform"] == "another platform").mean() < 0.05
