@@ -13,6 +13,7 @@ import pandas as pd
 
 from .errors import GeneselError, check_choice, listing, option
 from .outcomes import Classes, Outcome, Survival, Value
+from .outcomes.survival import DAYS_IN
 
 SCALES = ("counts", "tpm", "linear", "log", "ct", "ratio")
 _OUTCOMES = {"y": "labels", "time": "times", "event": "events", "value": "values"}
@@ -111,7 +112,12 @@ class Dataset(Displayed):
     sources : mapping
         The SHA-256 of each input file, by file name.
     time, event : Series, array or None
-        In place of `y`: the time of follow-up, and whether it ended in the event.
+        In place of `y`: the time of follow-up, and whether it ended in the event. Timedeltas
+        become days.
+    time_unit : {"days", "weeks", "months", "years", ""}
+        The unit of `time`, if it is known.
+    event_name : str, default "event"
+        What one event is called in a report, such as "death".
     value : Series, array or None
         In place of `y`: a number to predict.
     covariates : DataFrame or None
@@ -141,6 +147,8 @@ class Dataset(Displayed):
     _: KW_ONLY
     time: pd.Series | None = None
     event: pd.Series | None = None
+    time_unit: str = ""
+    event_name: str = "event"
     value: pd.Series | None = None
     covariates: pd.DataFrame | None = None
     cohorts: pd.Series | None = None
@@ -151,6 +159,10 @@ class Dataset(Displayed):
 
     def __post_init__(self) -> None:
         checked = {"X": (X := _checked_matrix(self.X))}
+        if self.time_unit:
+            check_choice("time_unit", self.time_unit, DAYS_IN)
+        if self.time is not None and np.ndim(self.time) == 1:
+            vars(self).update(_counted_time(self.time, self.time_unit))
         for name, what in _COLUMNS.items():
             if (values := getattr(self, name)) is not None:
                 checked[name] = _checked_column(align(values, self.X, what), X.index, what)
@@ -184,7 +196,12 @@ class Dataset(Displayed):
     def outcome(self) -> Outcome:
         """What is to be predicted: `Survival`, `Value` or, failing those, `Classes`."""
         if self.time is not None and self.event is not None:
-            return Survival.of(self.time.to_numpy(), self.event.to_numpy(), self.blocks)
+            known = {
+                "unit": self.time_unit,
+                "event_name": self.event_name,
+                "patients": self.patients,
+            }
+            return Survival.of(self.time.to_numpy(), self.event.to_numpy(), self.blocks, **known)
         if self.value is not None:
             return Value(self.value.to_numpy(), self.blocks)
         return Classes.of(self.labels.to_numpy(), self.blocks)
@@ -234,6 +251,15 @@ class Dataset(Displayed):
         parts = self._present([*_COLUMNS, *_TABLES])
         return self._with(X=X, **{name: part.iloc[places] for name, part in parts.items()})
 
+    def in_unit(self, unit: str) -> "Dataset":
+        """The same data with times in this unit. Times of an unknown unit are taken to be in it."""
+        if self.time is None or not unit:
+            return self
+        check_choice("time_unit", unit, DAYS_IN)
+        factor = DAYS_IN[self.time_unit or unit] / DAYS_IN[unit]
+        time = self.time if factor == 1 else (self.time * factor).round(9).rename(unit)
+        return self._with(time=time, time_unit=unit)
+
     def shuffled(self, seed: int = 0, within: np.ndarray | None = None) -> "Dataset":
         """The same data with the outcome dealt again, so that there is nothing to find.
 
@@ -270,6 +296,7 @@ class Dataset(Displayed):
             facts["outcome"] = self.outcome.describe()
         for name, part in self._present(["groups", "batches", "cohorts"]).items():
             facts["patients" if name == "groups" else name] = str(part.nunique())
+        facts["time in"] = self.time_unit if self.time is not None else ""
         if self.covariates is not None:
             facts["covariates"] = ", ".join(map(str, self.covariates))
         facts |= {"scale": self.scale or "", "platform": self.platform, "source": self.citation}
@@ -281,6 +308,17 @@ def _with_index(table: pd.DataFrame, index: pd.Index, name: str, unit: str) -> p
     if len(table) != len(index):
         raise GeneselError(f"X has {len(index):,} {unit}, but {name} has {len(table):,} rows.")
     return table.set_axis(index)
+
+
+def _counted_time(time: Any, unit: str) -> dict[str, Any]:
+    """Timedeltas as numbers with a unit, as pandas would count them, and dates, in nanoseconds."""
+    kind = pd.api.types.infer_dtype(time)
+    if kind.startswith("date"):
+        raise GeneselError("The times are dates. Subtract each patient's start date from them.")
+    if not kind.startswith("timedelta"):
+        return {}
+    unit = unit or "days"
+    return {"time": pd.to_timedelta(time) / pd.Timedelta(days=DAYS_IN[unit]), "time_unit": unit}
 
 
 def _checked_outcome(parts: dict[str, pd.Series]) -> dict[str, pd.Series]:

@@ -143,3 +143,10 @@ def test_predict_writes_a_row_per_sample(tmp_path, capsys):
     calls = read_csv(tmp_path / "calls.csv")
     assert calls["sample"].tolist() == data.X.index[-4:].tolist()
     assert calls["predicted"].tolist() == panel.predict(data)["predicted"].tolist()[-4:]
+
+
+def test_a_path_is_printed_in_whatever_letters_the_terminal_has(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    command = [sys.executable, "-m", "genesel", "init", tmp_path / "données"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "donn\\xe9es" in done.stdout

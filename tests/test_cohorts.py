@@ -156,3 +156,21 @@ def test_open_study_gives_each_file_its_own_options(platforms, tmp_path):
         open_study(files, samples=[*sheets, sheets[0]])
     with pytest.raises(GeneselError, match="Did you mean 'label'"):
         open_study({"array": files[0], "card": card | {"lable": "x"}})
+
+
+def test_cohorts_are_brought_to_the_first_unit_of_time():
+    months = replace(timed(1, 1), time_unit="months", event_name="death")
+    pooled = combine([months, replace(timed(2, 365.25), time_unit="days", event_name="death")])
+    assert (pooled.time_unit, pooled.time.iloc[-1]) == ("months", 29 * 12)
+    assert pooled.outcome.describe() == "30 deaths among 60 patients"
+
+
+def test_a_covariate_that_one_cohorts_sheet_lacks_is_left_out():
+    facts = pd.DataFrame({"age": np.arange(30), "grade": 2, "size": 1}, cohort(1).X.index)
+    sheets = [facts, facts[["age"]].assign(size=np.nan)]
+    cohorts = [cohort(seed, sample_info=sheet) for seed, sheet in enumerate(sheets)]
+    pooled = open_study(cohorts, covariates="age,grade,size")
+    assert list(pooled.covariates) == ["age"]
+    assert "'grade' was left out" in pooled.notes[1] and "'size' was left out" in pooled.notes[2]
+    with pytest.raises(GeneselError, match="no column 'grde'"):
+        open_study(cohorts, covariates=["age", "grde"])

@@ -2,6 +2,7 @@
 
 import argparse
 import errno
+import io
 import os
 import re
 import sys
@@ -22,6 +23,8 @@ _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and give its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # print in whatever letters the terminal has
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = _parser()
     options = vars(parser.parse_args(arguments))
     call = options.pop("call", parser.print_help)
@@ -147,9 +150,8 @@ def _say_found(report: Path) -> None:
 
 
 def _say(text: object) -> None:
-    """Print users' names as text, in whatever letters the terminal has."""
-    encoding = sys.stdout.encoding or "utf-8"
-    print(_UNPRINTABLE.sub(" ", str(text)).encode(encoding, "backslashreplace").decode(encoding))
+    """Print users' names as text, so that none can steer the terminal."""
+    print(_UNPRINTABLE.sub(" ", str(text)))
 
 
 def _run(dataset: Sequence[str] = (), out: str | None = None, **parameters: Any) -> None:

@@ -11,7 +11,7 @@ from ..errors import GeneselError, counted
 from .options import add_options
 
 _MATRIX = ("scale", "orientation", "decimal", "header", "layer", "cells")
-_OUTCOME = ("label", "classes", "time", "event", "value")
+_OUTCOME = ("label", "classes", "time", "event", "time_unit", "value")
 _PREDICTIONS = (b"sample,predicted,", b"sample,risk,")  # how a file of them starts
 
 

@@ -14,6 +14,9 @@ from ..dataset import Dataset, source_id
 from ..errors import GeneselError, check_choice, counted, in_words, listing, option
 from ..genes.identifiers import best_names, resolve, sure_genes
 from ..io import blaming, read
+from ..io.design import named
+from ..io.labels import AbsentColumn
+from ..io.names import bare
 from ..preprocessing import Preprocessor, levels_lost, scale_of, to_log
 from ..preprocessing.references import BROAD_PROFILE, find_housekeepers
 from ..preprocessing.scale import SCALE_WORDS
@@ -38,7 +41,7 @@ def open_study(dataset: Any, **reading: Any) -> Dataset:
     sources = dict(dataset) if isinstance(dataset, Mapping) else _named(dataset)
     if not sources:
         raise GeneselError("Name a dataset or a file to read.")
-    cohorts = {}
+    cohorts, absent = {}, list[AbsentColumn]()
     for position, (name, source) in enumerate(sources.items()):
         own = {key: _share(key, value, position, len(sources)) for key, value in reading.items()}
         own |= source if isinstance(source, Mapping) else {"dataset": source}
@@ -49,8 +52,24 @@ def open_study(dataset: Any, **reading: Any) -> Dataset:
         if len(sources) == 1:
             return open_dataset(**own)
         with blaming(f"Cohort {name!r}"):
-            cohorts[name] = open_dataset(**own)
+            cohorts[name] = _open_cohort(own, absent)
+    for error in absent:  # a covariate that no cohort has is misspelt
+        if sum(bare(other.column) == bare(error.column) for other in absent) == len(cohorts):
+            raise error
     return combine(cohorts)
+
+
+def _open_cohort(options: dict[str, Any], absent: list[AbsentColumn]) -> Dataset:
+    """A cohort without the covariates that it lacks, which are added to `absent`."""
+    try:
+        return open_dataset(**options)
+    except AbsentColumn as error:
+        asked = named(options, "covariates") if options.get("covariates") is not None else []
+        others = [name for name in asked if bare(name) != bare(error.column)]
+        if len(others) == len(asked):
+            raise
+        absent.append(error)
+    return _open_cohort(options | {"covariates": others}, absent)
 
 
 def _named(sources: Sequence[Any]) -> dict[str, Any]:
@@ -101,6 +120,9 @@ def combine(cohorts: Mapping[str, Dataset] | Sequence[Dataset]) -> Dataset:
     {'duke': 'log', 'unc': 'ratio'}
     """
     parts = _checked(cohorts)
+    units = _distinct(data.time_unit for data in parts.values())
+    parts = {k: data.in_unit(units[0]) if data.time_unit else data for k, data in parts.items()}
+    event_names = {data.event_name for data in parts.values()}
     outcome, (covariates, notes) = _outcome(parts), _covariates(parts)
     identities = {name: resolve(data) for name, data in parts.items()}
     keys, genes = _shared_genes(identities)
@@ -139,6 +161,8 @@ def combine(cohorts: Mapping[str, Dataset] | Sequence[Dataset]) -> Dataset:
             [name for name in parts for _ in parts[name].X.index], ids, name="cohort"
         ),
         cohort_scales=scales,
+        time_unit="".join(units[:1]),
+        event_name=event_names.pop() if len(event_names) == 1 else "event",
         left_out=_merged({name: data.left_out for name, data in parts.items()}),
         reading={"cohorts": {name: dict(data.reading) for name, data in parts.items()}},
         **{field: values.set_axis(ids) for field, values in outcome.items()},
@@ -146,8 +170,8 @@ def combine(cohorts: Mapping[str, Dataset] | Sequence[Dataset]) -> Dataset:
 
 
 def _checked(cohorts: Any) -> dict[str, Dataset]:
-    named = _named(cohorts) if isinstance(cohorts, list | tuple) else cohorts
-    if not isinstance(named, Mapping) or len(parts := {str(k): v for k, v in named.items()}) < 2:
+    given = _named(cohorts) if isinstance(cohorts, list | tuple) else cohorts
+    if not isinstance(given, Mapping) or len(parts := {str(k): v for k, v in given.items()}) < 2:
         raise GeneselError("combine takes two or more Datasets by name: {'first': a, 'second': b}.")
     for name, data in parts.items():
         if not isinstance(data, Dataset):
@@ -281,23 +305,24 @@ def _outcome(parts: dict[str, Dataset]) -> dict[str, pd.Series]:
     columns = {f: {name: getattr(data, f) for name, data in parts.items()} for f in fields}
     if field == "y":
         columns["y"] = classes = _spelt_alike(columns["y"])
-        most, named = max(map(pd.Series.nunique, classes.values())), pd.concat(classes.values())
-        if most == 1 < named.nunique():
+        most, every = max(map(pd.Series.nunique, classes.values())), pd.concat(classes.values())
+        if most == 1 < every.nunique():
             raise GeneselError(
                 f"No cohort has two classes: {_levels_by_cohort(classes)}. A difference between "
                 "the classes could not be told from one between the laboratories."
             )
-        if most < named.nunique():
+        if most < every.nunique():
             raise GeneselError(
                 f"The cohorts name their classes differently: {_levels_by_cohort(classes)}. "
                 f"Rename them alike, or keep those that they share with {option('classes')}."
             )
-    if field == "time":
+    if field == "time" and not all(data.time_unit for data in parts.values()):
         longest = pd.Series({name: times.max() for name, times in columns["time"].items()})
         if longest.max() > 9 * longest.min():  # months are 12 to a year, and days 30 to a month
             raise GeneselError(
                 f"Follow-up reaches {longest.max():g} in {longest.idxmax()} but {longest.min():g} "
-                f"in {longest.idxmin()}. Give the times of all cohorts in the same unit."
+                f"in {longest.idxmin()}. Give the times of all cohorts in the same unit, or "
+                f"name each cohort's with {option('time_unit')}."
             )
     return {field: _stacked(each) for field, each in columns.items()}
 

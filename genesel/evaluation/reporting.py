@@ -59,9 +59,10 @@ Titled = dict[str, pd.Series]
 def _characteristics(data: Dataset, complete: bool) -> Iterator[tuple[Titled, Titled]]:
     """For the outcome and each covariate: its numbers, and a mask for each of its levels."""
     if data.time is not None and data.event is not None:
-        times = {"Time to the event or censoring": data.time}
-        times["Follow-up without an event"] = data.time.mask(data.event)
-        yield times, {"Events": data.event}
+        unit = f" ({data.time_unit})" * bool(data.time_unit)
+        times = {f"Time to the event or censoring{unit}": data.time}
+        times[f"Follow-up without an event{unit}"] = data.time.mask(data.event)
+        yield times, {f"{data.event_name.capitalize()}s": data.event}
     elif data.value is not None:
         yield {f"Outcome: {data.value.name or 'value'}": data.value}, {}
     elif data.y is not None and data.cohorts is not None:

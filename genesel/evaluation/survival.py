@@ -2,6 +2,7 @@
 
 These take a table with a row for each patient: `time`, `event`, and as each needs `risk`,
 `risk_group` and `survival_at_<horizon>`. Patients are compared within any `block` and `fold`.
+The unit of time is `attrs["unit"]`, which is handed on to the tables that are drawn.
 """
 
 import warnings
@@ -39,7 +40,13 @@ def risk_table(
     survival = outcome.survival(given, horizon)
     table = _table(Run(outcome, result.folds[0], given, [])).set_axis(result.data.X.index)
     table[f"{_SURVIVAL}{horizon:g}"] = survival
+    table.attrs["unit"] = outcome.unit
     return table[~pd.Index(result.resampling.patients).duplicated()].rename_axis("sample")
+
+
+def _in_unit_of(table: pd.DataFrame, made: pd.DataFrame) -> pd.DataFrame:
+    made.attrs["unit"] = table.attrs.get("unit", "")
+    return made
 
 
 def _survival(outcome: Outcome) -> Survival:
@@ -70,9 +77,8 @@ def kaplan_meier(table: pd.DataFrame, by: str = "risk_group", coarse: bool = Fal
     outcome, (names, codes) = _outcome(table), _groups(table, by)
     groups = [outcome.take(codes == code) for code in range(len(names))]
     curves = [_coarse(own, outcome.horizon) if coarse else _curve(own.y) for own in groups]
-    return (
-        pd.concat(curves, keys=names, names=["group", None]).reset_index(0).reset_index(drop=True)
-    )
+    stacked = pd.concat(curves, keys=names, names=["group", None])
+    return _in_unit_of(table, stacked.reset_index(0).reset_index(drop=True))
 
 
 def _coarse(group: Survival, horizon: float) -> pd.DataFrame:
@@ -205,7 +211,7 @@ def at_horizon(table: pd.DataFrame, horizon: float | None = None) -> pd.DataFram
             rows[name] = mean, max(mean - margin, 0), min(mean + margin, 1)
         rows["predicted"] = chance.mean(), np.nan, np.nan
     scores = pd.DataFrame.from_dict(rows, "index", columns=["estimate", "low", "high"])
-    return scores.assign(horizon=horizon).rename_axis("measure")
+    return _in_unit_of(table, scores.assign(horizon=horizon).rename_axis("measure"))
 
 
 def _auc(table: pd.DataFrame, happened: np.ndarray, weights: np.ndarray) -> tuple[Any, Any, Any]:
@@ -250,7 +256,7 @@ def horizon_calibration(table: pd.DataFrame, horizon: float | None = None) -> pd
             observed[1:] = wilson_interval(observed[0], known)
         rows.append((horizon, len(own), chance[codes == code].mean(), *observed))
     columns = ["horizon", "patients", "predicted", "observed", "low", "high"]
-    return pd.DataFrame(rows, columns=columns)
+    return _in_unit_of(table, pd.DataFrame(rows, columns=columns))
 
 
 def _quantile(table: pd.DataFrame) -> float:

@@ -50,6 +50,9 @@ class Grid:
             if _COMMENT.match(line) and grid.lines:
                 is_full = line.count("\t") >= grid.lines[-1][1].count("\t")
                 is_data = is_full and bool(re.match(r" *#[^\s#][^\t]*\t\s*\S", line))
+                # Under its titles, SDS heads the numbers of its wells "#".
+                cells, before = cells_of(line), trimmed(cells_of(grid.lines[-1][1]))
+                is_data |= cells[0] == "#" and len(trimmed(cells)) > max(len(before), 3)
             elif _COMMENT.match(line):
                 is_data = not grid.comment and bool(re.match(r" *#\d", line))
                 grid.comment = [] if is_data else cells_of(line.lstrip("# "))

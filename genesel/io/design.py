@@ -1,5 +1,6 @@
 """The user's choice of outcome, patients, batches and covariates, applied to a table of samples."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,8 +8,9 @@ import pandas as pd
 
 from ..dataset import label_candidates, label_choices
 from ..errors import GeneselError, listing, option
-from . import labels, outcomes
-from .names import bare, folded
+from . import events, follow_up, labels
+from .names import bare, folded, is_normal
+from .numbers import as_numbers, numbers, present
 from .table import Hints, Table, with_gaps
 from .tidy import set_aside_copies
 
@@ -17,6 +19,9 @@ FIELDS = {"label": "y", "group": "groups", "batch": "batches"} | {
     name: name for name in ("time", "event", "value", "covariates", "cohorts")
 }
 _SEVERAL = ("time", "covariates")
+_TISSUE = re.compile(r".*(sample|tissue|specimen)type|(characteristics)?tissue|sourcename")
+_NORMAL = r"(?i)\bnormal\b(?!.like)|non.?tumou?r"
+_BOUND = r"^[<>≤≥]=? ?|(?<=\d)(\+| or older)$"  # registries cap ages, which could identify
 
 
 def settle_options(asked: dict[str, Any], samples: Any) -> Any:
@@ -46,16 +51,20 @@ def settle_options(asked: dict[str, Any], samples: Any) -> Any:
     return pd.concat(given, axis=1, sort=False).rename_axis("sample") if given else samples
 
 
-def named(asked: dict[str, Any], name: str, present: Iterable[str] = ()) -> list[str]:
-    """What an option names. Commas and `=` divide it, unless a column is called just that."""
+def named(asked: dict[str, Any], name: str, columns: Iterable[str] = ()) -> list[str]:
+    """What an option names. Commas and `=` divide it, unless a column is called just that.
+
+    An event's heading ends at one of its `=`. Until the columns are known, it may be any.
+    """
     given = asked.get(name, [])
     if not isinstance(given, str):
         return given
-    if folded(given) in map(folded, present):
-        return [given]
-    if name == "event":
-        return [given.partition("=")[0]]
-    return [part.strip() for part in given.split(",")] if name in _SEVERAL else [given]
+    ends = [at for at, mark in enumerate(given) if mark == "=" and name == "event"]
+    headings = [given, *(given[:end] for end in reversed(ends))]
+    found = [heading for heading in headings if folded(heading) in map(folded, columns)]
+    if name in _SEVERAL and not found:
+        return [part.strip() for part in given.split(",")]
+    return found[:1] or (headings[-1:] if list(columns) else headings)
 
 
 def apply_design(table: Table, hints: Hints, has_outcome: bool, has_sheet: bool) -> dict[str, Any]:
@@ -79,7 +88,7 @@ def apply_design(table: Table, hints: Hints, has_outcome: bool, has_sheet: bool)
     for name in ("label", "group", "batch", "covariates"):
         for column in columns.get(name, []) if name != "label" or name in hints.asked else ():
             labels.unify(table, column, are_classes=name in ("label", "covariates"))
-    parts = _outcome(table, columns, asked, hints.decimal)
+    parts, facts = _outcome(table, columns, asked, hints)
     for values in parts.values():
         if values.isna().all():
             raise GeneselError(f"The column {values.name!r} is empty for every sample.")
@@ -92,30 +101,62 @@ def apply_design(table: Table, hints: Hints, has_outcome: bool, has_sheet: bool)
     for name in columns.keys() & {"label", "group", "batch", "cohorts"}:
         parts[FIELDS[name]] = with_gaps(text[columns[name][0]])
     if "covariates" in columns:
-        known = {c: outcomes.covariate(text[c], hints.decimal) for c in columns["covariates"]}
+        known = {name: _covariate(table, name, hints.decimal) for name in columns["covariates"]}
         parts["covariates"] = pd.DataFrame(known)
-    return parts
+    return parts | facts
 
 
-def _outcome(table: Table, columns: dict, asked: dict, decimal: str | None) -> dict[str, pd.Series]:
-    text = table.rows
+def _outcome(table: Table, columns: dict, asked: dict, hints: Hints) -> tuple[dict, dict]:
+    """The outcome's columns, and for survival the names of its event and its unit."""
     if "value" in columns:
-        return {"value": outcomes.numbers(text[columns["value"][0]], decimal)}
+        return {"value": numbers(table.rows[columns["value"][0]], hints.decimal)}, {}
     if "time" not in columns:
-        return {"y": with_gaps(text[columns["label"][0]])} if "label" in columns else {}
-    cells, given = text[columns["event"][0]], asked["event"]
-    has_code = named(asked, "event", text) != [given]
-    event = outcomes.events(cells, given.partition("=")[2] if has_code else None)
-    names = outcomes.time_columns(columns["time"], cells, list(text))
+        return {"y": with_gaps(table.rows[columns["label"][0]])} if "label" in columns else {}, {}
+    if "time" in hints.asked:
+        _leave_out_normals(table, columns.get("covariates", []))
+    text = table.rows
+    cells, heading = text[columns["event"][0]], named(asked, "event", text)[0]
+    event = events.events(cells, asked["event"][len(heading) + 1 :])
+    kind = events.event_name(cells[event == 1])
+    names = follow_up.time_columns(columns["time"], list(text), kind == "death")
+    time, unit = follow_up.follow_up(text[names], event, hints.decimal)
     if len(names) > 1:
-        table.notes.append(f"Follow-up is taken from both {names[0]!r} and {names[1]!r}.")
+        table.notes.append(f"Follow-up is taken from {listing(names)}.")
     table.notes.append(f"The event is {listing(cells[event == 1].unique())} in {cells.name!r}.")
-    return {"event": event, "time": outcomes.times(text[names], event, decimal)}
+    table.drop_rows(time < 0, "Samples left out for a negative time", "a negative time")
+    facts = {"time_unit": unit, "event_name": kind} if "time" in hints.asked else {}
+    return {"event": event, "time": time}, facts
+
+
+def _leave_out_normals(table: Table, covariates: list[str]) -> None:
+    """Normal tissue shares its patient's outcome. It is studied only if there is nothing else."""
+    normal = table.rows.index.map(is_normal).to_numpy(dtype=bool)
+    for name in [name for name in table.rows if _TISSUE.fullmatch(bare(name))]:
+        if name in covariates:
+            return
+        normal = normal | table.rows[name].str.contains(_NORMAL).to_numpy(dtype=bool)
+    if not normal.all():
+        table.drop_rows(normal, "Normal samples left out of a study of survival", "a normal sample")
+
+
+def _covariate(table: Table, name: str, decimal: str | None) -> pd.Series:
+    """Numbers or categories, with NaN for gaps."""
+    cells = table.rows[name]
+    known = cells[cells.str.lower().eq("none") | cells.index.isin(present(cells).index)]
+    if known.empty:
+        raise labels.AbsentColumn(f"The covariate {name!r} is empty for every sample.", name)
+    values = as_numbers(cells, decimal)
+    # Ages with a word among them are not fifty categories, but "<50" and ">=50" are two.
+    if values.count() < len(known) and values.nunique() <= 10:
+        return known.astype(str).reindex(cells.index)
+    bounds = cells.str.replace(_BOUND, "", regex=True)
+    table.note(f"Values of {name!r} taken at their bound", cells[cells != bounds].unique())
+    return numbers(bounds, decimal)
 
 
 def _classes(table: Table, label: str, asked: dict[str, Any]) -> None:
     if "label" in asked and not asked.get("classes"):
-        outcomes.refuse_event_as_class(table.rows, label)
+        events.refuse_event_as_class(table.rows, label)
     doubtful = sorted({cell for cell in table.rows[label] if bare(cell) in ("na", "nan")})
     advice = f"If it means unknown, empty those cells, or name the others with {option('classes')}."
     table.note("Taken as a class", doubtful, advice)

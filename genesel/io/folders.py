@@ -1,13 +1,15 @@
-"""A file or a folder for each sample, joined into one table."""
+"""A file or a folder for each sample, or a file for each qPCR plate, joined into one table."""
 
 import hashlib
 import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from ..errors import GeneselError, counted, listing
 from ..storage import sha256
+from . import excel, qpcr
 from .cells import Grid
 from .delimited import read_delimited
 from .files import MAX_SMALL_BYTES, blaming, check_size, read_text, suffix
@@ -17,42 +19,42 @@ from .names import GENE_IDS, SYMBOLS, bare
 from .numbers import is_number_like
 from .table import GENES_IN_ROWS, Hints, Table, margin
 
-_OTHER = {".json", ".log", ".sam", ".bai", ".summary", ".html", ".pdf", ".xlsx", ".bin"}
+_OTHER = {".json", ".log", ".sam", ".bai", ".summary", ".html", ".pdf", ".bin"}
 _OTHER.update(*NOT_READ)
 
 
 def read_folder(folder: Path, hints: Hints) -> tuple[Table, dict[str, str]]:
-    """The samples nearest the top of a folder, and one hash of their files that names no sample."""
-    for depth in range(3):
-        paths = [p for p in sorted(folder.glob("[!.]*/" * depth + "[!.]*")) if p.is_file()]
-        if found := _sample_files(folder, paths, hints):
-            break
-    else:
-        raise GeneselError(
-            "The folder has no count files of HTSeq, featureCounts, STAR, GDC, Salmon, kallisto, "
-            "RSEM or NanoString. To read one table, give the path of its file."
-        )
+    """The samples in a folder, and one hash of their files that names no sample."""
+    paths = [p for depth in range(3) for p in sorted(folder.glob("[!.]*/" * depth + "[!.]*"))]
+    paths = [path for path in paths if path.is_file() and not path.name.startswith("~$")]
+    program, found = _sample_files(folder, paths, hints)
     files, tables = list(found), list(found.values())
+    places = [path.relative_to(folder).parts for path in files]
     namings = [
         [sample_name(path) for path in files],
-        *([path.relative_to(folder).parts[at] for path in files] for at in range(depth)),
-        [table.columns["own"].iloc[0] for table in tables],
+        *([parts[:-1][at:][0] if parts[at + 1 :] else "" for parts in places] for at in (0, 1)),
+        [table.columns.index.name for table in tables],
     ]
-    samples = max(namings, key=lambda ids: (len(set(ids) - {""}), sum(map(hints.is_listed, ids))))
-    choose_strand(tables)
-    table = tables[0]
-    table.values = np.array([_aligned(found, path, files[0]) for path in files]).T
-    table.columns, table.orientation, table.only_genes = margin(samples), GENES_IN_ROWS, True
-    others = sorted({path.name for path in paths if path not in found})
-    table.note("Files left out as they are not the samples' counts", others)
-    digests = "".join(f"{n}\t{sha256(path)}\n" for n, path in zip(samples, files, strict=True))
+    names = max(namings, key=lambda ids: (len(set(ids) - {""}), sum(map(hints.is_listed, ids))))
+    if program == "qPCR":
+        for name, plate in zip(names, tables, strict=True):
+            plate.rows = plate.rows.assign(file=name)
+        table = qpcr.join_plates(tables)
+    else:
+        choose_strand(tables)
+        table = tables[0]
+        table.values = np.array([_aligned(found, path, files[0]) for path in files]).T
+        table.columns, table.orientation, table.only_genes = margin(names), GENES_IN_ROWS, True
+    others = (path.relative_to(folder).as_posix() for path in paths if path not in found)
+    table.note("Files left out as they are not the samples' values", others)
+    digests = "".join(f"{n}\t{sha256(path)}\n" for n, path in zip(names, files, strict=True))
     return table, {counted(len(files), "file"): hashlib.sha256(digests.encode()).hexdigest()}
 
 
-def _sample_files(folder: Path, paths: list[Path], hints: Hints) -> dict[Path, Table]:
-    """The tables of the best layout among the files. A damaged file of their kind is an error."""
-    by_rank: dict[tuple[bool, int], dict[Path, Table]] = {}
-    faults, genes, size = {}, None, 0
+def _sample_files(folder: Path, paths: list[Path], hints: Hints) -> tuple[str, dict[Path, Table]]:
+    """The best layout nearest the top, and its tables. A damaged file beside those is an error."""
+    kinds: dict[tuple[bool, str], dict[Path, Table]] = {}
+    faults, genes, size = {}, pd.DataFrame(), 0
     for path in (path for path in paths if suffix(path) not in _OTHER):
         try:
             with blaming(path.relative_to(folder)):
@@ -61,26 +63,40 @@ def _sample_files(folder: Path, paths: list[Path], hints: Hints) -> dict[Path, T
             faults[path] = error
             continue
         if found:
-            rank, table = found
+            program, table = found
             # One copy of the genes serves all the files, or they would outweigh the values.
-            is_same = genes is not None and genes.index.equals(table.rows.index)
-            genes = table.rows = genes if is_same else table.rows
+            genes = table.rows = genes if genes.equals(table.rows) else table.rows
             # Salmon writes genes beside transcripts in the same layout.
-            by_rank.setdefault((".genes." not in path.name, rank), {})[path] = table
+            kinds.setdefault((".genes." not in path.name, program), {})[path] = table
             check_size(size := size + len(table.values))
-    best = by_rank[min(by_rank)] if by_rank else {}
-    kinds = {suffix(path) for path in best}
+    ranks = {k: (len(next(iter(kinds[k])).parts), k[0], list(LAYOUTS).index(k[1])) for k in kinds}
+    best = min(ranks, key=ranks.__getitem__, default=None)
+    beside = {(len(path.parts), suffix(path)) for path in (kinds[best] if best else ())}
     for path, fault in faults.items():
-        is_telling = re.search("different measures|PlexSet", str(fault))
-        if suffix(path) in kinds or (is_telling and not best):
+        is_telling = re.search("different measures|PlexSet|well", str(fault))
+        if (len(path.parts), suffix(path)) in beside or (is_telling and not best):
             raise fault
-    return best
+    if not best:
+        raise GeneselError(
+            "The folder has no qPCR plates, and no count files of HTSeq, featureCounts, STAR, GDC, "
+            "Salmon, kallisto, RSEM or NanoString. To read one table, give the path of its file."
+        )
+    # Further down, a file that has the name of a sample at the top is a copy.
+    top = ranks[best][0]
+    taken = {sample_name(path) for path in kinds[best] if len(path.parts) == top}
+    kept = (
+        path for path in kinds[best] if len(path.parts) == top or sample_name(path) not in taken
+    )
+    return best[1], {path: kinds[best][path] for path in kept}
 
 
-def _read_sample(path: Path, hints: Hints) -> tuple[int, Table] | None:
-    """The rank of a file's layout and its table, or None if it is not one sample's values."""
-    lines = read_text(path, MAX_SMALL_BYTES).split("\n")
-    grid = Grid.of_lines(lines)
+def _read_sample(path: Path, hints: Hints) -> tuple[str, Table] | None:
+    """A file's layout and its table, or None if it is neither one sample's values nor a plate."""
+    is_book = suffix(path) in excel.SUFFIXES
+    lines = [] if is_book else read_text(path, MAX_SMALL_BYTES).split("\n")
+    grid = excel.matrix_worksheet(path, None) if is_book else Grid.of_lines(lines)
+    if (wells := qpcr.list_wells(grid)) or is_book:
+        return ("qPCR", wells) if wells else None
     first = grid.rows[0]
     if found := find_layout(grid):
         program, table = found[0], read_layout(grid, *found, hints)
@@ -94,8 +110,8 @@ def _read_sample(path: Path, hints: Hints) -> tuple[int, Table] | None:
         return None
     heading = "" if is_number_like(first[-1]) else first[-1]
     own = next((line[3:] for line in lines[:20] if line.startswith("ID,")), heading)
-    table.columns["own"] = own.strip()  # the name that the file itself gives the sample
-    return list(LAYOUTS).index(program), table
+    table.columns.index.name = own.strip()  # the name that the file itself gives the sample
+    return program, table
 
 
 def _aligned(tables: dict[Path, Table], path: Path, first: Path) -> np.ndarray:

@@ -54,9 +54,8 @@ def read_file(path: Path, worksheet: str | None, hints: Hints) -> Table:
 
 
 def read_grid(grid: Grid, hints: Hints) -> Table:
-    for at, row in enumerate(grid.rows):
-        if qpcr.well_columns(row):
-            return qpcr.read_wells(grid.below(at))
+    if wells := qpcr.list_wells(grid):
+        return qpcr.join_plates([wells])
     found = layouts.find_layout(grid)
     return layouts.read_layout(grid, *found, hints) if found else read_delimited(grid, hints)
 

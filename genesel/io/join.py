@@ -2,16 +2,28 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from itertools import product
 
 import pandas as pd
 
 from ..errors import GeneselError, listing
-from .names import ANY_IDS, NO_VALUE, SAMPLE_IDS, bare, file_stem, folded, tcga_fields
+from .names import (
+    ANY_IDS,
+    HEADINGS,
+    NO_VALUE,
+    SAMPLE_IDS,
+    barcode_fields,
+    barcode_type,
+    bare,
+    file_stem,
+    folded,
+    is_normal,
+)
 from .table import NUMBERED, Table, margin
 
 _ROW_NUMBERS = {"", "no", "nr", "row", "index", "x", "unnamed0"}
+_OF_PRIMARY_DISEASE = "diagnosisisprimarydisease"  # GDC has rows for a patient's other cancers too
 
 
 def _stem(name: str) -> str:
@@ -24,14 +36,9 @@ def _as_in_r(name: str) -> str:
     return folded(start + re.sub(r"[^\w.]", ".", name))
 
 
-def _accession(name: str) -> str:
-    found = re.match(r"(gsm|[sed]r[rx])\d+(?![a-z\d])", _stem(name.replace(" ", "_")))
-    return found[0] if found else ""
-
-
 # Forms of the matrix's id and the sheet's, from strict to loose. R's form is taken of one side
 # only, or "ER+" would meet "ER-".
-_FORMS: list[tuple[Callable[[str], str], Callable[[str], str]]] = [
+_FORMS: list[tuple[Callable[[str], Hashable], Callable[[str], Hashable]]] = [
     (str, str),
     (folded, folded),
     (folded, _as_in_r),
@@ -39,9 +46,13 @@ _FORMS: list[tuple[Callable[[str], str], Callable[[str], str]]] = [
     (_stem, _stem),
     (_stem, lambda name: _as_in_r(file_stem(name))),
     (lambda name: _as_in_r(file_stem(name)), _stem),
-    (_accession, folded),
-    (_stem, _accession),
+    (barcode_fields, barcode_fields),
 ]
+
+
+def _names_ids(heading: str) -> bool:
+    key = bare(heading)
+    return key in ANY_IDS or key in HEADINGS["donors"] or key.endswith(("id", "barcode"))
 
 
 def _id_columns(sheet: pd.DataFrame) -> Iterator[str]:
@@ -52,20 +63,21 @@ def _id_columns(sheet: pd.DataFrame) -> Iterator[str]:
         counts_rows = any(cells == [str(n + start) for n in range(len(cells))] for start in (0, 1))
         if not at:
             could_be = not (counts_rows and has_named_ids and key in _ROW_NUMBERS)
-        elif key.endswith("id") or not all(cell.isdigit() for cell in cells if cell):
-            could_be = 3 * distinct > len(cells)
+        elif not all(cell.isdigit() for cell in cells if cell):
+            could_be = 3 * distinct > len(cells) or _names_ids(name)
         else:
             could_be = distinct == len(cells) and not counts_rows and not key.startswith("age")
-        if could_be or key in ANY_IDS:
+        if could_be or key in ANY_IDS or key.endswith("id"):
             yield name
 
 
 def loose_ids(sheet: pd.DataFrame) -> set[str]:
     """Every id that the sheet might hold, in a form good enough to tell samples from genes."""
-    columns = [set(sheet[name]) for name in _id_columns(sheet)]
+    columns = {name: set(sheet[name]) for name in _id_columns(sheet)}
     # A column of classes would make a sample of any annotation that shares a class's name.
-    most = max(map(len, columns))
-    stems = {file_stem(cell) for column in columns if 2 * len(column) > most for cell in column}
+    most = max(map(len, columns.values()))
+    varied = (ids for name, ids in columns.items() if 2 * len(ids) > most or _names_ids(name))
+    stems = set(map(file_stem, set().union(*varied)))
     return {bare(form) for stem in stems if stem for form in (stem, _as_in_r(stem))} - {""}
 
 
@@ -84,32 +96,38 @@ def match(samples: list[str], cells: list[str]) -> dict[str, list[int]]:
             if ours[key] not in pairs and theirs[key] not in taken:
                 pairs[ours[key]] = theirs[key]
     taken = set(pairs.values())
-    return _by_barcode(samples, cells) | {
+    return _by_extension(samples, cells, barcode_fields) | {
         sample: [at for at in alike[folded(name)] if cells[at] == name or cells[at] not in taken]
         for sample, name in pairs.items()
     }
 
 
-def _by_barcode(samples: list[str], cells: list[str]) -> dict[str, list[int]]:
-    """TCGA barcodes meet where one continues the other. A patient's stands for their tumours."""
-    ours = {sample: fields for sample in samples if (fields := tcga_fields(sample))}
-    theirs = defaultdict(list)
-    for at, fields in enumerate(map(tcga_fields, cells if ours else ())):
-        theirs[fields[:3]].append((at, fields))
-    only_normals, found = all(map(_is_normal, ours.values())), defaultdict(list)
-    for sample, one in ours.items():
-        for at, other in theirs[one[:3]]:
-            is_alike = only_normals or _is_normal(one) == _is_normal(other)
-            if is_alike and one[: len(other)] == other[: len(one)]:
-                found[sample].append(at)
-    return dict(found)
+def _fields(name: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^-_.\s]+", file_stem(name).casefold()))
 
 
-def _is_normal(fields: tuple[str, ...]) -> bool:
-    return "".join(fields[3:4]) >= "10"
+def _by_extension(samples: list[str], cells: list[str], fields: Callable) -> dict[str, list[int]]:
+    """Ids meet where one continues the other by whole fields, as a sample's does its patient's.
+
+    The longest id that a sample continues is its own, or else all those that continue it.
+    """
+    whole, longer = defaultdict(list), defaultdict(list)
+    for at, other in enumerate(map(fields, cells)):
+        whole[other].append(at)
+        for end in range(1, len(other)):
+            longer[other[:end]].append(at)
+    found = {}
+    for sample, one in zip(samples, map(fields, samples), strict=True):
+        shorter = (whole[one[:end]] for end in range(len(one) - 1, 0, -1))
+        # Under a patient's barcode stands their tumour.
+        alike = [
+            at for at in longer[one] if is_normal(sample) or barcode_type(cells[at]) != "normal"
+        ]
+        found[sample] = next(filter(None, shorter), alike)
+    return {sample: rows for sample, rows in found.items() if rows}
 
 
-def _unique(names: Collection[str], form: Callable[[str], str]) -> dict[str, str]:
+def _unique(names: Collection[str], form: Callable[[str], Hashable]) -> dict[Hashable, str]:
     keys = [form(name) for name in names]
     counts = Counter(keys)
     return {key: name for key, name in zip(keys, names, strict=True) if key and counts[key] == 1}
@@ -142,10 +160,11 @@ def join(table: Table, sheet: pd.DataFrame, source: str, wanted: Collection[str]
             f"{source} has no header row: it starts with the sample {listing(headless)}. "
             "Add a first row that names its columns."
         )
-    patients = {fields for fields in map(tcga_fields, ids) if len(fields) == 3}
-    normals = {sample for sample in lacking if tcga_fields(sample)[:3] in patients}
+    normals = _normals({name: ids[found[0]] for name, found in rows.items()})
     note = f"Normal samples left out, as {source} describes patients' tumours"
     table.drop_rows((name in normals for name in samples), note, "a normal sample")
+    for marks in [list(sheet[name]) for name in sheet if bare(name).endswith(_OF_PRIMARY_DISEASE)]:
+        rows = {name: kept for name in rows if (kept := _primary(rows[name], marks))}
     note = f"Samples left out as they are not in {source}"
     table.drop_rows(~table.rows.index.isin(list(rows)), note, "not in the sample sheet")
     samples = list(table.rows.index)
@@ -153,7 +172,10 @@ def join(table: Table, sheet: pd.DataFrame, source: str, wanted: Collection[str]
     table.note("Sample ids matched despite their spelling", respelt)
     table.note(f"Samples with duplicate rows in {source}", (s for s in samples if rows[s][1:]))
     table.note(f"In {source} but not in the matrix", unused)
-    text = {}
+    text, patients = {}, [ids[rows[name][0]] for name in samples]
+    if len(set(patients)) < len(samples):  # samples that share a row must share a fold
+        text[column or "patient"] = patients
+        table.own.setdefault("group", column or "patient")
     for name, cells in sheet.to_dict("list").items():
         # A sample may be listed twice only if the rows agree on what matters.
         is_vital = folded(name) in wanted
@@ -174,8 +196,28 @@ def join(table: Table, sheet: pd.DataFrame, source: str, wanted: Collection[str]
     table.rows = margin(samples, [*text.items(), *own])
 
 
+def _normals(listed: dict[str, str]) -> set[str]:
+    """Of samples and their ids in the sheet, the normal ones that have a row meant for a tumour."""
+    added = {name: " ".join(_fields(name)[len(_fields(own)) :]) for name, own in listed.items()}
+    normals = {
+        s for s in listed if re.match(r"n\d*\b", added[s]) or is_normal(s) > is_normal(listed[s])
+    }
+    tumours = {listed[name] for name in listed.keys() - normals}
+    return {name for name in normals if listed[name] in tumours or (tumours and barcode_type(name))}
+
+
+def _primary(rows: list[int], marks: list[str]) -> list[int]:
+    """The rows marked true, or failing those the rows not marked false."""
+    marked = {at: marks[at].lower() for at in rows if marks[at].lower() != "false"}
+    return [at for at in marked if marked[at] == "true"] or list(marked)
+
+
 def _best_column(samples: list[str], sheet: pd.DataFrame) -> tuple[str, dict[str, list[int]]]:
     found = {name: match(samples, list(sheet[name])) for name in _id_columns(sheet)}
+    # Only as a last resort: where a sheet lists samples, one that it lacks is not its patient's.
+    if not any(found.values()):
+        for name in [name for name in found if _names_ids(name) or sheet[name].is_unique]:
+            found[name] = _by_extension(samples, list(sheet[name]), _fields)
     merit = {k: (len(rows), bare(k) in SAMPLE_IDS, bare(k) in ANY_IDS) for k, rows in found.items()}
     best = max(found, key=merit.__getitem__)
     rivals = [name for name in found if merit[name] == merit[best] and found[name] != found[best]]

@@ -8,13 +8,20 @@ import pandas as pd
 
 from ..dataset import label_choices
 from ..errors import GeneselError, check_choice, listing, option
-from .names import NO_VALUE, bare, file_stem, folded, plain, tcga_fields
+from .names import NO_VALUE, barcode_type, bare, file_stem, folded, plain
 from .table import Table
 
 _GENOTYPE = re.compile(r"(([a-z])/?\2)+", re.IGNORECASE)
 _LOOSE_END = re.compile(r"(?<=\w)\.$|(?<=\d)\.0$")
-_TCGA_TYPES = {"0": "tumour", "1": "normal", "2": "control"}
 _REPLICATE = re.compile(r"[\s_.,#-]*((?<![a-z])(rep(licate)?|r)[\s_.-]*)?\d+$", re.IGNORECASE)
+
+
+class AbsentColumn(GeneselError):
+    """The sheet lacks a `column`, or it is empty. Of several cohorts, one may lack a covariate."""
+
+    def __init__(self, message: str, column: str = "") -> None:
+        super().__init__(message)
+        self.column = column
 
 
 def prefixes(samples: pd.DataFrame) -> dict[str, list]:
@@ -22,7 +29,7 @@ def prefixes(samples: pd.DataFrame) -> dict[str, list]:
     found: dict[str, list] = {
         "name_prefix": [_REPLICATE.sub("", file_stem(name)) for name in samples.index],
         "title_prefix": [_REPLICATE.sub("", file_stem(name)) for name in samples.get("title", [])],
-        "barcode_type": [_TCGA_TYPES.get("".join(tcga_fields(s)[3:4])[:1]) for s in samples.index],
+        "barcode_type": list(map(barcode_type, samples.index)),
     }
     most = (len(samples) + 1) // 2
     return {k: cells for k, cells in found.items() if all(cells) and 1 < len(set(cells)) <= most}
@@ -37,7 +44,9 @@ def find_column(samples: pd.DataFrame, name: str, purpose: str) -> str:
             return found[0]
     columns = "" if samples.empty else f"The columns are {listing(samples, 30)}. "
     advice = label_choices(samples) if purpose == "label" or samples.empty else ""
-    raise GeneselError(f"There is no column {name!r} for {option(purpose)}. {columns}{advice}")
+    raise AbsentColumn(
+        f"There is no column {name!r} for {option(purpose)}. {columns}{advice}", name
+    )
 
 
 def unify(table: Table, column: str, *, are_classes: bool) -> None:
@@ -86,6 +95,7 @@ def choose_classes(table: Table, column: str, classes: Sequence[str] | str) -> N
     new: dict[str, str] = {}
     for term in (part for typed in terms for part in _split(typed, ",", is_valid)):
         name, members = _parse(term.strip(), is_class)
+        members = [m for m in members if m in cells or not (m and NO_VALUE.fullmatch(m))]
         for member in members:
             check_choice("class", present.get(_class_key(member), member), sorted(set(cells)))
         members = [m if m in cells else present[_class_key(m)] for m in members]

@@ -3,18 +3,18 @@
 import re
 import tomllib
 from collections import Counter
+from itertools import zip_longest
 
 import numpy as np
 
 from ..errors import GeneselError, listing
 from ..storage import shipped
 from .cells import Grid, cells_of, trimmed
-from .names import ANY_IDS, HEADINGS, TOTALS, bare, words_of
+from .names import ANY_IDS, HEADINGS, TOTALS, bare, folded, words_of
 from .numbers import is_number_like, read_rows
-from .table import Hints, Table, margin
+from .table import GENES_IN_ROWS, SAMPLES_IN_ROWS, Hints, Table, margin
 
 LAYOUTS = tomllib.loads((shipped("data") / "layouts.toml").read_text(encoding="utf-8"))
-_CONTROL = re.compile(r"positive|negative|ligation|spikein|binding|purification", re.IGNORECASE)
 _STRANDED = 0.8  # the share of reads on one strand, above which a library is stranded
 
 
@@ -29,13 +29,11 @@ def find_layout(grid: Grid) -> tuple[str, list[str], int] | None:
     for at, row in enumerate(map(trimmed, grid.rows)):
         if row[:1] == ["N_unmapped"] and len(row) == 4 and (not at or len(first) < 3):
             return "STAR", LAYOUTS["STAR"]["header"], at
-        is_words = len(row) > 1 and not all(map(is_number_like, row[-2:]))
+        is_words = len(row) > 1 and not any(map(is_number_like, row[1:3]))
         for program, layout in LAYOUTS.items() if is_words or at == 0 else ():
             marks = layout.get("marks", [])
             if marks and all(_column(row[:60], mark) is not None for mark in marks):
-                # nSolver's raw export names the samples in a row of its own, further up.
-                above = next((r for r in grid.rows[:at] if bare(r[0]) == "filename"), [])
-                return program, row + trimmed(above)[len(row) :], at + 1
+                return program, row, at + 1
     # HTSeq may put attributes between the ids and the counts. Its closing rows leave them blank.
     last = cells_of(grid.lines[-1][1])
     width = len(trimmed(grid.rows[-1]))
@@ -51,15 +49,17 @@ def find_layout(grid: Grid) -> tuple[str, list[str], int] | None:
 
 def read_layout(grid: Grid, program: str, names: list[str], start: int, hints: Hints) -> Table:
     """The table, with an empty name for a sample that only its file names."""
-    layout = LAYOUTS[program]
+    layout, names = LAYOUTS[program], _completed(names, grid.rows, start, hints)
     taken = layout.get("tpm" if hints.scale == "tpm" else "values", layout["values"])
-    found = {at: re.fullmatch(taken, name, re.IGNORECASE) for at, name in enumerate(names)}
-    samples = {at: "".join(filter(None, match.groups())) for at, match in found.items() if match}
+    found: dict = {at: re.fullmatch(taken, name, re.IGNORECASE) for at, name in enumerate(names)}
+    values = (at for at in found if found[at] and folded(names[at]) not in hints.wanted)
+    samples = {at: "".join(found[at].groups("")) for at in values}
     body, kind = grid.below(start), _column(names, *layout.get("classes", []))
     if kind is not None:  # rows without a class are about the samples
         body.lines = [line for line in body.lines if cells_of(line[1])[kind : kind + 1] != [""]]
     table = read_rows(body, names, found.keys() - samples, _column(names, *layout["ids"]), hints)
     table.scale = layout.get("scale", "counts") or None
+    table.orientation = SAMPLES_IN_ROWS if "samples" in layout else GENES_IN_ROWS
     if program == "HTSeq" and table.rows.index[-1][:2] != "__" and np.modf(table.values)[0].any():
         table.scale = None  # a list of one sample's values, from any source
     elif program != "STAR":
@@ -68,7 +68,7 @@ def read_layout(grid: Grid, program: str, names: list[str], start: int, hints: H
         table.rows.index.name, classes = "symbol", table.rows.get(names[kind], [])
         if any(re.fullmatch(r"Endogenous\ds", name) for name in classes):
             raise GeneselError("A PlexSet file holds eight samples. Export a table from nSolver.")
-        table.drop_rows(map(_CONTROL.match, classes), "Control probes set aside")
+        table.drop_rows((re.fullmatch(layout["aside"], c, re.I) for c in classes), layout["why"])
     elif re.match(r"ENS[A-Z]*T\d|[NX][MR]_\d", table.rows.index[0]):
         table.rows = table.rows.rename(lambda gene: gene.partition("|")[0])  # GENCODE packs more
         table.notes.append(
@@ -77,6 +77,20 @@ def read_layout(grid: Grid, program: str, names: list[str], start: int, hints: H
         )
     table.columns = margin(samples.values())
     return table
+
+
+def _completed(names: list[str], rows: list[list[str]], start: int, hints: Hints) -> list[str]:
+    """A header with the headings that it lacks.
+
+    NanoString's programs name the samples further up, by file and by id, and leave the header
+    empty there or put totals in it. R gives its row names no heading.
+    """
+    above = [trimmed(row) for row in rows[:start] if bare(row[0]) in ("filename", "sampleid")]
+    ids = max(above, key=lambda row: (len(set(row)), sum(map(hints.is_listed, row))), default=[])
+    pairs = zip_longest(names, ids, fillvalue="")
+    names = [own if own and not is_number_like(own) else other or own for own, other in pairs]
+    is_short = {len(trimmed(row)) for row in rows[start:][:5]} == {len(names) + 1}
+    return ["", *names] if is_short else names
 
 
 def choose_strand(tables: list[Table]) -> None:

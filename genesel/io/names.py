@@ -42,13 +42,19 @@ _SAMPLE = re.compile(
 _ENDINGS = re.compile(
     r"([._-]?(Aligned|ReadsPerGene)|\.sortedByCoord|[._](sorted|htseq|counts?|featureCounts?|quant)"
     r"|\.(bam|sam|cram|cel|gz|bz2|xz|txt|tsv|tab|csv|out|markdup|sf|rcc|genes|isoforms|results)"
-    r"|[._]abundance|\.rna_seq\.augmented_star_gene)++$",
+    r"|[._]abundance|\.rna_seq\.augmented_star_gene|(\.mirbase\d+)?\.mirnas?\.quantification)++$",
     re.IGNORECASE,
 )
 CELL = re.compile(r"[ACGT]{14}")  # in a single cell's barcode
-_TCGA = re.compile(r"(TCGA)[-._](\w\w)[-._](\w{4})(?:[-._](\d\d)([A-Z])?(?:[-._](.+))?)?")
-# How TCGA, GDC, cBioPortal and spreadsheets mark a gap. "NA" and "None" may well be classes.
-NO_VALUE = re.compile(r"|#N/A|'?--|\[(Not [A-Za-z]+|Unknown|Discrepancy|Pending)\]")
+_BARCODE = re.compile(
+    r"(TCGA|TARGET)[-._](\w\w)[-._]([^\W_]{4,6})(?:[-._](\d\d)([A-Z])?(?:[-._](.+))?)?"
+)
+# How registries, spreadsheets and people mark a gap. "NA" and "None" may well be classes.
+NO_VALUE = re.compile(
+    r"|#?N/A|'?--|n\.[ad]\.?|\[(not [a-z]+|discrepancy|pending)\]|\[?unknown\]?|missing"
+    r"|not[ _]?(reported|available|applicable|known|recorded|evaluated|assessed)",
+    re.IGNORECASE,
+)
 _PLAIN_MARKS = str.maketrans("‘’‐–—−", "''----")
 
 
@@ -74,11 +80,21 @@ def file_stem(name: str) -> str:
     return _ENDINGS.sub("", name) if len(name) <= 255 else name  # no file has a longer name
 
 
-def tcga_fields(name: str) -> tuple[str, ...]:
+def barcode_fields(name: str) -> tuple[str, ...]:
     """As much as a barcode has of: project, site, patient, sample type, vial, portion, ..."""
-    found = _TCGA.fullmatch(file_stem(name).upper()) if "tcga" in name.lower() else None
+    found = re.search("(?i)tcga|target", name) and _BARCODE.fullmatch(file_stem(name).upper())
     fields = [*found.groups()[:5], *re.split("[-._]", found[6] or "")] if found else []
     return tuple(filter(None, fields))
+
+
+def barcode_type(name: str) -> str:
+    """The tissue of a TCGA or TARGET sample, by the first digit of its type."""
+    digit = "".join(barcode_fields(name)[3:4])[:1]
+    return {"0": "tumour", "1": "normal", "2": "control", "4": "tumour"}.get(digit, "")
+
+
+def is_normal(name: str) -> bool:
+    return barcode_type(name) in ("normal", "control") or "normal" in words_of(name)
 
 
 def words_of(name: str) -> list[str]:

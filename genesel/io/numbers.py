@@ -13,6 +13,7 @@ import pandas as pd
 from ..errors import GeneselError, option
 from .cells import Grid, cells_of, cleaned
 from .files import check_size
+from .names import NO_VALUE
 from .table import NUMBERED, Hints, Table, margin
 
 UNDETECTED = 1e300  # stands for a well without a Ct until the run's last cycle is known
@@ -83,6 +84,36 @@ def decimal_mark(cells: Sequence[str], separator: str) -> str:
         f"Name the decimal mark with {option('decimal', '.')} or {option('decimal', ',')}, or save "
         "the numbers with a decimal point and no grouping."
     )
+
+
+def present(cells: pd.Series) -> pd.Series:
+    """The cells of a sheet's column that are not gaps. Only as a class is NA or ND no gap."""
+    is_gap = (
+        is_missing(cell) or NO_VALUE.fullmatch(cell) or cell.lower() == "nd" for cell in cells
+    )
+    return cells[~np.fromiter(map(bool, is_gap), bool)]
+
+
+def check_cells(cells: pd.Series, values: pd.Series, what: str) -> pd.Series:
+    """The `values` read from the cells that are present, with NaN for gaps. All must be finite."""
+    if len(bad := values.index[~np.isfinite(values)]):
+        raise GeneselError(
+            f"The column {cells.name!r} must hold {what}, but sample {bad[0]!r} has "
+            f"{cells[bad[0]][:40]!r}. Correct it, or leave it empty if it is not known."
+        )
+    return values.reindex(cells.index).rename(cells.name)
+
+
+def as_numbers(cells: pd.Series, decimal: str | None) -> pd.Series:
+    """The cells that are present as numbers, with NaN for those that are text."""
+    cells = present(cells)
+    mark = decimal or decimal_mark(cells.tolist(), ",")
+    return pd.Series([to_number(cell, mark) for cell in cells], cells.index, float)
+
+
+def numbers(cells: pd.Series, decimal: str | None) -> pd.Series:
+    """A sheet's column that must hold numbers, with NaN for gaps."""
+    return check_cells(cells, as_numbers(cells, decimal), "numbers")
 
 
 def read_rows(

@@ -1,5 +1,8 @@
 """qPCR: exports with a row for each well, undetected wells, and technical replicates."""
 
+import re
+from itertools import takewhile
+
 import numpy as np
 import pandas as pd
 
@@ -7,13 +10,15 @@ from ..dataset import distinct_ids
 from ..errors import GeneselError, option
 from .cells import Grid, cells_of, trimmed
 from .files import check_size
+from .layouts import LAYOUTS
 from .names import HEADINGS, bare
 from .numbers import UNDETECTED, read_rows
 from .table import SAMPLES_IN_ROWS, Hints, Table, margin
 
-_CONTROL = r"(ntc|nrt|nac|nort|notemplate|std|standard|(pos|neg)(itive|ative)?(ctrl|control))\d*"
-_BLANK_SAMPLE = r"(ntc|nrt|nort|h2o|water)\d*"
+_WORDS = LAYOUTS["qPCR"]
 _LAST_CYCLE, _MOST_CYCLES, _BIOMARK_UNDETECTED = 40, 60, 999
+_STRAY = 2  # cycles, or fourfold: more than pipetting explains
+_TARGET = "(target)"
 
 
 def well_columns(header: list[str]) -> tuple[int, int, int] | None:
@@ -32,49 +37,95 @@ def well_columns(header: list[str]) -> tuple[int, int, int] | None:
     return None if sample is None or target is None or ct is None else (sample, target, ct)
 
 
-def read_wells(grid: Grid) -> Table:
-    """A row for each sample, from the wells listed under a header."""
-    names = distinct_ids(trimmed(grid.rows[0]))
-    sample, target, ct = well_columns(names) or (0, 0, 0)
-    # Settings, a name and a value on each line, may follow the wells.
-    body = Grid([line for line in grid.lines[1:] if trimmed(cells_of(line[1]))[2:]], least=ct + 2)
+def list_wells(grid: Grid) -> Table | None:
+    """A row for each well, with its target among the text, if this is a list of wells."""
+    found = ((at, columns) for at, row in enumerate(grid.rows) if (columns := well_columns(row)))
+    top, (sample, target, ct) = next(found, (None, (0, 0, 0)))
+    if top is None:
+        return None
+    names = distinct_ids(trimmed(grid.rows[top]))
+    # Settings, a summary, or another plate's titles and header may follow the wells.
+    first = r" *[A-Za-z]?\d" if bare(names[0]) == "well" or names[0] == "#" else ""
+    lines = takewhile(lambda line: line[1].strip() != "Summary", grid.lines[top + 1 :])
+    filled = (line for line in lines if trimmed(cells_of(line[1]))[2:])
+    body = Grid([line for line in filled if re.match(first, line[1])], least=ct + 2)
     # No Ct is in the thousands, so a comma can only be a decimal mark.
     has_commas = any("," in "".join(row[ct : ct + 1]) for _, row in body.rows_from(0))
     hints = Hints("ct", decimal="," if has_commas else ".")
-    listed = read_rows(body, names, set(range(len(names))) - {ct}, sample, hints)
-    wells, columns = listed.rows.reset_index(), {bare(name): name for name in listed.rows}
-    values = pd.Series(listed.values[:, 0]).mask(lambda cts: cts <= 0, UNDETECTED)
-    if columns.keys() & {"fluor", "cqerror"}:  # CFX and LightCycler 96 have no word for no Cq
-        values = values.fillna(UNDETECTED)
-    for flag in columns.keys() & {"omit", "excluded"}:
-        values[wells[columns[flag]].str.lower().isin(["true", "checked"])] = np.nan
-    samples, targets = wells.pop(names[sample]), wells.pop(names[target])
-    is_used = (samples != "") & (targets != "")
-    is_control = samples.map(bare).str.fullmatch(_BLANK_SAMPLE)
-    for role in [key for key in HEADINGS["well_role"] if key in columns][:1]:
-        is_control |= wells[columns[role]].map(bare).str.fullmatch(_CONTROL)
-    used = is_used & ~is_control
-    if not used.any():
-        raise GeneselError("No well has both a sample and a target, other than controls.")
-    order = [samples[used].unique(), targets[used].unique()]
-    check_size(len(order[0]) * len(order[1]))
-    means = _mean_ct(values[used], [samples[used], targets[used]]).unstack().loc[*order]
-    about = _agreed(wells[used], samples[used])
-    table = Table(means.to_numpy(dtype=float), about, margin(order[1]), SAMPLES_IN_ROWS, scale="ct")
-    table.left_out = dict.fromkeys(samples[is_used & ~samples.isin(order[0])], "a control well")
-    table.notes.append(
-        f"Read as qPCR wells, from the column {names[ct]!r}: {used.sum():,} wells give "
-        f"{means.count().sum():,} values, with replicates averaged. {(~used).sum():,} control or "
-        "unnamed wells are set aside."
+    wells = read_rows(body, names, set(range(len(names))) - {ct}, sample, hints)
+    cts, text = wells.values[:, 0], {bare(name): cells for name, cells in wells.rows.items()}
+    cts[(cts <= 0) | (cts == _BIOMARK_UNDETECTED)] = UNDETECTED
+    if text.keys() & {"fluor", "cqerror"}:  # CFX and LightCycler 96 have no word for no Cq
+        cts[np.isnan(cts)] = UNDETECTED
+    targets = wells.rows.pop(names[target])
+    if not any(targets):
+        targets = next((text[key] for key in _WORDS["dyes"] if key in text), targets)
+        if len(set(targets) - {""}) < 2:  # one dye, such as SYBR Green, serves any number of genes
+            raise GeneselError(f"The column {names[target]!r} is empty. Name each well's target.")
+        wells.notes.append(f"The column {names[target]!r} is empty, so dyes name the targets.")
+    wells.rows[_TARGET] = targets.to_numpy()
+    for key in text.keys() & {"omit", "excluded", "call"}:
+        marked = text[key].str.lower().isin(["true", "checked", "fail", "invalid"]).to_numpy()
+        # Biomark also fails every well in which nothing was amplified.
+        marked = marked & ((cts != UNDETECTED) | (key != "call"))
+        cts[marked] = np.nan
+        wells.note("Failed or omitted wells not used", (wells.rows.index + " " + targets)[marked])
+    roles = next((text[key] for key in HEADINGS["well_role"] if key in text), [""] * len(cts))
+    unnamed = (wells.rows.index == "") | (targets == "").to_numpy()
+    controls = np.fromiter(map(_is_control, wells.rows.index, targets, roles), bool) & ~unnamed
+    wells.left_out = dict.fromkeys(wells.rows.index[controls], "a control well")
+    wells.note("Control wells set aside", wells.left_out)
+    wells.values, wells.rows = (
+        wells.values[~(unnamed | controls)],
+        wells.rows[~(unnamed | controls)],
     )
+    return wells
+
+
+def _is_control(sample: str, target: str, role: str) -> bool:
+    return bool(
+        re.fullmatch(_WORDS["roles"], bare(role))
+        or re.fullmatch(_WORDS["controls"], sample.lower().replace("−", "-").replace("–", "-"))
+        or re.fullmatch(_WORDS["blanks"], bare(sample))
+        or re.fullmatch(_WORDS["blanks"], bare(sample).replace(bare(target), "", 1))
+    )
+
+
+def join_plates(plates: list[Table]) -> Table:
+    """A row for each replicate of each sample, and a column for each target."""
+    text = pd.concat([plate.rows for plate in plates]).fillna("")
+    if text.empty:
+        raise GeneselError("No well has both a sample and a target, other than controls.")
+    samples, (columns, targets) = text.index.to_numpy(), pd.factorize(text.pop(_TARGET))
+    replicates = text.groupby([samples, columns]).cumcount().to_numpy()
+    rows, keys = pd.factorize(pd.MultiIndex.from_arrays([samples, replicates]))
+    check_size(len(keys) * len(targets))
+    values = np.full((len(keys), len(targets)), np.nan)
+    values[rows, columns] = np.concatenate([plate.values[:, 0] for plate in plates])
+    about = _agreed(text, samples).loc[keys.get_level_values(0)].rename_axis("")
+    table = Table(values, about, margin(targets), SAMPLES_IN_ROWS, scale="ct")
+    table.notes = [f"Read as {len(text):,} qPCR wells, from {plates[0].columns.index[0]!r}."]
+    for plate in plates:
+        table.notes += [note for note in plate.notes if note not in table.notes]
+        table.left_out |= {name: why for name, why in plate.left_out.items() if name not in samples}
     return table
 
 
-def _mean_ct(values: pd.Series | pd.DataFrame, by: object) -> pd.Series | pd.DataFrame:
-    """The mean of the replicates that gave a Ct. Undetected only if none did."""
-    values = values.replace(_BIOMARK_UNDETECTED, UNDETECTED)
-    detected = values.where(values != UNDETECTED).groupby(by, sort=False).mean()
-    return detected.fillna(values.groupby(by, sort=False).max())
+def _average_replicates(table: Table, what: str) -> None:
+    """The mean of an id's rows with a Ct near their median. Undetected if none has a Ct.
+
+    Of two that disagree, the earlier stands: a reaction fails more often than it is contaminated.
+    """
+    cts, ids = pd.DataFrame(table.values), table.rows.index.to_numpy()
+    detected = cts.where(cts != UNDETECTED)
+    middle = detected.groupby(ids).quantile(0.5, interpolation="lower").loc[ids].to_numpy()
+    stray = (detected - middle).abs() > _STRAY
+    means = detected.mask(stray).groupby(ids, sort=False).mean()
+    table.values = means.fillna(cts.groupby(ids, sort=False).max()).to_numpy(dtype=float)
+    table.rows = _agreed(table.rows, ids).rename_axis(table.rows.index.name)
+    table.notes.append(f"Repeated {what} are averaged as replicates.")
+    places = (f"{ids[row]} {table.columns.index[at]}" for row, at in np.argwhere(stray))
+    table.note(f"Replicates set aside, over {_STRAY} cycles from the others", places)
 
 
 def _agreed(text: pd.DataFrame, by: object) -> pd.DataFrame:
@@ -88,12 +139,10 @@ def settle_ct(table: Table) -> None:
     """One Ct for each sample and target, if the values are Ct."""
     if table.scale != "ct" and np.fmax.reduce(table.values, axis=None) != UNDETECTED:
         return
+    table.values = np.where(table.values == _BIOMARK_UNDETECTED, UNDETECTED, table.values)
     for side in ("samples", "targets"):
-        ids = table.rows.index.to_numpy()
-        table.values = _mean_ct(pd.DataFrame(table.values), ids).to_numpy(dtype=float)
-        if len(table.values) < len(ids):
-            table.rows = _agreed(table.rows, ids).rename_axis(table.rows.index.name)
-            table.notes.append(f"Repeated {side} are averaged as replicates.")
+        if table.rows.index.has_duplicates:
+            _average_replicates(table, side)
         table.transpose()
     undetected = table.values == UNDETECTED
     last = np.fmax.reduce(table.values, axis=None, where=~undetected, initial=_LAST_CYCLE)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..dataset import SCALES, Dataset
 from ..errors import GeneselError, check_choice, option
+from ..outcomes.survival import DAYS_IN
 from ..storage import sha256
 from . import design, formats, tidy
 from .excel import split_worksheet
@@ -15,11 +16,16 @@ from .files import blaming
 from .folders import read_folder
 from .join import join, loose_ids
 from .names import bare, folded
-from .sheet import read_sheet
+from .sheet import companion, read_sheet
 from .single_cell import from_anndata
 from .table import NUMBERED, ORIENTATIONS, SAMPLES_IN_ROWS, Hints, Table, as_text, with_gaps
 
-_CHOICES = {"scale": SCALES, "orientation": ORIENTATIONS, "decimal": (".", ",")}
+_CHOICES = {
+    "scale": SCALES,
+    "orientation": ORIENTATIONS,
+    "decimal": (".", ","),
+    "time_unit": DAYS_IN,
+}
 
 
 def read(
@@ -34,6 +40,7 @@ def read(
     *,
     time: str | Sequence[str] | pd.Series | None = None,
     event: str | pd.Series | None = None,
+    time_unit: str | None = None,
     value: str | pd.Series | None = None,
     covariates: Sequence[str] | str | pd.DataFrame | None = None,
     decimal: str | None = None,
@@ -62,7 +69,10 @@ def read(
         Needed only when the table gives no sign.
     time, event : str or Series, optional
         In place of `label`: the columns of follow-up and of how it ended. `"status=2"` names the
-        event's code. `time` may name two columns, of the event's time and of the last visit.
+        event's code. `time` may name two columns: a start date and an end date, or the time of the
+        event and that of the last visit.
+    time_unit : {"days", "weeks", "months", "years"}, optional
+        The unit of the times, where their heading does not give it.
     value : str or Series, optional
         In place of `label`: the column of a number to predict.
     covariates : list of str, str with commas, or DataFrame, optional
@@ -87,7 +97,8 @@ def read(
     """
     asked = {"label": label, "group": group, "batch": batch, "time": time, "event": event}
     asked |= {"value": value, "covariates": covariates, "classes": classes}
-    return _read(source, samples, Hints(scale, orientation, decimal, header, layer, cells, asked))
+    hints = Hints(scale, orientation, decimal, header, layer, cells, asked, time_unit=time_unit)
+    return _read(source, samples, hints)
 
 
 def read_matrix(
@@ -116,24 +127,34 @@ def _read(source: Any, samples: Any, hints: Hints, has_outcome: bool = True) -> 
         asked |= {"label": label} if has_outcome and not design.OUTCOMES & asked.keys() else {}
     wanted = {folded(column) for name in design.FIELDS for column in design.named(asked, name)}
     sheet = pd.DataFrame() if samples is None else read_sheet(samples, wanted)
+    paths = [split_worksheet(samples)[0]] if isinstance(samples, str | Path) else []
+    if paths and (other := companion(paths[0], sheet)):
+        more = read_sheet(other, {folded("PATIENT_ID")})
+        more = more[["PATIENT_ID", *more.columns.difference(sheet.columns, sort=False)]]
+        sheet, paths = sheet.merge(more, "left", "PATIENT_ID").fillna(""), [*paths, other]
     is_cls = sheet.index.name == NUMBERED
     # A sheet's column may share its name with a gene, as the status of KRAS does.
     hints.wanted = {name for name in wanted if bare(name) not in map(bare, sheet)}
     hints.sample_ids = () if sheet.empty or is_cls else loose_ids(sheet)
     table, facts = _open(source, hints, has_outcome)
-    name, sources = "the sample sheet", facts.get("sources", {})
-    if isinstance(samples, str | Path):
-        name, digest = (path := split_worksheet(samples)[0]).name, sha256(path)
+    for path in paths:
+        sources, digest = facts.get("sources", {}), sha256(path)
         if digest not in sources.values():
-            facts["sources"] = {**sources, f"{name} (samples)" if name in sources else name: digest}
+            facts["sources"] = {
+                **sources,
+                path.name + " (samples)" * (path.name in sources): digest,
+            }
     if samples is not None:
-        join(table, sheet, name, wanted)
+        join(table, sheet, " with ".join(path.name for path in paths) or "the sample sheet", wanted)
     if is_cls:
         table.own = {k: v for k, v in table.own.items() if k not in design.OUTCOMES}
         table.own["label"] = "class"
     tidy.drop_empty_samples(table)
     table.rows.index = pd.Index(list(table.rows.index), name="sample")
     facts |= design.apply_design(table, hints, has_outcome, samples is not None)
+    if (own := facts.get("time_unit")) and hints.time_unit not in (None, own):
+        raise GeneselError(f"The times are in {own}. Leave out {option('time_unit')}.")
+    facts["time_unit"] = own or hints.time_unit or ""
     info = with_gaps(table.rows)
     return Dataset(
         pd.DataFrame(table.values, info.index, table.columns.index.rename(None), copy=False),
@@ -156,7 +177,8 @@ def _open(source: Any, hints: Hints, has_outcome: bool) -> tuple[Table, dict[str
     if (hints.layer or hints.cells) and ".h5ad" not in str(source)[-10:]:
         raise GeneselError(f"{option('layer')} and {option('cells')} are for AnnData (.h5ad) only.")
     if isinstance(source, Dataset):
-        kept = {k: getattr(source, k) for k in ("name", "citation", "sources", "cohort_scales")}
+        names = ("name", "citation", "sources", "cohort_scales", "time_unit", "event_name")
+        kept = {name: getattr(source, name) for name in names}
         return formats.from_dataset(source, hints, has_outcome), kept
     if isinstance(source, pd.DataFrame):
         return tidy.tidy(formats.from_frame(source, hints), hints, SAMPLES_IN_ROWS), {}

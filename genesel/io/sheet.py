@@ -44,6 +44,13 @@ def read_sheet(source: Any, wanted: Collection[str]) -> pd.DataFrame:
         return _columns(Grid.of_lines(lines), wanted)
 
 
+def companion(path: Path, sheet: pd.DataFrame) -> Path | None:
+    """cBioPortal keeps patients and their samples in two sheets, side by side."""
+    swaps = (("patient", "sample"), ("sample", "patient")) if "PATIENT_ID" in sheet else ()
+    names = (path.name.replace(f"clinical_{one}", f"clinical_{other}") for one, other in swaps)
+    return next((p for p in map(path.with_name, names) if p != path and p.is_file()), None)
+
+
 def _columns(top: Grid, wanted: Collection[str]) -> pd.DataFrame:
     if _has_samples_in_columns(top.rows):
         return margin(range(len(top.rows[0]) - 1), ((row[0], row[1:]) for row in top.rows))

@@ -28,6 +28,7 @@ class Hints:
     asked: dict[str, Any] = field(default_factory=dict)  # `label`, `group` and the like
     wanted: Collection[str] = ()  # the folded names of the columns that the source must supply
     sample_ids: Collection[str] = ()  # bare ids from the sample sheet
+    time_unit: str | None = None
 
     def is_listed(self, name: str) -> bool:
         return bool(self.sample_ids) and bare(file_stem(name)) in self.sample_ids

@@ -1,7 +1,7 @@
 """Time to an event, right-censored, scored by Harrell's C."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import ROUND_DOWN, Context
 from functools import cached_property
 from typing import Any, Self
@@ -16,6 +16,7 @@ from .risk_sets import RiskSets, relative_hazard, survival_array
 
 RISK_GROUPS = ("low", "intermediate", "high")  # thirds of the training samples
 FEWEST_EVENTS = 10
+DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
 # Years, months and days that people quote, each with the step of the grid that goes through it.
 _ROUND_TIMES = {1.0: 0.25, 2: 0.5, 3: 0.5, 5: 1, 10: 2, 12: 3, 24: 6, 36: 6, 60: 12, 120: 24}
 _ROUND_TIMES |= {180: 30, 365: 182.5, 730: 182.5, 1095: 365, 1825: 365, 3650: 730}
@@ -42,9 +43,17 @@ class Survival(Outcome):
         ("Net benefit at that horizon was found by decision curve analysis", "vickers2006"),
     )
 
+    unit: str = ""  # of the times, if known
+    event_name: str = "event"
+    patients: np.ndarray | None = None  # a code for each sample's; without, each is a patient
+
     @classmethod
-    def of(cls, time: np.ndarray, event: np.ndarray, blocks: np.ndarray | None = None) -> Self:
-        return cls(survival_array(time, event), blocks)
+    def of(cls, time: np.ndarray, event: np.ndarray, blocks: Any = None, **known: Any) -> Self:
+        return cls(survival_array(time, event), blocks, **known)
+
+    def take(self, rows: Any) -> Self:
+        patients = None if self.patients is None else self.patients[rows]
+        return replace(super().take(rows), patients=patients)
 
     @property
     def strata(self) -> np.ndarray:
@@ -65,7 +74,8 @@ class Survival(Outcome):
 
     @property
     def task(self) -> str:
-        return "predict the time to the event"
+        event = "the event" if self.event_name == "event" else self.event_name
+        return f"predict the time to {event} ({self.describe()})"
 
     @property
     def inseparable(self) -> bool:
@@ -124,7 +134,9 @@ class Survival(Outcome):
         return np.unique([0, *spread, self.horizon, time.max()])
 
     def describe(self) -> str:
-        return f"{counted(int(self.y['event'].sum()), 'event')} in {len(self.y):,} samples"
+        patients = np.arange(len(self.y)) if self.patients is None else self.patients
+        events = counted(len(set(patients[self.y["event"]])), self.event_name)
+        return f"{events} among {counted(len(set(patients)), 'patient')}"
 
     def check_folds(self, patients: np.ndarray, n_folds: int) -> None:
         events = len(np.unique(patients[self.y["event"]]))
@@ -284,6 +296,11 @@ class Survival(Outcome):
 def risk_groups(risk: np.ndarray, cut_offs: np.ndarray) -> np.ndarray:
     """The name of each sample's group. A risk on a cut-off is intermediate."""
     return np.array(RISK_GROUPS)[(risk >= cut_offs[0]).astype(int) + (risk > cut_offs[1])]
+
+
+def moment(time: float, unit: str) -> str:
+    """`36 months`, or `time 36` where the unit is not known."""
+    return f"{time:g} {unit[:-1] if time == 1 else unit}" if unit else f"time {time:g}"
 
 
 def check_horizon(horizon: float, last: float) -> None:

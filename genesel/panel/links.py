@@ -10,10 +10,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.special import logit, ndtr, softmax
 
+from ..dataset import Dataset
+from ..errors import GeneselError, option
 from ..outcomes.blocks import centred_within
 from ..outcomes.classes import with_calls
 from ..outcomes.risk_sets import relative_hazard
-from ..outcomes.survival import risk_groups
+from ..outcomes.survival import moment, risk_groups
 from ..scoring.logistic import Logistic
 from ..selection.regression import Likelihood
 
@@ -211,6 +213,8 @@ class SurvivalLink(Link):
         The time at which `table` gives survival.
     spread : float
         Of the training samples' martingale residuals.
+    unit : str
+        Of the times, or empty if it is not known.
     """
 
     kind, task, fields, bridge = "survival", "survival", ("time", "event"), 20
@@ -220,6 +224,7 @@ class SurvivalLink(Link):
     cut_offs: np.ndarray
     horizon: float
     spread: float
+    unit: str = ""
 
     @classmethod
     def fit(
@@ -230,6 +235,22 @@ class SurvivalLink(Link):
         cut_offs = np.quantile(risks, [1 / 3, 2 / 3])
         link = cls(times, hazards, cut_offs, outcome.horizon, target_spread(outcome))
         return link, -float(scores.mean())
+
+    def in_own_terms(self, data: Dataset) -> Dataset:
+        """A cohort with its times in the panel's unit.
+
+        Times of no stated unit are taken to be in it, unless they are ninefold off: the nearest
+        units that sheets often use, months and years, are twelvefold apart.
+        """
+        if not self.unit or not isinstance(data, Dataset) or data.time is None:
+            return data
+        if not (data.time_unit or 1 / 9 < data.time.median() / self.horizon < 9):
+            raise GeneselError(
+                f"The panel predicts survival at {moment(self.horizon, self.unit)}, but the median "
+                f"time in {data.name} is {data.time.median():g}. Name its unit with "
+                f"{option('time_unit')}."
+            )
+        return data.in_unit(self.unit)
 
     def _events(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each sample's events, and those expected of the average training patient."""
@@ -273,11 +294,11 @@ class SurvivalLink(Link):
         }
 
     def describe(self, sureness: float) -> list[str]:
-        (low, high), hazard = self.cut_offs, self._hazard
+        (low, high), hazard, then = self.cut_offs, self._hazard, moment(self.horizon, self.unit)
         return [
             "The score is the risk: the log hazard ratio to the average training patient. "
             f"Below {low:.3f} it is low, above {high:.3f} high, and between them intermediate.",
-            f"The chance of no event by time {self.horizon:g} is exp(−{hazard:.4g} × exp(score)).",
+            f"The chance of no event by {then} is exp(−{hazard:.4g} × exp(score)).",
             _ELSEWHERE.format(sureness, "chance"),
         ]
 

@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from ..outcomes.survival import moment
 from .style import HELD_OUT, MUTED, axes, class_colors, plain
 
 __all__ = ["horizon_calibration", "predicted_values", "survival_curves"]
@@ -15,7 +16,7 @@ _RISK_COLORS = {"low": "#0072b2", "intermediate": "#997700", "high": "#882255"}
 _LINE_HEIGHT = 13  # points
 
 
-def survival_curves(curves: pd.DataFrame, ax: Axes | None = None, *, unit: str = "Time") -> Axes:
+def survival_curves(curves: pd.DataFrame, ax: Axes | None = None, *, unit: str = "") -> Axes:
     """Kaplan–Meier curves with their 95% bands, and the numbers at risk beneath.
 
     `curves` is the table of `evaluation.kaplan_meier`. Ticks on a curve mark censored patients.
@@ -46,6 +47,7 @@ def survival_curves(curves: pd.DataFrame, ax: Axes | None = None, *, unit: str =
         for tick, count in zip(ticks, at_risk, strict=True):
             _beneath(ax, f"{count:,}", tick, row, color)
     ax.set(xlim=(0, 1.02 * last), ylim=(0, 1.02), xticks=ticks)
+    unit = unit or curves.attrs.get("unit", "").capitalize() or "Time"
     ax.set(xlabel=plain(unit), ylabel="Without the event")
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.legend(loc="lower left")
@@ -74,9 +76,9 @@ def horizon_calibration(groups: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.axline((0, 0), slope=1, color=MUTED, linestyle=":")
     ax.vlines(groups["predicted"], groups["low"], groups["high"], HELD_OUT, linewidth=1)
     ax.plot(groups["predicted"], groups["observed"], "o", color=HELD_OUT, clip_on=False)
-    horizon = f"{groups['horizon'].iloc[0]:g}"
+    horizon = moment(groups["horizon"].iloc[0], groups.attrs.get("unit", ""))
     ax.set(xlim=(0, top), ylim=(0, top), aspect="equal")
-    ax.set(xlabel=f"Predicted events by time {horizon}", ylabel="Observed (Kaplan–Meier)")
+    ax.set(xlabel=f"Predicted events by {horizon}", ylabel="Observed (Kaplan–Meier)")
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(PercentFormatter(1, decimals=0))
     return ax

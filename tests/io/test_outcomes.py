@@ -59,7 +59,7 @@ def test_several_codes_may_be_the_event(survival):
     ("arguments", "message"),
     [
         ({"status": ["Alive"]}, "no events"),
-        ({"months": [-1, *MONTHS[1:]]}, "cannot be negative.*'pt-0'"),
+        ({"months": [-time for time in MONTHS]}, "Most times.*negative"),
         ({"months": ["2020-01-02", *MONTHS[1:]]}, "must hold numbers.*'pt-0'"),
         ({"months": [5, None] * 4}, "No censored sample has a time"),
         ({"event": None}, "takes both"),
@@ -122,8 +122,8 @@ def test_a_number_and_covariates_with_gaps_and_decimal_commas(X, write):
 
 def test_one_word_among_ages_does_not_make_them_categories(X):
     X = pd.concat([X, X.add_prefix("b", axis=0)])
-    sheet = pd.DataFrame({"kind": ["a", "b"] * 8, "age": [*range(50, 65), ">89"]}, X.index)
-    with refused("'age' must hold numbers.*'>89'"):
+    sheet = pd.DataFrame({"kind": ["a", "b"] * 8, "age": [*range(50, 65), "old"]}, X.index)
+    with refused("'age' must hold numbers.*'old'"):
         read(X, sheet, "kind", covariates=["age"])
 
 

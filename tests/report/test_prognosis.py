@@ -39,6 +39,13 @@ def test_the_answer_comes_first_and_says_whether_the_genes_add(survival):
     assert f"C-index is {summary.loc['panel', 'c_index']:.2f}" in opening
     assert "Those genes add to age and nodes" in opening
     assert summary.loc["panel", "verdict"] == "supported"
+    deaths = study("survival", 0, genes=400, own=1.5, gaps=0.1).event.sum()
+    assert f"time to death ({deaths} deaths among 150 patients)" in opening
+
+
+def test_times_carry_their_unit(survival):
+    assert re.search(r"The event by [\d.]+ months", survival[1]) and "by time" not in survival[1]
+    assert "Follow-up without an event (months)" in survival[1]
 
 
 def test_the_usual_recipe_finds_a_signal_in_noise_and_the_held_out_one_does_not(survival):

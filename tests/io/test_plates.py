@@ -1,0 +1,124 @@
+"""qPCR plates, NanoString's tables and other exports, with their controls and failures."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from genesel import read
+from genesel.io import read_matrix
+from tests.io.checks import assert_matrix, assert_noted, refused
+from tests.io.layouts import COUNTS, CT, sample_file, wells
+
+CASES = Path(__file__).with_name("cases")
+
+
+def plate(*rows):
+    return pd.DataFrame(rows, columns=["Sample Name", "Target Name", "CT"])
+
+
+@pytest.mark.parametrize(
+    ("path", "shape", "sample", "gene", "value", "scale"),
+    [
+        ("biomark-failed-call/chip.csv", (6, 5), "Pt1", "PGR", 18.145, "ct"),
+        ("cfx-dyes-without-targets/cq.csv", (5, 2), "Pt2", "FAM", 24.022, "ct"),
+        ("qpcr-folder-of-plates/plates", (6, 4), "Pt4", "ESR1", 23.966, "ct"),
+        ("sds-hash-header/rq.txt", (4, 6), "Pt1", "AURKA", 40, "ct"),
+        ("gdc-mirna/files", (5, 15), "s0", "hsa-mir-21", 2576, "counts"),
+        ("nanostring-r-row-names/counts.txt", (6, 12), "Pt1", "ESR1", 830, None),
+        ("rcc-collector/collector.xlsx", (6, 12), "20200101_set1_Pt1_01", "ESR1", 1218, None),
+        ("rcc-other-controls/rcc", (4, 12), "Pt1", "ESR1", 1783, "counts"),
+        ("depmap-default-entry/expression.csv", (20, 8), "ACH-900002", "ESR1 (2099)", 5.8517, None),
+    ],
+)
+def test_exports(path, shape, sample, gene, value, scale):
+    data = read_matrix(CASES / path)
+    assert (data.X.shape, data.scale) == (shape, scale)
+    assert data.X.loc[sample, gene] == pytest.approx(value)
+
+
+def test_exports_meet_their_sheets():
+    folder = CASES / "depmap-default-entry"
+    data = read(folder / "expression.csv", folder / "Model.csv", "OncotreeLineage")
+    assert (list(data.y), data.left_out) == (["Lung", "Skin"] * 10, {})
+    kinds = pd.Series(list("ababab"), [f"Pt{n}" for n in range(1, 7)])
+    assert read(CASES / "rcc-collector" / "collector.xlsx", kinds).y.to_dict() == kinds.to_dict()
+
+
+def test_a_failed_well_is_missing_unless_nothing_was_amplified(write):
+    text = (CASES / "biomark-failed-call" / "chip.csv").read_text()
+    data = read_matrix(write(text.replace("18.145,0.93,Pass", "999,0,Fail")))
+    np.testing.assert_array_equal(data.X.loc["Pt1", ["ESR1", "PGR"]], [np.nan, 40])
+    assert_noted(data, "Failed", "(1)", "'Pt1 ESR1'")
+
+
+@pytest.mark.parametrize(
+    ("cts", "mean", "is_noted"),
+    [
+        ([22.1, 22.2, 38.9], 22.15, True),
+        ([4.2, 22.1, 22.2], 22.15, True),
+        ([38.9, 22.1], 22.1, True),
+        ([22.0, 22.1, 22.8], 22.3, False),
+    ],
+)
+def test_a_stray_replicate_is_set_aside(cts, mean, is_noted):
+    listed = plate(*(("S1", "TP53", ct) for ct in cts))
+    wide = pd.DataFrame({"TP53": cts, "MYC": 20.0}, ["S1"] * len(cts))
+    for data in (read_matrix(listed), read_matrix(wide, scale="ct")):
+        assert data.X.loc["S1", "TP53"] == pytest.approx(mean)
+        assert any("'S1 TP53'" in note for note in data.notes) == is_noted
+
+
+def test_controls_are_known_by_name():
+    controls = [
+        "Blank",
+        "blank 2",
+        "-RT",
+        "S1 -RT",
+        "S1_noRT",
+        "RT-",
+        "NTC TP53",
+        "H2O TP53",
+        "NTC1",
+    ]
+    samples = ["S1", "Pt1-RT", "water stress", "NAC", "Blanka", "siNTC", "CART-1"]
+    data = read_matrix(plate(*((name, "TP53", 25) for name in controls + samples)))
+    assert (list(data.X.index), list(data.left_out)) == (samples, controls)
+
+
+def test_one_dye_does_not_stand_for_a_gene(write):
+    text = (CASES / "cfx-dyes-without-targets" / "cq.csv").read_text()
+    with refused("'Target' is empty"):
+        read_matrix(write(text.replace("HEX", "FAM")))
+
+
+def test_what_follows_the_wells_of_sds_is_passed_over(write):
+    path = CASES / "sds-hash-header" / "rq.txt"
+    text = path.read_text()
+    for more in ("Slope\t-3.3\tcycles/log decade\n", "Summary\n1\tPt1\tESR1\t2\n", text):
+        assert_matrix(read_matrix(write(text + more)), read_matrix(path).X)
+
+
+def test_plates_may_divide_the_targets_and_be_workbooks(tmp_path):
+    frame = pd.read_csv(io.StringIO(wells("StepOne")))
+    for number, gene in enumerate(CT):
+        frame[frame["Target Name"] == gene].to_excel(tmp_path / f"{number}.xlsx", index=False)
+    pd.DataFrame({"sample": CT.index, "kind": "a"}).to_excel(tmp_path / "sheet.xlsx")
+    assert_matrix(read_matrix(tmp_path), CT)
+
+
+def test_a_plate_may_be_the_batch():
+    kinds = pd.Series(list("ababab"), [f"Pt{n}" for n in range(1, 7)])
+    data = read(CASES / "qpcr-folder-of-plates" / "plates", kinds, batch="file")
+    assert list(data.batches) == ["run1"] * 3 + ["run2"] * 3
+
+
+def test_a_sample_in_a_subfolder_is_read_and_a_copy_is_named(write, tmp_path):
+    for folder, sample in [("", "S1"), ("", "S2"), ("", "S3"), ("late/", "S4"), ("old/", "S1")]:
+        path, text = sample_file("HTSeq", sample)
+        write(text, folder + path)
+    data = read_matrix(tmp_path)
+    assert_matrix(data, COUNTS)
+    assert_noted(data, "Files left out", "old/S1.counts")
