@@ -1,6 +1,5 @@
 """The user's choice of outcome, patients, batches and covariates, applied to a table of samples."""
 
-import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,7 +8,7 @@ import pandas as pd
 from ..dataset import label_candidates, label_choices
 from ..errors import GeneselError, listing, option
 from . import events, follow_up, labels
-from .names import bare, folded, is_normal
+from .names import WORDS, barcode_type, bare, folded, words_of
 from .numbers import as_numbers, numbers, present
 from .table import Hints, Table, with_gaps
 from .tidy import set_aside_copies
@@ -19,9 +18,6 @@ FIELDS = {"label": "y", "group": "groups", "batch": "batches"} | {
     name: name for name in ("time", "event", "value", "covariates", "cohorts")
 }
 _SEVERAL = ("time", "covariates")
-_TISSUE = re.compile(r".*(sample|tissue|specimen)type|(characteristics)?tissue|sourcename")
-_NORMAL = r"(?i)\bnormal\b(?!.like)|non.?tumou?r"
-_BOUND = r"^[<>≤≥]=? ?|(?<=\d)(\+| or older)$"  # registries cap ages, which could identify
 
 
 def settle_options(asked: dict[str, Any], samples: Any) -> Any:
@@ -88,7 +84,7 @@ def apply_design(table: Table, hints: Hints, has_outcome: bool, has_sheet: bool)
     for name in ("label", "group", "batch", "covariates"):
         for column in columns.get(name, []) if name != "label" or name in hints.asked else ():
             labels.unify(table, column, are_classes=name in ("label", "covariates"))
-    parts, facts = _outcome(table, columns, asked, hints)
+    parts = _outcome(table, columns, asked, hints)
     for values in parts.values():
         if values.isna().all():
             raise GeneselError(f"The column {values.name!r} is empty for every sample.")
@@ -103,15 +99,14 @@ def apply_design(table: Table, hints: Hints, has_outcome: bool, has_sheet: bool)
     if "covariates" in columns:
         known = {name: _covariate(table, name, hints.decimal) for name in columns["covariates"]}
         parts["covariates"] = pd.DataFrame(known)
-    return parts | facts
+    return parts
 
 
-def _outcome(table: Table, columns: dict, asked: dict, hints: Hints) -> tuple[dict, dict]:
-    """The outcome's columns, and for survival the names of its event and its unit."""
+def _outcome(table: Table, columns: dict, asked: dict, hints: Hints) -> dict[str, pd.Series]:
     if "value" in columns:
-        return {"value": numbers(table.rows[columns["value"][0]], hints.decimal)}, {}
+        return {"value": numbers(table.rows[columns["value"][0]], hints.decimal)}
     if "time" not in columns:
-        return {"y": with_gaps(table.rows[columns["label"][0]])} if "label" in columns else {}, {}
+        return {"y": with_gaps(table.rows[columns["label"][0]])} if "label" in columns else {}
     if "time" in hints.asked:
         _leave_out_normals(table, columns.get("covariates", []))
     text = table.rows
@@ -120,22 +115,24 @@ def _outcome(table: Table, columns: dict, asked: dict, hints: Hints) -> tuple[di
     kind = events.event_name(cells[event == 1])
     names = follow_up.time_columns(columns["time"], list(text), kind == "death")
     time, unit = follow_up.follow_up(text[names], event, hints.decimal)
-    if len(names) > 1:
-        table.notes.append(f"Follow-up is taken from {listing(names)}.")
-    table.notes.append(f"The event is {listing(cells[event == 1].unique())} in {cells.name!r}.")
+    source = f"in {cells.name!r}, and follow-up is taken from {listing(names)}"
+    table.notes.append(f"The event is {listing(cells[event == 1].unique())} {source}.")
     table.drop_rows(time < 0, "Samples left out for a negative time", "a negative time")
-    facts = {"time_unit": unit, "event_name": kind} if "time" in hints.asked else {}
-    return {"event": event, "time": time}, facts
+    if "time" in hints.asked:  # else they are a Dataset's own
+        table.facts |= {"time_unit": unit, "event_name": kind}
+    if hints.time_unit and table.facts["time_unit"] not in ("", hints.time_unit):
+        raise GeneselError(f"The times have another unit. Leave out {option('time_unit')}.")
+    table.facts["time_unit"] = hints.time_unit or table.facts["time_unit"]
+    return {"event": event, "time": time}
 
 
 def _leave_out_normals(table: Table, covariates: list[str]) -> None:
     """Normal tissue shares its patient's outcome. It is studied only if there is nothing else."""
-    normal = table.rows.index.map(is_normal).to_numpy(dtype=bool)
-    for name in [name for name in table.rows if _TISSUE.fullmatch(bare(name))]:
-        if name in covariates:
-            return
-        normal = normal | table.rows[name].str.contains(_NORMAL).to_numpy(dtype=bool)
-    if not normal.all():
+    tissues = [name for name in table.rows if WORDS["tissue_heading"].fullmatch(bare(name))]
+    rows = table.rows[tissues].itertuples()
+    said = (" ".join([barcode_type(name), *words_of(name), *cells]) for name, *cells in rows)
+    normal = list(map(WORDS["normal_tissue"].search, said))
+    if not all(normal) and set(tissues).isdisjoint(covariates):
         table.drop_rows(normal, "Normal samples left out of a study of survival", "a normal sample")
 
 
@@ -146,10 +143,10 @@ def _covariate(table: Table, name: str, decimal: str | None) -> pd.Series:
     if known.empty:
         raise labels.AbsentColumn(f"The covariate {name!r} is empty for every sample.", name)
     values = as_numbers(cells, decimal)
-    # Ages with a word among them are not fifty categories, but "<50" and ">=50" are two.
-    if values.count() < len(known) and values.nunique() <= 10:
+    # Grades 1, 2 and "3+" are categories, but neither ages nor fifty other numbers are.
+    if values.count() < len(known) and values.nunique() <= (0 if "age" in words_of(name) else 10):
         return known.astype(str).reindex(cells.index)
-    bounds = cells.str.replace(_BOUND, "", regex=True)
+    bounds = cells.map(lambda cell: WORDS["bound"].sub("", cell))
     table.note(f"Values of {name!r} taken at their bound", cells[cells != bounds].unique())
     return numbers(bounds, decimal)
 

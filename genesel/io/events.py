@@ -5,31 +5,20 @@ import re
 import pandas as pd
 
 from ..errors import GeneselError, counted, listing, option
-from .names import bare, words_of
+from .names import WORDS, bare, words_of
 from .numbers import present, to_number
 
-_DEATH = "dead|deceased|died|death"
-_RELAPSE = "relapsed?|recurred|recurrence|progressed|progression|metastasis"
-_HAPPENED = re.compile(f"({_DEATH}|{_RELAPSE}|event)+")
-_NOT_YET = re.compile(r"alive|living|censor(ed)?|ned|(no[nt]?)\w+|(?!dead|died)\w+free")
+_HAPPENED = re.compile(f"({WORDS['death'].pattern}|{WORDS['relapse'].pattern}|event)+")
 _DIGITS = {"1": True, "true": True, "t": True, "0": False, "false": False, "f": False}
 _ANSWERS = {"yes": True, "y": True, "no": False, "n": False}
-# Under such a heading, 1 may well mean that nothing happened. A 0 in it is part of a legend.
-_OPEN = re.compile(
-    rf"cens|cnsr|alive|living|surviv|free|remission|\b(0|ned|(no[nt]?|without)(\b|{_HAPPENED.pattern}))"
-)
 _ENDPOINT = re.compile(r"(free )?survival(?=.*(event|status))")  # only names what is counted
-_EVENT_NAME = re.compile(
-    rf"(os|pf[si]|df[si]|dss|rfs|dmfs|.*survival(?=s))?(status)?|.*({_DEATH}|event|vital|cens|relapse|recur).*"
-)
-_TIME_NAME = re.compile(r".*(time|days|weeks|months|years|followup|survival).*")
 
 
 def _word(text: str) -> bool | None:
     key = bare(text)
     if _HAPPENED.fullmatch(re.sub("^no[nt]?", "", key)):
         return not key.startswith("no")
-    return False if _NOT_YET.fullmatch(key) else None
+    return False if WORDS["no_event"].fullmatch(key) else None
 
 
 def _senses(cells: set[str], heading: str) -> dict[str, bool | None]:
@@ -43,7 +32,7 @@ def _senses(cells: set[str], heading: str) -> dict[str, bool | None]:
     words = {cell: _word(cell.lstrip("0123456789")) for cell in cells}
     digits = {cell: _DIGITS.get(part[1] or part[2]) for cell, part in parts.items() if part}
     is_reversed = any({words[cell], digits[cell]} == {True, False} for cell in cells)
-    is_open = is_reversed or _OPEN.search(_ENDPOINT.sub("", title))
+    is_open = is_reversed or WORDS["open_heading"].search(_ENDPOINT.sub("", title))
     is_question = title == "status" or _HAPPENED.search(title)
     for cell, part in parts.items():
         if part and words[cell] is None and not is_open:
@@ -79,9 +68,9 @@ def events(cells: pd.Series, named: str) -> pd.Series:
 
 def event_name(cells: pd.Series) -> str:
     """What an event is called: a death if these, its cells, or their heading speak only of that."""
-    text = " ".join(word for name in (cells.name, *set(cells)) for word in words_of(str(name)))
-    is_death = re.search(rf"{_DEATH}|vital|alive|living|surviv|\bos\b", text)
-    is_other = re.search(rf"{_RELAPSE}|free|\b(\w*fs|[dp]fi)\b", text)
+    text = " ".join(words_of(f"{cells.name} {' '.join(set(cells))}"))
+    is_death = WORDS["death"].search(text) or re.search(r"vital|alive|living|surviv|\bos\b", text)
+    is_other = WORDS["relapse"].search(text) or re.search(r"free|\b(\w*fs|[dp]fi)\b", text)
     return "event" if is_other or not is_death or False in map(_word, set(cells)) else "death"
 
 
@@ -90,12 +79,12 @@ def refuse_event_as_class(text: pd.DataFrame, label: str) -> None:
     found = set(present(text[label]))
     is_flag = found == {"1", "2"} or set(_senses(found, "status").values()) == {True, False}
     is_vital = any(bare(cell).lstrip("01") in ("dead", "deceased") for cell in found)
-    if not (is_flag and (is_vital or _EVENT_NAME.fullmatch(bare(label)))):
+    if not (is_flag and (is_vital or WORDS["event_heading"].fullmatch(bare(label)))):
         return
     beside = [
         name
         for name, cells in text.items()
-        if _TIME_NAME.fullmatch(bare(str(name)))
+        if WORDS["time_heading"].search(bare(str(name)))
         and not re.search(r"(?<![a-z])age|birth", str(name).lower())
         and sum(to_number(c.replace(",", ".")) is not None for c in set(present(cells))) > 3
     ]

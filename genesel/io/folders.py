@@ -13,26 +13,23 @@ from . import excel, qpcr
 from .cells import Grid
 from .delimited import read_delimited
 from .files import MAX_SMALL_BYTES, blaming, check_size, read_text, suffix
-from .formats import NOT_READ, sample_name, stated_scale
-from .layouts import LAYOUTS, choose_strand, find_layout, read_layout, refuse_measures
-from .names import GENE_IDS, SYMBOLS, bare
+from .formats import sample_name, stated_scale
+from .layouts import choose_strand, find_layout, read_layout, refuse_measures
+from .names import ADVICE, GENE_IDS, LAYOUTS, SYMBOLS, WORDS, bare
 from .numbers import is_number_like
 from .table import GENES_IN_ROWS, Hints, Table, margin
 
-_OTHER = {".json", ".log", ".sam", ".bai", ".summary", ".html", ".pdf", ".bin"}
-_OTHER.update(*NOT_READ)
 
-
-def read_folder(folder: Path, hints: Hints) -> tuple[Table, dict[str, str]]:
-    """The samples in a folder, and one hash of their files that names no sample."""
+def read_folder(folder: Path, hints: Hints) -> Table:
+    """The samples in a folder, with one hash of their files that names no sample."""
     paths = [p for depth in range(3) for p in sorted(folder.glob("[!.]*/" * depth + "[!.]*"))]
     paths = [path for path in paths if path.is_file() and not path.name.startswith("~$")]
     program, found = _sample_files(folder, paths, hints)
     files, tables = list(found), list(found.values())
-    places = [path.relative_to(folder).parts for path in files]
+    folders = [(*path.relative_to(folder).parts[:-1], "", "") for path in files]
     namings = [
         [sample_name(path) for path in files],
-        *([parts[:-1][at:][0] if parts[at + 1 :] else "" for parts in places] for at in (0, 1)),
+        *([parts[depth] for parts in folders] for depth in (0, 1)),
         [table.columns.index.name for table in tables],
     ]
     names = max(namings, key=lambda ids: (len(set(ids) - {""}), sum(map(hints.is_listed, ids))))
@@ -48,14 +45,16 @@ def read_folder(folder: Path, hints: Hints) -> tuple[Table, dict[str, str]]:
     others = (path.relative_to(folder).as_posix() for path in paths if path not in found)
     table.note("Files left out as they are not the samples' values", others)
     digests = "".join(f"{n}\t{sha256(path)}\n" for n, path in zip(names, files, strict=True))
-    return table, {counted(len(files), "file"): hashlib.sha256(digests.encode()).hexdigest()}
+    sources = {counted(len(files), "file"): hashlib.sha256(digests.encode()).hexdigest()}
+    table.facts = {"name": folder.resolve().name, "sources": sources}
+    return table
 
 
 def _sample_files(folder: Path, paths: list[Path], hints: Hints) -> tuple[str, dict[Path, Table]]:
     """The best layout nearest the top, and its tables. A damaged file beside those is an error."""
     kinds: dict[tuple[bool, str], dict[Path, Table]] = {}
     faults, genes, size = {}, pd.DataFrame(), 0
-    for path in (path for path in paths if suffix(path) not in _OTHER):
+    for path in (path for path in paths if not WORDS["other_file"].fullmatch(suffix(path))):
         try:
             with blaming(path.relative_to(folder)):
                 found = _read_sample(path, hints)
@@ -84,14 +83,14 @@ def _sample_files(folder: Path, paths: list[Path], hints: Hints) -> tuple[str, d
     # Further down, a file that has the name of a sample at the top is a copy.
     top = ranks[best][0]
     taken = {sample_name(path) for path in kinds[best] if len(path.parts) == top}
-    kept = (
-        path for path in kinds[best] if len(path.parts) == top or sample_name(path) not in taken
-    )
-    return best[1], {path: kinds[best][path] for path in kept}
+    copies = {p for p in kinds[best] if len(p.parts) > top and sample_name(p) in taken}
+    return best[1], {path: table for path, table in kinds[best].items() if path not in copies}
 
 
 def _read_sample(path: Path, hints: Hints) -> tuple[str, Table] | None:
     """A file's layout and its table, or None if it is neither one sample's values nor a plate."""
+    if suffix(path) in ADVICE:
+        return None
     is_book = suffix(path) in excel.SUFFIXES
     lines = [] if is_book else read_text(path, MAX_SMALL_BYTES).split("\n")
     grid = excel.matrix_worksheet(path, None) if is_book else Grid.of_lines(lines)

@@ -7,12 +7,9 @@ import pandas as pd
 
 from ..errors import GeneselError, listing, option
 from ..outcomes.survival import DAYS_IN
-from .names import bare, words_of
+from .names import WORDS, bare, words_of
 from .numbers import check_cells, numbers, present
 
-_GDC_DAYS = ("daystodeath|deathdaysto", "daystolastfollowup|lastcontactdaysto")
-_START = {"start", "tstart", "begin", "entry"}
-_DATE = r"(19|20)\d{6}|\d+([-/.])\w+\2\d\d.*|(\d\d? ?[A-Za-z]{3,9}|[A-Za-z]{3,9} \d\d?,?) ?\d{4}"
 _DAY_OR_MONTH = r"^(\d\d?)[-/.](\d\d?)[-/.]"
 _EXCEL_ZERO = pd.Timestamp("1899-12-30", tz="UTC")
 _DAY = pd.Timedelta(days=1)
@@ -20,7 +17,8 @@ _DAY = pd.Timedelta(days=1)
 
 def time_columns(named: list[str], columns: Sequence[str], is_death: bool) -> list[str]:
     """The columns of times. GDC gives the days of the dead and of the living apart."""
-    death, last_seen = ([c for c in columns if re.search(day, bare(c))][:1] for day in _GDC_DAYS)
+    kinds = WORDS["days_to_death"], WORDS["days_to_last_visit"]
+    death, last_seen = ([name for name in columns if kind.search(bare(name))][:1] for kind in kinds)
     return death + last_seen if named == death or (named == last_seen and is_death) else named
 
 
@@ -36,7 +34,7 @@ def follow_up(cells: pd.DataFrame, event: pd.Series, decimal: str | None) -> tup
         times, units = cells.apply(_durations), {"days"}
     else:
         times = cells.apply(numbers, decimal=decimal)
-    is_start = not times[first].any() or _START.intersection(words_of(first))
+    is_start = not times[first].any() or WORDS["start_heading"].search(" ".join(words_of(first)))
     start = times.pop(first) if are_dates or (is_start and cells.shape[1] > 1) else 0
     ends = sorted((end for _, end in times.items()), key=lambda end: end[event == 0].count())
     # The censored have no time of the event, though a sheet may put 0 or their last visit there.
@@ -68,7 +66,7 @@ def _units(heading: str) -> set[str]:
 
 def _are_dates(cells: pd.Series) -> bool:
     is_headed = "date" in words_of(str(cells.name)) and not _units(str(cells.name))
-    return is_headed or present(cells).str.fullmatch(_DATE).mean() > 0.5
+    return is_headed or present(cells).map(WORDS["date"].fullmatch).notna().mean() > 0.5
 
 
 def _durations(cells: pd.Series) -> pd.Series:
@@ -89,8 +87,8 @@ def _dates(cells: pd.DataFrame) -> pd.DataFrame:
     def days(column: pd.Series) -> pd.Series:
         text = present(column).str.removesuffix(".0")
         # The month goes first, as pandas' `dayfirst` would also turn round a date like 2021-03-05.
-        order = r"\2/\1/" if day_first else r"\1/\2/"
-        dates = text.where(text.str.fullmatch(_DATE)).str.replace(_DAY_OR_MONTH, order, regex=True)
+        order, is_date = r"\2/\1/" if day_first else r"\1/\2/", text.map(WORDS["date"].fullmatch)
+        dates = text.where(is_date.notna()).str.replace(_DAY_OR_MONTH, order, regex=True)
         parsed = pd.to_datetime(dates, errors="coerce", format="mixed", utc=True)
         serials = pd.to_numeric(text.where(text.str.fullmatch(r"\d{5}")))  # Excel's, unformatted
         return check_cells(column, ((parsed - _EXCEL_ZERO) / _DAY).fillna(serials), "dates")

@@ -13,23 +13,24 @@ from .cells import Grid, first_line, joined
 from .delimited import read_delimited, sort_columns
 from .design import FIELDS
 from .files import check_size, read_text, suffix
-from .names import bare, file_stem
+from .names import ADVICE, bare, file_stem
 from .table import Hints, Table, as_text, levels_of, margin, named_text
 
-NOT_READ = {
-    (".zip", ".tar", ".tgz", ".7z"): "Unpack the archive, and give the path of the table in it.",
-    (".rds", ".rda", ".rdata"): "Save R's matrix with write.csv.",
-    (".cel", ".bam", ".fastq", ".fq"): "This is raw data. Summarise it to a value per gene first.",
-    (".parquet", ".feather", ".gctx", ".h5", ".mtx", ".mat", ".loom"): "Save the table as CSV.",
-    (".cls",): "A CLS file has labels but no expression values. It is the GCT file's sample sheet.",
-}
+_KEPT = (
+    "name",
+    "citation",
+    "platform",
+    "sources",
+    "cautions",
+    "cohort_scales",
+    "time_unit",
+    "event_name",
+)
 
 
 def read_file(path: Path, worksheet: str | None, hints: Hints) -> Table:
-    kind = suffix(path)
-    for suffixes, advice in NOT_READ.items():
-        if kind in suffixes:
-            raise GeneselError(f"This format is not read. {advice}")
+    if (kind := suffix(path)) in ADVICE:
+        raise GeneselError(f"This format is not read. {ADVICE[kind]}")
     if kind == ".h5ad":
         return single_cell.read_h5ad(path, hints)
     if kind in excel.SUFFIXES:
@@ -80,7 +81,7 @@ def from_dataset(data: Dataset, hints: Hints, has_outcome: bool) -> Table:
         for ids, about in ((data.X.index, data.sample_info), (data.X.columns, data.gene_info))
     )
     table = Table(data.X.to_numpy(), rows, genes, scale=hints.scale or data.scale)
-    table.platform, table.cautions = data.platform, data.cautions
+    table.facts = {name: getattr(data, name) for name in _KEPT}
     table.notes, table.left_out = list(data.notes), dict(data.left_out)
     for name, field in FIELDS.items():
         if has_outcome and (values := getattr(data, field)) is not None:

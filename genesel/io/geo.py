@@ -38,7 +38,7 @@ def read_geo(lines: list[str]) -> Table:
     table.rows = table.rows.rename(columns=renamed)
     table.columns = margin(samples, about.items())
     found = re.search(r"!(?:Sample|dataset)_platform\w*\W+(GPL\d+)", "".join(lines[:start]))
-    table.platform = found[1] if found else ""
+    table.facts["platform"] = found[1] if found else ""
     return table
 
 

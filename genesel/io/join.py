@@ -8,22 +8,11 @@ from itertools import product
 import pandas as pd
 
 from ..errors import GeneselError, listing
-from .names import (
-    ANY_IDS,
-    HEADINGS,
-    NO_VALUE,
-    SAMPLE_IDS,
-    barcode_fields,
-    barcode_type,
-    bare,
-    file_stem,
-    folded,
-    is_normal,
-)
+from . import names as vocabulary
+from .names import ANY_IDS, WORDS, barcode_fields, barcode_type, bare, fields_of, file_stem, folded
 from .table import NUMBERED, Table, margin
 
 _ROW_NUMBERS = {"", "no", "nr", "row", "index", "x", "unnamed0"}
-_OF_PRIMARY_DISEASE = "diagnosisisprimarydisease"  # GDC has rows for a patient's other cancers too
 
 
 def _stem(name: str) -> str:
@@ -52,7 +41,7 @@ _FORMS: list[tuple[Callable[[str], Hashable], Callable[[str], Hashable]]] = [
 
 def _names_ids(heading: str) -> bool:
     key = bare(heading)
-    return key in ANY_IDS or key in HEADINGS["donors"] or key.endswith(("id", "barcode"))
+    return key in ANY_IDS or key in vocabulary.HEADINGS["donors"] or key.endswith(("id", "barcode"))
 
 
 def _id_columns(sheet: pd.DataFrame) -> Iterator[str]:
@@ -102,10 +91,6 @@ def match(samples: list[str], cells: list[str]) -> dict[str, list[int]]:
     }
 
 
-def _fields(name: str) -> tuple[str, ...]:
-    return tuple(re.findall(r"[^-_.\s]+", file_stem(name).casefold()))
-
-
 def _by_extension(samples: list[str], cells: list[str], fields: Callable) -> dict[str, list[int]]:
     """Ids meet where one continues the other by whole fields, as a sample's does its patient's.
 
@@ -114,16 +99,13 @@ def _by_extension(samples: list[str], cells: list[str], fields: Callable) -> dic
     whole, longer = defaultdict(list), defaultdict(list)
     for at, other in enumerate(map(fields, cells)):
         whole[other].append(at)
-        for end in range(1, len(other)):
+        # A patient's barcode, which has three fields, stands for their tumour.
+        for end in range(4 if barcode_type(cells[at]) == "normal" else 1, len(other)):
             longer[other[:end]].append(at)
     found = {}
     for sample, one in zip(samples, map(fields, samples), strict=True):
         shorter = (whole[one[:end]] for end in range(len(one) - 1, 0, -1))
-        # Under a patient's barcode stands their tumour.
-        alike = [
-            at for at in longer[one] if is_normal(sample) or barcode_type(cells[at]) != "normal"
-        ]
-        found[sample] = next(filter(None, shorter), alike)
+        found[sample] = next(filter(None, shorter), longer[one])
     return {sample: rows for sample, rows in found.items() if rows}
 
 
@@ -160,10 +142,10 @@ def join(table: Table, sheet: pd.DataFrame, source: str, wanted: Collection[str]
             f"{source} has no header row: it starts with the sample {listing(headless)}. "
             "Add a first row that names its columns."
         )
-    normals = _normals({name: ids[found[0]] for name, found in rows.items()})
+    normals = _normals(rows, ids)
     note = f"Normal samples left out, as {source} describes patients' tumours"
     table.drop_rows((name in normals for name in samples), note, "a normal sample")
-    for marks in [list(sheet[name]) for name in sheet if bare(name).endswith(_OF_PRIMARY_DISEASE)]:
+    for marks in [list(sheet[k]) for k in sheet if WORDS["primary_disease"].fullmatch(bare(k))]:
         rows = {name: kept for name in rows if (kept := _primary(rows[name], marks))}
     note = f"Samples left out as they are not in {source}"
     table.drop_rows(~table.rows.index.isin(list(rows)), note, "not in the sample sheet")
@@ -179,7 +161,7 @@ def join(table: Table, sheet: pd.DataFrame, source: str, wanted: Collection[str]
     for name, cells in sheet.to_dict("list").items():
         # A sample may be listed twice only if the rows agree on what matters.
         is_vital = folded(name) in wanted
-        gaps = set(filter(NO_VALUE.fullmatch, cells))
+        gaps = set(filter(vocabulary.is_gap, cells))
         filled = {s: [cells[at] for at in rows[s] if cells[at] not in gaps] for s in samples}
         if is_vital and (mixed := [s for s in samples if len(set(map(folded, filled[s]))) > 1]):
             raise GeneselError(
@@ -196,14 +178,16 @@ def join(table: Table, sheet: pd.DataFrame, source: str, wanted: Collection[str]
     table.rows = margin(samples, [*text.items(), *own])
 
 
-def _normals(listed: dict[str, str]) -> set[str]:
-    """Of samples and their ids in the sheet, the normal ones that have a row meant for a tumour."""
-    added = {name: " ".join(_fields(name)[len(_fields(own)) :]) for name, own in listed.items()}
-    normals = {
-        s for s in listed if re.match(r"n\d*\b", added[s]) or is_normal(s) > is_normal(listed[s])
-    }
-    tumours = {listed[name] for name in listed.keys() - normals}
-    return {name for name in normals if listed[name] in tumours or (tumours and barcode_type(name))}
+def _normals(rows: dict[str, list[int]], ids: list[str]) -> set[str]:
+    """The normal samples whose row is their patient's, and so is meant for a tumour."""
+    normals = set()
+    for name, (first, *_) in rows.items():
+        added = " ".join(fields_of(name)[len(fields_of(ids[first])) :])
+        is_typed = added and barcode_type(name) == "normal" and not barcode_type(ids[first])
+        if is_typed or re.search(r"^n\d*\b|\bnormal\b", added):
+            normals.add(name)
+    tumours = {rows[name][0] for name in rows.keys() - normals}
+    return {s for s in normals if rows[s][0] in tumours or (tumours and barcode_type(s))}
 
 
 def _primary(rows: list[int], marks: list[str]) -> list[int]:
@@ -217,8 +201,9 @@ def _best_column(samples: list[str], sheet: pd.DataFrame) -> tuple[str, dict[str
     # Only as a last resort: where a sheet lists samples, one that it lacks is not its patient's.
     if not any(found.values()):
         for name in [name for name in found if _names_ids(name) or sheet[name].is_unique]:
-            found[name] = _by_extension(samples, list(sheet[name]), _fields)
-    merit = {k: (len(rows), bare(k) in SAMPLE_IDS, bare(k) in ANY_IDS) for k, rows in found.items()}
+            found[name] = _by_extension(samples, list(sheet[name]), fields_of)
+    met = {k: len(rows) - len(_normals(rows, list(sheet[k]))) for k, rows in found.items()}
+    merit = {k: (met[k], bare(k) in vocabulary.SAMPLE_IDS, bare(k) in ANY_IDS) for k in found}
     best = max(found, key=merit.__getitem__)
     rivals = [name for name in found if merit[name] == merit[best] and found[name] != found[best]]
     if rivals:

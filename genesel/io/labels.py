@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..dataset import label_choices
 from ..errors import GeneselError, check_choice, listing, option
-from .names import NO_VALUE, barcode_type, bare, file_stem, folded, plain
+from .names import barcode_type, bare, file_stem, folded, is_gap, plain
 from .table import Table
 
 _GENOTYPE = re.compile(r"(([a-z])/?\2)+", re.IGNORECASE)
@@ -44,9 +44,8 @@ def find_column(samples: pd.DataFrame, name: str, purpose: str) -> str:
             return found[0]
     columns = "" if samples.empty else f"The columns are {listing(samples, 30)}. "
     advice = label_choices(samples) if purpose == "label" or samples.empty else ""
-    raise AbsentColumn(
-        f"There is no column {name!r} for {option(purpose)}. {columns}{advice}", name
-    )
+    fault = f"There is no column {name!r} for {option(purpose)}."
+    raise AbsentColumn(f"{fault} {columns}{advice}", name)
 
 
 def unify(table: Table, column: str, *, are_classes: bool) -> None:
@@ -54,7 +53,7 @@ def unify(table: Table, column: str, *, are_classes: bool) -> None:
 
     Classes that differ in case stay apart if both are common, or are genotypes like AA and Aa.
     """
-    cells = ["" if NO_VALUE.fullmatch(cell) else cell for cell in table.rows[column]]
+    cells = ["" if is_gap(cell) else cell for cell in table.rows[column]]
     counts = Counter(cells)
     commonest: dict[str, str] = {}
     spellings: dict[str, list[str]] = {}
@@ -95,7 +94,7 @@ def choose_classes(table: Table, column: str, classes: Sequence[str] | str) -> N
     new: dict[str, str] = {}
     for term in (part for typed in terms for part in _split(typed, ",", is_valid)):
         name, members = _parse(term.strip(), is_class)
-        members = [m for m in members if m in cells or not (m and NO_VALUE.fullmatch(m))]
+        members = [m for m in members if m in cells or not (m and is_gap(m))]
         for member in members:
             check_choice("class", present.get(_class_key(member), member), sorted(set(cells)))
         members = [m if m in cells else present[_class_key(m)] for m in members]

@@ -1,20 +1,17 @@
 """Tables that pipelines and instruments write, described as data for one reader."""
 
 import re
-import tomllib
 from collections import Counter
 from itertools import zip_longest
 
 import numpy as np
 
 from ..errors import GeneselError, listing
-from ..storage import shipped
 from .cells import Grid, cells_of, trimmed
-from .names import ANY_IDS, HEADINGS, TOTALS, bare, folded, words_of
+from .names import ANY_IDS, HEADINGS, LAYOUTS, TOTALS, bare, folded, words_of
 from .numbers import is_number_like, read_rows
 from .table import GENES_IN_ROWS, SAMPLES_IN_ROWS, Hints, Table, margin
 
-LAYOUTS = tomllib.loads((shipped("data") / "layouts.toml").read_text(encoding="utf-8"))
 _STRANDED = 0.8  # the share of reads on one strand, above which a library is stranded
 
 

@@ -12,8 +12,13 @@ import pandas as pd
 
 from ..storage import shipped
 
-_HEADINGS = tomllib.loads((shipped("data") / "headings.toml").read_text(encoding="utf-8"))
+_HEADINGS, LAYOUTS = (
+    tomllib.loads((shipped("data") / name).read_text(encoding="utf-8"))
+    for name in ("headings.toml", "layouts.toml")
+)
 HEADINGS = {kind: text.split() for kind, text in _HEADINGS.items()}  # as `bare` gives them
+WORDS = {kind: re.compile("|".join(forms), re.I) for kind, forms in LAYOUTS.pop("words").items()}
+ADVICE = {end: text for ends, text in LAYOUTS.pop("advice").items() for end in ends.split()}
 SAMPLE_IDS = frozenset(HEADINGS["sample_ids"])
 GENE_IDS = frozenset(HEADINGS["gene_ids"])
 SYMBOLS = frozenset(HEADINGS["symbols"])
@@ -24,37 +29,9 @@ TOTALS = frozenset(HEADINGS["totals"])
 _CLINICAL = frozenset(HEADINGS["clinical"])
 ANY_IDS = SAMPLE_IDS.union(GENE_IDS, SYMBOLS, ENTREZ, HEADINGS["other_ids"])
 GENE_ANNOTATION = GENE_IDS.union(SYMBOLS, ENTREZ, DESCRIPTIONS, HEADINGS["gene_annotation"])
-# Only among samples: MAX and GC are genes too.
-_STATISTICS = re.compile(
-    r"gc|max|min|sd|std|stdev|var|variance|avg|rank|stat|fdr|padj|basemean|aveexpr|logcpm|lfcse"
-    r"|fc|(log2?fc|(log2?)?foldchange).*|ttest.*|.*[pq]val(ue)?"
-)
-_GENE = re.compile(
-    r"ENS[A-Z]*[GTP]\d{6,}.*|.+_[as]t|AFFX.+|ILMN_\d+|A_\d+_P\d+|FB(gn|tr)\d+|[NX][MR]_\d+.*"
-    r"|WBGene\d+|AT[1-5CM]G\d{5}.*|cg\d{8}|.+\|\d+|\w+orf\d+|\w{3}-(miR|mir|let)-.+"
-    r"|(?i:(g|gene|probe|feat|feature)[ _.-]?\d+|gene[ _.-][a-z])|[Gg]ene[A-Z]"
-)
-_SAMPLE = re.compile(
-    r"(GSM|[SED]RR|SAMN)\d+.*|(TCGA|GTEX|TARGET)[-.].+|.+\.(bam|cel)(\.gz)?|.+[ _.-]rep\d+"
-    r"|(s|sample|patient|subject|donor|tumou?r|normal|control|ctrl|case|(un)?treated)[ _.-]?\d+",
-    re.IGNORECASE,
-)
-_ENDINGS = re.compile(
-    r"([._-]?(Aligned|ReadsPerGene)|\.sortedByCoord|[._](sorted|htseq|counts?|featureCounts?|quant)"
-    r"|\.(bam|sam|cram|cel|gz|bz2|xz|txt|tsv|tab|csv|out|markdup|sf|rcc|genes|isoforms|results)"
-    r"|[._]abundance|\.rna_seq\.augmented_star_gene|(\.mirbase\d+)?\.mirnas?\.quantification)++$",
-    re.IGNORECASE,
-)
+_ENDINGS = re.compile(f"({WORDS['file_ending'].pattern})++$", re.IGNORECASE)
 CELL = re.compile(r"[ACGT]{14}")  # in a single cell's barcode
-_BARCODE = re.compile(
-    r"(TCGA|TARGET)[-._](\w\w)[-._]([^\W_]{4,6})(?:[-._](\d\d)([A-Z])?(?:[-._](.+))?)?"
-)
-# How registries, spreadsheets and people mark a gap. "NA" and "None" may well be classes.
-NO_VALUE = re.compile(
-    r"|#?N/A|'?--|n\.[ad]\.?|\[(not [a-z]+|discrepancy|pending)\]|\[?unknown\]?|missing"
-    r"|not[ _]?(reported|available|applicable|known|recorded|evaluated|assessed)",
-    re.IGNORECASE,
-)
+_BARCODE = re.compile(r"(TCGA|TARGET)-(\w\w)-(\w{4,6})(?:-(\d\d)([A-Z])?(?:-(.+))?)?")
 _PLAIN_MARKS = str.maketrans("‘’‐–—−", "''----")
 
 
@@ -80,11 +57,15 @@ def file_stem(name: str) -> str:
     return _ENDINGS.sub("", name) if len(name) <= 255 else name  # no file has a longer name
 
 
+def fields_of(name: str) -> tuple[str, ...]:
+    """The parts of an id, such as a patient's and then a sample's."""
+    return tuple(re.findall(r"[^-_.\s]+", file_stem(name).casefold()))
+
+
 def barcode_fields(name: str) -> tuple[str, ...]:
     """As much as a barcode has of: project, site, patient, sample type, vial, portion, ..."""
-    found = re.search("(?i)tcga|target", name) and _BARCODE.fullmatch(file_stem(name).upper())
-    fields = [*found.groups()[:5], *re.split("[-._]", found[6] or "")] if found else []
-    return tuple(filter(None, fields))
+    found = _BARCODE.fullmatch("-".join(fields_of(name)).upper())
+    return tuple("-".join(filter(None, found.groups())).split("-")) if found else ()
 
 
 def barcode_type(name: str) -> str:
@@ -93,12 +74,13 @@ def barcode_type(name: str) -> str:
     return {"0": "tumour", "1": "normal", "2": "control", "4": "tumour"}.get(digit, "")
 
 
-def is_normal(name: str) -> bool:
-    return barcode_type(name) in ("normal", "control") or "normal" in words_of(name)
-
-
 def words_of(name: str) -> list[str]:
     return re.findall("[a-z0-9]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def is_gap(cell: str) -> bool:
+    """Whether a sheet's cell says that there is no value, in whatever column."""
+    return bool(WORDS["gap"].fullmatch(cell))
 
 
 def is_clinical(name: str) -> bool:
@@ -111,7 +93,7 @@ def is_clinical(name: str) -> bool:
 
 def is_gene_statistic(name: str) -> bool:
     key = bare(name)
-    return key in GENE_ANNOTATION or key in TOTALS or bool(_STATISTICS.fullmatch(key))
+    return key in GENE_ANNOTATION or key in TOTALS or bool(WORDS["statistic"].fullmatch(key))
 
 
 def is_wordy(name: str) -> bool:
@@ -120,7 +102,7 @@ def is_wordy(name: str) -> bool:
 
 
 def has_gene_form(name: str) -> bool:
-    return bool(_GENE.fullmatch(name))
+    return bool(WORDS["gene"].fullmatch(name))
 
 
 def spread(items: Sequence[Any], most: int = 200) -> Sequence[Any]:
@@ -130,7 +112,7 @@ def spread(items: Sequence[Any], most: int = 200) -> Sequence[Any]:
 
 def look_like_samples(names: Sequence[str]) -> bool:
     some = spread(names)
-    return 2 * sum(bool(_SAMPLE.fullmatch(name)) for name in some) > len(some)
+    return 2 * sum(bool(WORDS["sample"].fullmatch(name)) for name in some) > len(some)
 
 
 def look_like_genes(names: Sequence[str]) -> bool:

@@ -13,7 +13,7 @@ import pandas as pd
 from ..errors import GeneselError, option
 from .cells import Grid, cells_of, cleaned
 from .files import check_size
-from .names import NO_VALUE
+from .names import is_gap
 from .table import NUMBERED, Hints, Table, margin
 
 UNDETECTED = 1e300  # stands for a well without a Ct until the run's last cycle is known
@@ -88,10 +88,7 @@ def decimal_mark(cells: Sequence[str], separator: str) -> str:
 
 def present(cells: pd.Series) -> pd.Series:
     """The cells of a sheet's column that are not gaps. Only as a class is NA or ND no gap."""
-    is_gap = (
-        is_missing(cell) or NO_VALUE.fullmatch(cell) or cell.lower() == "nd" for cell in cells
-    )
-    return cells[~np.fromiter(map(bool, is_gap), bool)]
+    return cells[[not (is_missing(c) or is_gap(c) or c.lower() == "nd") for c in cells]]
 
 
 def check_cells(cells: pd.Series, values: pd.Series, what: str) -> pd.Series:

@@ -10,12 +10,10 @@ from ..dataset import distinct_ids
 from ..errors import GeneselError, option
 from .cells import Grid, cells_of, trimmed
 from .files import check_size
-from .layouts import LAYOUTS
-from .names import HEADINGS, bare
+from .names import HEADINGS, WORDS, bare
 from .numbers import UNDETECTED, read_rows
 from .table import SAMPLES_IN_ROWS, Hints, Table, margin
 
-_WORDS = LAYOUTS["qPCR"]
 _LAST_CYCLE, _MOST_CYCLES, _BIOMARK_UNDETECTED = 40, 60, 999
 _STRAY = 2  # cycles, or fourfold: more than pipetting explains
 _TARGET = "(target)"
@@ -59,7 +57,7 @@ def list_wells(grid: Grid) -> Table | None:
         cts[np.isnan(cts)] = UNDETECTED
     targets = wells.rows.pop(names[target])
     if not any(targets):
-        targets = next((text[key] for key in _WORDS["dyes"] if key in text), targets)
+        targets = next((text[key] for key in text if WORDS["dye_heading"].fullmatch(key)), targets)
         if len(set(targets) - {""}) < 2:  # one dye, such as SYBR Green, serves any number of genes
             raise GeneselError(f"The column {names[target]!r} is empty. Name each well's target.")
         wells.notes.append(f"The column {names[target]!r} is empty, so dyes name the targets.")
@@ -71,24 +69,17 @@ def list_wells(grid: Grid) -> Table | None:
         cts[marked] = np.nan
         wells.note("Failed or omitted wells not used", (wells.rows.index + " " + targets)[marked])
     roles = next((text[key] for key in HEADINGS["well_role"] if key in text), [""] * len(cts))
-    unnamed = (wells.rows.index == "") | (targets == "").to_numpy()
-    controls = np.fromiter(map(_is_control, wells.rows.index, targets, roles), bool) & ~unnamed
-    wells.left_out = dict.fromkeys(wells.rows.index[controls], "a control well")
-    wells.note("Control wells set aside", wells.left_out)
-    wells.values, wells.rows = (
-        wells.values[~(unnamed | controls)],
-        wells.rows[~(unnamed | controls)],
-    )
+    controls = list(map(_is_control, wells.rows.index, targets, roles))
+    wells.drop_rows(controls, "Control wells set aside", "a control well")
+    unnamed = (wells.rows.index == "") | (wells.rows[_TARGET] == "")
+    wells.values, wells.rows = wells.values[~unnamed], wells.rows[~unnamed]
     return wells
 
 
 def _is_control(sample: str, target: str, role: str) -> bool:
-    return bool(
-        re.fullmatch(_WORDS["roles"], bare(role))
-        or re.fullmatch(_WORDS["controls"], sample.lower().replace("−", "-").replace("–", "-"))
-        or re.fullmatch(_WORDS["blanks"], bare(sample))
-        or re.fullmatch(_WORDS["blanks"], bare(sample).replace(bare(target), "", 1))
-    )
+    names = bare(sample), bare(sample).replace(bare(target), "", 1)
+    is_named = WORDS["control_name"].fullmatch(sample) or any(map(WORDS["blank"].fullmatch, names))
+    return bool(sample and (is_named or WORDS["control_role"].fullmatch(bare(role))))
 
 
 def join_plates(plates: list[Table]) -> Table:

@@ -16,16 +16,11 @@ from .files import blaming
 from .folders import read_folder
 from .join import join, loose_ids
 from .names import bare, folded
-from .sheet import companion, read_sheet
+from .sheet import read_sheets
 from .single_cell import from_anndata
 from .table import NUMBERED, ORIENTATIONS, SAMPLES_IN_ROWS, Hints, Table, as_text, with_gaps
 
-_CHOICES = {
-    "scale": SCALES,
-    "orientation": ORIENTATIONS,
-    "decimal": (".", ","),
-    "time_unit": DAYS_IN,
-}
+_CHOICES = dict(scale=SCALES, orientation=ORIENTATIONS, decimal=(".", ","), time_unit=DAYS_IN)
 
 
 def read(
@@ -126,24 +121,16 @@ def _read(source: Any, samples: Any, hints: Hints, has_outcome: bool = True) -> 
         samples = samples.to_frame(label := as_text(samples.name) or "label")
         asked |= {"label": label} if has_outcome and not design.OUTCOMES & asked.keys() else {}
     wanted = {folded(column) for name in design.FIELDS for column in design.named(asked, name)}
-    sheet = pd.DataFrame() if samples is None else read_sheet(samples, wanted)
-    paths = [split_worksheet(samples)[0]] if isinstance(samples, str | Path) else []
-    if paths and (other := companion(paths[0], sheet)):
-        more = read_sheet(other, {folded("PATIENT_ID")})
-        more = more[["PATIENT_ID", *more.columns.difference(sheet.columns, sort=False)]]
-        sheet, paths = sheet.merge(more, "left", "PATIENT_ID").fillna(""), [*paths, other]
+    sheet, paths = (pd.DataFrame(), []) if samples is None else read_sheets(samples, wanted)
     is_cls = sheet.index.name == NUMBERED
     # A sheet's column may share its name with a gene, as the status of KRAS does.
     hints.wanted = {name for name in wanted if bare(name) not in map(bare, sheet)}
     hints.sample_ids = () if sheet.empty or is_cls else loose_ids(sheet)
-    table, facts = _open(source, hints, has_outcome)
+    table = _open(source, hints, has_outcome)
+    sources = table.facts["sources"] = dict(table.facts.get("sources", {}))
     for path in paths:
-        sources, digest = facts.get("sources", {}), sha256(path)
-        if digest not in sources.values():
-            facts["sources"] = {
-                **sources,
-                path.name + " (samples)" * (path.name in sources): digest,
-            }
+        if (digest := sha256(path)) not in sources.values():
+            sources[f"{path.name} (samples)" if path.name in sources else path.name] = digest
     if samples is not None:
         join(table, sheet, " with ".join(path.name for path in paths) or "the sample sheet", wanted)
     if is_cls:
@@ -151,37 +138,30 @@ def _read(source: Any, samples: Any, hints: Hints, has_outcome: bool = True) -> 
         table.own["label"] = "class"
     tidy.drop_empty_samples(table)
     table.rows.index = pd.Index(list(table.rows.index), name="sample")
-    facts |= design.apply_design(table, hints, has_outcome, samples is not None)
-    if (own := facts.get("time_unit")) and hints.time_unit not in (None, own):
-        raise GeneselError(f"The times are in {own}. Leave out {option('time_unit')}.")
-    facts["time_unit"] = own or hints.time_unit or ""
+    facts = design.apply_design(table, hints, has_outcome, samples is not None)
     info = with_gaps(table.rows)
     return Dataset(
         pd.DataFrame(table.values, info.index, table.columns.index.rename(None), copy=False),
         scale=table.scale,
-        platform=table.platform,
         gene_info=tidy.gene_info(table.columns),
         sample_info=info if len(info.columns) else None,
         notes=tuple(table.notes),
-        cautions=table.cautions,
         left_out=table.left_out,
         reading=reading,
-        **facts,
+        **facts | table.facts,
     )
 
 
-def _open(source: Any, hints: Hints, has_outcome: bool) -> tuple[Table, dict[str, Any]]:
-    """The source's table, tidy and with samples in rows, and the Dataset's other fields."""
+def _open(source: Any, hints: Hints, has_outcome: bool) -> Table:
+    """The source's table, tidy and with samples in rows."""
     if hasattr(source, "obs_names"):
-        return tidy.tidy(from_anndata(source, hints), hints), {}
+        return tidy.tidy(from_anndata(source, hints), hints)
     if (hints.layer or hints.cells) and ".h5ad" not in str(source)[-10:]:
         raise GeneselError(f"{option('layer')} and {option('cells')} are for AnnData (.h5ad) only.")
     if isinstance(source, Dataset):
-        names = ("name", "citation", "sources", "cohort_scales", "time_unit", "event_name")
-        kept = {name: getattr(source, name) for name in names}
-        return formats.from_dataset(source, hints, has_outcome), kept
+        return formats.from_dataset(source, hints, has_outcome)
     if isinstance(source, pd.DataFrame):
-        return tidy.tidy(formats.from_frame(source, hints), hints, SAMPLES_IN_ROWS), {}
+        return tidy.tidy(formats.from_frame(source, hints), hints, SAMPLES_IN_ROWS)
     if not isinstance(source, str | Path):
         raise GeneselError(
             f"The source must be a path, a DataFrame or AnnData, not {type(source).__name__}. "
@@ -190,8 +170,7 @@ def _open(source: Any, hints: Hints, has_outcome: bool) -> tuple[Table, dict[str
     path, worksheet = split_worksheet(source)
     with blaming(path):
         if path.is_dir():
-            table, sources = read_folder(path, hints)
-        else:
-            table, sources = formats.read_file(path, worksheet, hints), {path.name: sha256(path)}
-        name = path.resolve().name if path.is_dir() else path.name
-        return tidy.tidy(table, hints), {"name": name, "sources": sources}
+            return tidy.tidy(read_folder(path, hints), hints)
+        table = formats.read_file(path, worksheet, hints)
+        table.facts |= {"name": path.name, "sources": {path.name: sha256(path)}}
+        return tidy.tidy(table, hints)

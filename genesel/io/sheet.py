@@ -18,6 +18,22 @@ from .table import NUMBERED, levels_of, margin
 
 # R quotes all text, so its NA without quotes is missing, and a class named "NA" is not.
 _FROM_R = re.compile(r'"[^"]*"(?:([,;\t ])"[^"]*")+')
+_SIBLINGS = {"clinical_patient": "clinical_sample", "clinical_sample": "clinical_patient"}
+
+
+def read_sheets(source: Any, wanted: Collection[str]) -> tuple[pd.DataFrame, list[Path]]:
+    """The sheet, and its files. cBioPortal has one of patients and one of samples, side by side."""
+    sheet = read_sheet(source, wanted)
+    if isinstance(source, pd.DataFrame):
+        return sheet, []
+    path = excel.split_worksheet(source)[0]
+    other = path.with_name(re.sub("|".join(_SIBLINGS), lambda m: _SIBLINGS[m[0]], path.name))
+    if other == path or "PATIENT_ID" not in sheet or not other.is_file():
+        return sheet, [path]
+    more = read_sheet(other, {"patient_id"})
+    if "PATIENT_ID" in more:
+        sheet = sheet.merge(more, "left", "PATIENT_ID", suffixes=("", f" ({other.stem})"))
+    return sheet.fillna(""), [path, other]
 
 
 def read_sheet(source: Any, wanted: Collection[str]) -> pd.DataFrame:
@@ -42,13 +58,6 @@ def read_sheet(source: Any, wanted: Collection[str]) -> pd.DataFrame:
             bare_na = re.compile(rf'("[^"]*")|(?<={from_r[1]})NA(?={from_r[1]}|$)')
             lines = [bare_na.sub(lambda found: found[1] or '""', line) for line in lines]
         return _columns(Grid.of_lines(lines), wanted)
-
-
-def companion(path: Path, sheet: pd.DataFrame) -> Path | None:
-    """cBioPortal keeps patients and their samples in two sheets, side by side."""
-    swaps = (("patient", "sample"), ("sample", "patient")) if "PATIENT_ID" in sheet else ()
-    names = (path.name.replace(f"clinical_{one}", f"clinical_{other}") for one, other in swaps)
-    return next((p for p in map(path.with_name, names) if p != path and p.is_file()), None)
 
 
 def _columns(top: Grid, wanted: Collection[str]) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """AnnData and its .h5ad files. Single cells are summed to one profile for each donor."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +9,11 @@ from scipy import sparse
 
 from ..errors import GeneselError, check_choice, listing, option
 from .files import check_size, open_bytes
-from .names import CELL, HEADINGS, bare, folded
+from .names import CELL, HEADINGS, WORDS, bare, folded
 from .table import SAMPLES_IN_ROWS, Hints, Table, as_text, margin, named_text
 
 _COUNT_LAYERS = ("counts", "raw_counts", "count", "umi", "X", "raw")
 _SYMBOLS = ("feature_name", "gene_symbols", "gene_symbol", "gene_name", "symbol")
-_CELL_FACTS = re.compile(r"louvain|leiden|seuratclusters|ncountrna|percent(mito|mt)|suspensiontype")
-_CELL_TYPES = re.compile(r".*(louvain|leiden|cluster|celltype).*")
 
 
 def read_h5ad(path: Path, hints: Hints) -> Table:
@@ -52,7 +49,9 @@ def from_anndata(data: Any, hints: Hints) -> Table:
         for name in [name for name in _SYMBOLS if name in genes][:1]:
             genes.index = genes.index.where(genes[name].to_numpy() == "", genes[name].to_numpy())
         return _by_donor(matrix, obs, donor, genes, layer, hints)
-    if are_cells and (hints.cells or not _CELL_TYPES.fullmatch(bare(hints.asked.get("label", "")))):
+    if are_cells and (
+        hints.cells or not WORDS["cell_type"].search(bare(hints.asked.get("label", "")))
+    ):
         raise GeneselError(
             "The rows are single cells, which cannot stand for patients, and no column names "
             f"their donors. Name it with {option('group')}, or call it 'donor_id'. "
@@ -60,8 +59,8 @@ def from_anndata(data: Any, hints: Hints) -> Table:
         )
     check_size(matrix.shape[0] * matrix.shape[1])
     caution = "The samples are single cells of unknown donors, so no score holds for a new donor."
-    samples = margin(obs.index, obs.items())
-    return Table(_dense(matrix), samples, genes, SAMPLES_IN_ROWS, cautions=(caution,) * are_cells)
+    samples, facts = margin(obs.index, obs.items()), {"cautions": (caution,) * are_cells}
+    return Table(_dense(matrix), samples, genes, SAMPLES_IN_ROWS, facts=facts)
 
 
 def _dense(matrix: Any) -> np.ndarray:
@@ -76,7 +75,7 @@ def _donor_column(obs: pd.DataFrame, hints: Hints) -> str | None:
 
 
 def _are_cells(obs: pd.DataFrame, donor: str | None, matrix: Any) -> bool:
-    if CELL.search(obs.index[0]) or any(_CELL_FACTS.fullmatch(bare(name)) for name in obs):
+    if CELL.search(obs.index[0]) or any(map(WORDS["cell_fact"].fullmatch, map(bare, obs))):
         return True
     is_sparse = sparse.issparse(matrix)
     if donor is None:

@@ -49,9 +49,8 @@ class Table:
     only_genes: bool = True  # the format keeps all else apart, so names need no scrutiny
     own: dict[str, Any] = field(default_factory=dict)  # its own `label`, `group` and the like
     scale: str | None = None
-    platform: str = ""
+    facts: dict[str, Any] = field(default_factory=dict)  # other fields of the Dataset
     notes: list[str] = field(default_factory=list)
-    cautions: tuple[str, ...] = ()
     left_out: dict[str, str] = field(default_factory=dict)  # why, by sample
 
     def transpose(self) -> None:
@@ -65,7 +64,7 @@ class Table:
     def drop_rows(self, marks: Iterable[object], why: str, reason: str = "") -> None:
         """Leave out the rows marked true, with a note. Samples are each owed a `reason`."""
         if (dropped := np.fromiter(map(bool, marks), bool)).any():
-            self.note(why, self.rows.index[dropped])
+            self.note(why, self.rows.index[dropped].unique())
             self.left_out |= {name: reason for name in self.rows.index[dropped] if reason}
             self.values, self.rows = self.values[~dropped], self.rows.take(np.flatnonzero(~dropped))
 

@@ -1,6 +1,5 @@
 """Telling samples from genes, and both from all else. Once turned, rows are the samples."""
 
-import re
 from collections.abc import Iterator
 from itertools import takewhile
 
@@ -11,18 +10,11 @@ from ..errors import GeneselError, listing, option
 from . import names
 from .delimited import NO_VALUES
 from .layouts import refuse_measures
-from .names import bare, folded
+from .names import WORDS, bare, folded
 from .numbers import is_missing, mostly_numbers
 from .qpcr import settle_ct
 from .table import GENES_IN_ROWS, NUMBERED, SAMPLES_IN_ROWS, Hints, Table, as_text
 
-_MONTHS = "jan|feb|mar|mär|mrz|apr|sep|sept|oct|okt|nov|dec|dez"
-_DATE = re.compile(
-    rf"\d\d?[-. /]+({_MONTHS})\.?([- /]\d+)?|({_MONTHS})[- /]\d\d|\d{{4}}-\d\d-\d\d( 00:00:00)?"
-    r"|\d\d?[/.]\d\d?[/.]\d{4}|\d\d?/\d\d?/\d\d",
-    re.IGNORECASE,
-)
-_CONTROL = re.compile(r"(POS|NEG)_[A-H](\([\d.]+\))?")  # NanoString's
 _EDGE = 30  # clinical columns stand before or after the genes
 _GENE_INFO = {
     **dict.fromkeys(names.SYMBOLS | {"prgenesymbol"}, "symbol"),
@@ -43,7 +35,8 @@ def tidy(table: Table, hints: Hints, fallback: str | None = None) -> Table:
     totals = (gene[:2] == "__" or bare(gene) in names.TOTALS for gene in table.columns.index)
     table.drop_columns(totals, "Summary rows left out, as they are not genes")
     if not table.only_genes:
-        table.drop_columns(map(_CONTROL.fullmatch, table.columns.index), "Control probes set aside")
+        controls = map(WORDS["control_probe"].fullmatch, table.columns.index)
+        table.drop_columns(controls, "Control probes set aside")
         _set_aside_sample_facts(table, hints)
         _set_aside_gene_facts(table, hints)
     samples = table.rows.index
@@ -228,7 +221,7 @@ def _check_ids(table: Table) -> None:
     advice = "To make a row a comment, put a space after its '#'."
     marked = [name for name in (*samples, *genes) if name[0] == "#"]
     table.note("Ids that start with '#' are kept", marked, advice)
-    dates = [gene for gene in genes if not gene.isalnum() and _DATE.fullmatch(gene)]
+    dates = list(filter(WORDS["excel_date"].fullmatch, genes))
     numbers = list(filter(str.isdecimal, genes))
     if 10 * len(numbers) < len(genes):  # among symbols, a date may show as its serial number
         dates += [gene for gene in numbers if len(gene) == 5 and 36_500 < int(gene) < 48_000]

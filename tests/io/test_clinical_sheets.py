@@ -165,7 +165,7 @@ def test_a_sheet_of_dates():
 def test_a_unit_may_be_named_and_converted(survival):
     data = survival(times={"t": DAYS}, time_unit="years")
     assert list(data.in_unit("months").time) == [12 * time for time in DAYS]
-    with refused("are in days"):
+    with refused("another unit"):
         survival(time_unit="years")
 
 
@@ -195,6 +195,7 @@ def test_capped_ages_stand_at_their_bound():
     data = case("capped-age", "data_clinical_patient.txt", **CBIOPORTAL, covariates=["AGE"])
     assert list(data.covariates["AGE"].iloc[[0, 2, 9]]) == [35, 89, 18]
     assert_noted(data, "bound", "'>89'")
+    assert list(read(data.take([0, 2]), covariates="AGE").covariates["AGE"]) == [35, 89]
 
 
 @pytest.mark.parametrize("gap", ["not reported", "Unknown", "N/A", "[Not Evaluated]", "missing"])
@@ -236,6 +237,12 @@ def test_samples_whose_ids_extend_their_patients(patient, endings, X):
     assert list(data.y) == list("aabb")
     assert list(data.groups) == sorted(patients * 2)
     assert list(data.left_out) == [name + ending for name in patients for ending in endings[2:]]
+
+
+def test_a_normal_sample_that_the_sheet_lacks_does_not_make_it_one_of_patients(X):
+    X.index = [f"TCGA-A1-000{n // 4}-{kind}" for n, kind in enumerate(["01", "02", "06", "11"] * 2)]
+    sheet = pd.DataFrame({"patient_id": X.index.str[:12], "kind": list("abababab")}, X.index)
+    assert list(read(X, sheet[:7], "kind").y) == list("abababa")
 
 
 def test_a_normal_sample_with_a_row_of_its_own_is_kept(X):
