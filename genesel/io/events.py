@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from ..errors import GeneselError, counted, listing, option
+from ..errors import GeneselError, listing, option
 from .names import WORDS, bare, words_of
 from .numbers import present, to_number
 
@@ -28,16 +28,20 @@ def _senses(cells: set[str], heading: str) -> dict[str, bool | None]:
     doubt on it. A yes answers the heading, so that must name an event.
     """
     title = " ".join(words_of(heading))
-    parts = {c: re.fullmatch(r"(?:(\d) ?[:=] ?)?(.*?)(?:\.0)?", c.lower()) for c in cells}
     words = {cell: _word(cell.lstrip("0123456789")) for cell in cells}
-    digits = {cell: _DIGITS.get(part[1] or part[2]) for cell, part in parts.items() if part}
+    digits = {cell: _DIGITS.get(_code(re.split("[:=]", cell)[0])) for cell in cells}
     is_reversed = any({words[cell], digits[cell]} == {True, False} for cell in cells)
-    is_open = is_reversed or WORDS["open_heading"].search(_ENDPOINT.sub("", title))
-    is_question = title == "status" or _HAPPENED.search(title)
-    for cell, part in parts.items():
-        if part and words[cell] is None and not is_open:
-            words[cell] = _ANSWERS[part[2]] if is_question and part[2] in _ANSWERS else digits[cell]
-    return words
+    if is_reversed or WORDS["open_heading"].search(_ENDPOINT.sub("", title)):
+        return words
+    answers = _ANSWERS if title == "status" or _HAPPENED.search(title) else {}
+    coded = {cell: answers.get(bare(cell).lstrip("01"), digits[cell]) for cell in cells}
+    return coded | {cell: word for cell, word in words.items() if word is not None}
+
+
+def _code(cell: str) -> str:
+    """One spelling for 1, 1.00 and 1,0, and for words in any case."""
+    number = to_number(cell.replace(",", "."))
+    return cell.strip().casefold() if number is None else f"{number:g}"
 
 
 def events(cells: pd.Series, named: str) -> pd.Series:
@@ -46,20 +50,17 @@ def events(cells: pd.Series, named: str) -> pd.Series:
     counts = known.value_counts().sort_index()
     holds = f"{column!r} holds {listing(counts.index, 10) or 'nothing'}"
     senses = _senses(set(known), column)
-    if whole := named.strip().casefold():
-        keys = {cell: cell.casefold().removesuffix(".0") for cell in senses}
-        codes = {whole} if whole in keys.values() else {c.strip() for c in whole.split("+")}
-        if absent := codes - set(keys.values()):
+    if named.strip():
+        found = set(map(_code, senses))
+        codes = set(map(_code, [named] if _code(named) in found else named.split("+")))
+        if absent := codes - found:
             raise GeneselError(f"No sample has {listing(sorted(absent))}: {holds}.")
-        senses = {cell: keys[cell] in codes for cell in senses}
+        senses = {cell: _code(cell) in codes for cell in senses}
     elif None in senses.values():
-        offers = (
-            f"{option('event', f'{column}={c}')} ({counted(n, 'event')})"
-            for c, n in counts[:5].items()
-        )
+        offers = [f"{option('event', f'{column}={c}')} ({n:,} events)" for c, n in counts.items()]
         raise GeneselError(
             f"{holds}, and it is not plain which means the event. Name it after the column, as "
-            f"in {' or '.join(offers)}; all other samples are then censored."
+            f"in {' or '.join(offers[:5])}; all other samples are then censored."
         )
     if not any(senses.values()):
         raise GeneselError(f"There are no events, as every sample is censored: {holds}.")

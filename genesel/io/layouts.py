@@ -53,7 +53,8 @@ def read_layout(grid: Grid, program: str, names: list[str], start: int, hints: H
     samples = {at: "".join(found[at].groups("")) for at in values}
     body, kind = grid.below(start), _column(names, *layout.get("classes", []))
     if kind is not None:  # rows without a class are about the samples
-        body.lines = [line for line in body.lines if cells_of(line[1])[kind : kind + 1] != [""]]
+        unclassed = re.compile(rf"([^\t]*\t){{{kind}}} *(\t|$)")
+        body.lines = [line for line in body.lines if not unclassed.match(line[1])]
     table = read_rows(body, names, found.keys() - samples, _column(names, *layout["ids"]), hints)
     table.scale = layout.get("scale", "counts") or None
     table.orientation = SAMPLES_IN_ROWS if "samples" in layout else GENES_IN_ROWS

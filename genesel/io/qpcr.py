@@ -43,10 +43,8 @@ def list_wells(grid: Grid) -> Table | None:
         return None
     names = distinct_ids(trimmed(grid.rows[top]))
     # Settings, a summary, or another plate's titles and header may follow the wells.
-    first = r" *[A-Za-z]?\d" if bare(names[0]) == "well" or names[0] == "#" else ""
     lines = takewhile(lambda line: line[1].strip() != "Summary", grid.lines[top + 1 :])
-    filled = (line for line in lines if trimmed(cells_of(line[1]))[2:])
-    body = Grid([line for line in filled if re.match(first, line[1])], least=ct + 2)
+    body = Grid([line for line in lines if _is_well(line[1], grid.rows[top], ct)], least=ct + 2)
     # No Ct is in the thousands, so a comma can only be a decimal mark.
     has_commas = any("," in "".join(row[ct : ct + 1]) for _, row in body.rows_from(0))
     hints = Hints("ct", decimal="," if has_commas else ".")
@@ -74,6 +72,13 @@ def list_wells(grid: Grid) -> Table | None:
     unnamed = (wells.rows.index == "") | (wells.rows[_TARGET] == "")
     wells.values, wells.rows = wells.values[~unnamed], wells.rows[~unnamed]
     return wells
+
+
+def _is_well(line: str, header: list[str], ct: int) -> bool:
+    """A line that starts as a well does is one even if it is short, so that a cut is noticed."""
+    cells = trimmed(cells_of(line))
+    is_place = not cells[0] or re.match(r"[A-Za-z]?\d", cells[0])
+    return len(cells) > (2 if is_place else ct) and cells != trimmed(header)
 
 
 def _is_control(sample: str, target: str, role: str) -> bool:

@@ -13,7 +13,7 @@ from ..errors import GeneselError
 from . import excel, genepattern, geo
 from .cells import Grid, cells_of, first_line, trimmed
 from .files import MAX_SMALL_BYTES, blaming, read_text, suffix
-from .names import ANY_IDS, bare, folded, is_clinical
+from .names import ANY_IDS, bare, is_clinical
 from .table import NUMBERED, levels_of, margin
 
 # R quotes all text, so its NA without quotes is missing, and a class named "NA" is not.
@@ -94,6 +94,7 @@ def _find_header(top: Grid, wanted: Collection[str]) -> tuple[list[str], int]:
     rows = [(row, at + 1) for at, row in enumerate(top.rows) if filled[at] > (usual > 2)]
     full = [(row, after) for row, after in rows if filled[after - 1] >= max(usual - 1, 2)]
     commented = [(top.comment, 0)] if len(top.comment) >= usual > 1 else []
-    by_name = (r for r in full + rows + commented if set(wanted) & set(map(folded, r[0])))
+    keys = set(map(bare, wanted)) - {""}
+    by_name = (r for r in full + rows + commented if keys & set(map(bare, r[0])))
     by_sense = (r for r in full[:3] if any(bare(c) in ANY_IDS or is_clinical(c) for c in r[0]))
     return next(chain(by_name, by_sense, full), (top.rows[0], 1))

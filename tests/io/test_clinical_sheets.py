@@ -42,7 +42,7 @@ def survival(X):
         ("DSS_STATUS", ("1:DEAD WITH TUMOR", "0:ALIVE OR DEAD TUMOR FREE"), "deaths"),
         ("Overall Survival Status", (1, 0), "deaths"),
         ("Survival", ("dead", "alive"), "deaths"),
-        ("OS", (1, 0), "deaths"),
+        ("OS", ("1.00", "0,00"), "deaths"),
         ("died", ("Y", "N"), "deaths"),
         ("outcome", ("Relapse", "NED"), "events"),
         ("recurrence", ("1:Yes", "0:No"), "events"),

@@ -99,6 +99,7 @@ def test_what_follows_the_wells_of_sds_is_passed_over(write):
     text = path.read_text()
     for more in ("Slope\t-3.3\tcycles/log decade\n", "Summary\n1\tPt1\tESR1\t2\n", text):
         assert_matrix(read_matrix(write(text + more)), read_matrix(path).X)
+    assert_matrix(read_matrix(write(text.replace("\n1\t", "\nfirst\t"))), read_matrix(path).X)
 
 
 def test_plates_may_divide_the_targets_and_be_workbooks(tmp_path):
