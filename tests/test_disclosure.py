@@ -112,7 +112,7 @@ def test_no_count_of_a_few_patients_is_given_or_can_be_worked_out():
         "stage: I": ["21 (35%)", "*", "*"],
         "stage: II": ["39 (65%)", "*", "*"],
         "ward: A": ["39 (65%)", "*", "*"],
-        "ward: other": ["21 (35%)", "*", "*"],
+        "ward: B or other": ["21 (35%)", "*", "*"],
         "age, median (IQR)": ["*", "*", "*"],
         "age: missing": ["*", "*", "*"],
         "size, median (IQR)": ["100 (20 to 200)", "*", "*"],

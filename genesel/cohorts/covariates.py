@@ -80,7 +80,9 @@ class Encoder:
                 candidates = [Term(name, level) for level in levels[name][1:]]
             for term in candidates:
                 if _varies(values := term.raw(column), patients):
-                    mean, spread = float(np.nanmean(values)), float(np.nanstd(values))
+                    # Exact moments would let a rare level's few patients be counted.
+                    spread = float(f"{np.nanstd(values):.1g}")
+                    mean = round(float(np.nanmean(values)), -int(np.floor(np.log10(spread))))
                     terms.append(replace(term, mean=mean, spread=spread))
         if not terms:
             raise GeneselError(

@@ -26,7 +26,7 @@ _BARCODE = re.compile(r"(?i)(TCGA[-._]\w\w[-._][A-Z0-9]{4}|TARGET[-._]\d\d[-._][
 _SOURCE_COLUMN = re.compile(
     r"(characteristics)?(bcr)?"
     r"(patient|subject|donor|individual|participant|person|case|mouse|rat|animal|pair|pt|"
-    r"cellline|clone|organoid|litter|dam|mother|family|household|cage|tank|herd)"
+    r"cellline|line|strain|pdx|xenograft|clone|organoid|litter|dam|mother|family|household|cage|tank|herd)"
     r"(id|identifier|barcode|no|nr|number|code|name|submitterid)?(ch1)?"
 )
 _NOT_AN_ID = {"", "-", "--", "?", "na", "n/a", "nan", "none", "null", "unknown", "not available"}

@@ -82,7 +82,7 @@ class Evaluation:
     def describe(self) -> str:
         """How samples were held out, in words."""
         if self.design == "cohorts":
-            return f"each of {self.n_folds} cohorts left out in turn"
+            return f"each of {self.n_folds} cohorts left out in turn; intervals are for one more"
         return f"{len(self.folds)} × {self.n_folds} folds"
 
     def _check(self, method: str) -> None:

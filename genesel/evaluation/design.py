@@ -101,7 +101,8 @@ def hidden_batches(overview: Overview, predictions: np.ndarray) -> dict[str, boo
     """Undeclared columns of the sheet that shape the expression and follow the outcome.
 
     Each is given with whether the predictions, (repeats, samples, width), hold beyond it.
-    A column that fixes the outcome is usually a finer diagnosis, and counts only by its name.
+    A column that fixes the outcome is usually a finer diagnosis. It counts by a technical name, or
+    if it cuts every class into sets that differ in expression, as cell lines would.
     """
     data = overview.data
     found: dict[str, bool] = {}
@@ -124,7 +125,12 @@ def hidden_batches(overview: Overview, predictions: np.ndarray) -> dict[str, boo
             known = np.c_[outcome.targets, blocks]
             # A technical fault may sway the predictions, yet touch too few genes to be a pattern.
             sways = technical and (fixes or _shapes(scores, facts, known, SIGNIFICANCE))
-            if source or sways or (not fixes and _shapes(overview.patterns, facts, known, _SHAPES)):
+            cuts = (outcome.targets.T @ facts > 0).sum(axis=1).min() > 1
+            if (
+                source
+                or sways
+                or ((cuts or not fixes) and _shapes(overview.patterns, facts, known, _SHAPES))
+            ):
                 given = (scores, outcome.targets, np.c_[facts, blocks], facts[:, :1], data.patients)
                 p_value = 1 if fixes else conditional_test(*(each[rows] for each in given))
                 holds = p_value <= SIGNIFICANCE / 2  # one-sided, as the interval's lower end is

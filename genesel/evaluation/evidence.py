@@ -217,7 +217,8 @@ class Evidence(Displayed):
                     f"The sheet's column {names[0]!r} shapes the expression and follows the "
                     f"{outcome.noun}. Among samples that share it the score {words} chance. If it "
                     f"is technical, declare it with {option('batch', names[0])}, or a number with "
-                    f"{option('covariates', names[:1])}."
+                    f"{option('covariates', names[:1])}. If it names where samples came from, use "
+                    f"{option('group', names[0])}."
                     + f" The same goes for {in_words(map(repr, names[1:]))}."
                     * (len(names) > 1)
                 )

@@ -249,7 +249,7 @@ def validate(
     bridge = panel.model.link.bridge if bridge is None else bridge
     check_count("bridge", bridge)
     check_count("random_state", random_state, 0)
-    intake = Intake.of(panel, data)
+    intake = Intake.of(panel, panel.model.link.in_own_terms(data))
     y, called = panel.outcomes(intake.data), intake.reasons == ""
     scored = y >= 0 if panel.classes else called
     if not skip_refused or not (called & scored).any():

@@ -15,6 +15,7 @@ from .numbers import UNDETECTED, read_rows
 from .table import SAMPLES_IN_ROWS, Hints, Table, margin
 
 _LAST_CYCLE, _MOST_CYCLES, _BIOMARK_UNDETECTED = 40, 60, 999
+_LEAST_USUAL_CT = 15  # a table whose median is lower has had a reference subtracted
 _STRAY = 2  # cycles, or fourfold: more than pipetting explains
 _TARGET = "(target)"
 
@@ -144,6 +145,9 @@ def settle_ct(table: Table) -> None:
     last = np.fmax.reduce(table.values, axis=None, where=~undetected, initial=_LAST_CYCLE)
     if not undetected.any():
         return
+    if table.scale == "ct" and np.nanmedian(table.values) < _LEAST_USUAL_CT:
+        # In delta Ct, cycle 40 is nowhere near: an undetected well lies just past the latest.
+        last = np.fmax.reduce(table.values, axis=None, where=~undetected, initial=0) + 1
     if table.scale not in (None, "ct") or last > _MOST_CYCLES:
         raise GeneselError(
             "Some cells are marked as undetermined, as qPCR instruments do, but the values are "

@@ -228,7 +228,7 @@ class Panel(Parts):
 
         Three of each class are enough, and controls alone will do. No gene is chosen again.
         """
-        intake = Intake.of(self, bridge)
+        intake = Intake.of(self, self.model.link.in_own_terms(bridge))
         y, data = self.outcomes(intake.data), intake.data
         if data.y is not None and self.classes and y.min() < 0:
             raise GeneselError(

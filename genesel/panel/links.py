@@ -65,6 +65,10 @@ class Link:
         """The link for the training samples' scores, and the constant to add to those."""
         raise NotImplementedError
 
+    def in_own_terms(self, data: Dataset) -> Dataset:
+        """A cohort with its outcome in the units that the link was fitted in."""
+        return data
+
     def targets(self, y: np.ndarray) -> np.ndarray:
         """New samples' outcomes, in the units of the model's `effects`."""
         raise NotImplementedError

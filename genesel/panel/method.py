@@ -1,7 +1,7 @@
 """Choosing a panel on training samples: what `evaluate` scores, and what `freeze` keeps."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from ..dataset import Dataset
 from ..engine.training import Fitted, Training
 from .assay import ALONE, Assay, measured, without_levels
 from .estimators import PanelClassifier, PanelRegressor
+from .links import SurvivalLink
 from .model import LinearModel
 
 
@@ -55,6 +56,8 @@ def fit_panel(training: Training, covariates: bool = False) -> Fitted:
     )
 
     def equation(order: np.ndarray, model: LinearModel) -> Equation:
+        if isinstance(model.link, SurvivalLink):  # the estimator sees times without their unit
+            model = replace(model, link=replace(model.link, unit=data.time_unit))
         columns = training.columns[order]
         assay = Assay.of(training, columns, way, model.levels)
         return Equation(columns, measured(training, columns, way), assay, model, encoder)

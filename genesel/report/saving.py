@@ -125,7 +125,7 @@ def save(
 def _check_fingerprints(
     result: Any, files: Mapping[str, Kept], findings: Mapping[str, Any] | None
 ) -> None:
-    """Refuse findings or a panel from other data than the result's.
+    """Refuse findings or a panel from other data or genes than the result's.
 
     A panel that was calibrated, or that the result puts to the test, is from elsewhere by design.
     """
@@ -138,6 +138,11 @@ def _check_fingerprints(
     allowed = (None, dataset_of(result).fingerprint)
     if others := [name for name, made in records.items() if made.get("fingerprint") not in allowed]:
         raise mixture(f"{in_words(others)} came from other data than the result")
+    columns = dataset_of(result).X.columns
+    scored = [list(columns[fit.genes]) for fit in getattr(result, "final", {}).values()]
+    others = [name for name, made in records.items() if made.get("gene_ids") not in [None, *scored]]
+    if scored and others:
+        raise mixture(f"{in_words(others)} has other genes than those that the result scored")
 
 
 def _as_computed(result: Any) -> dict[str, Any]:

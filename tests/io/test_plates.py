@@ -123,3 +123,9 @@ def test_a_sample_in_a_subfolder_is_read_and_a_copy_is_named(write, tmp_path):
     data = read_matrix(tmp_path)
     assert_matrix(data, COUNTS)
     assert_noted(data, "Files left out", "old/S1.counts")
+
+
+def test_an_undetermined_well_in_delta_ct_lies_just_past_the_latest(tmp_path):
+    path = tmp_path / "plate.csv"
+    path.write_text("gene,s1,s2,s3\nGBP5,-2.5,1.0,7.5\nKLF2,3.0,Undetermined,0.5\nDUSP3,2,1,4\n")
+    assert read_matrix(path, scale="ct").X.loc["s2", "KLF2"] == 8.5

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import genesel
-from genesel import Dataset, GeneselError, Panel, evaluation
+from genesel import Dataset, GeneselError, Panel, evaluation, report
 from genesel.evaluation import Runner
 from tests.panel.cohorts import cohort
 
@@ -133,3 +133,20 @@ def test_a_validation_whose_cut_off_moved_says_calibrate():
     frozen, new = Panel.fit(cohort(), 6), cohort(n=100, seed=1)
     moved = replace(new, X=new.X[frozen.genes] + 1.5 * np.sign(frozen.model.effects[1]))
     assert genesel.validate(frozen, moved).verdict == "calibrate"
+
+
+def test_saving_refuses_a_panel_or_findings_that_the_result_did_not_score(tmp_path):
+    data = cohort()
+    result, stale = scored(data, n_genes=5), evidence_for(scored(data))
+    for others in ({"findings": stale.findings}, {"private": {"panel.json": Panel.fit(data)}}):
+        with pytest.raises(GeneselError, match="other genes"):
+            report.save(tmp_path / "run", "mine", result, **others)
+    assert report.save(tmp_path / "run", "mine", result, private={"panel.json": result.freeze()})
+
+
+def test_a_column_of_any_name_that_cuts_each_class_into_unlike_sets_is_pointed_out():
+    sets = np.arange(90) // 15
+    X = noise(90, 300) + noise(6, 300, 1).to_numpy()[sets]
+    sheet = pd.DataFrame({"origin": [f"o{code}" for code in sets]}, X.index)
+    evidence = evidence_for(scored(Dataset(X, sets % 2, scale="log", sample_info=sheet)))
+    assert "`group='origin'`" in " ".join(evidence.cautions)

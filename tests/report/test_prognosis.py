@@ -44,7 +44,7 @@ def test_the_answer_comes_first_and_says_whether_the_genes_add(survival):
 
 
 def test_times_carry_their_unit(survival):
-    assert re.search(r"The event by [\d.]+ months", survival[1])
+    assert re.search(r"The event by [\d.]+ months", survival[1]) and "by time" not in survival[1]
     assert "Follow-up without an event (months)" in survival[1]
 
 
