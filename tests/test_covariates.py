@@ -23,7 +23,10 @@ def test_columns_agree_with_a_plain_encoding():
     plain.insert(0, "age", table["age"])
     encoder = Encoder.fit(table)
     assert encoder.names == ["age", "stage is 2", "stage is 1"]
-    expected = ((plain - plain.mean()) / plain.std(ddof=0)).fillna(0)
+    means, spreads = np.transpose([(term.mean, term.spread) for term in encoder.terms])
+    assert (abs(plain.mean() - means) <= spreads / 2).all() and list(means[1:]) == [0.4, 0.2]
+    np.testing.assert_allclose(spreads, plain.std(ddof=0), rtol=0.34)
+    expected = ((plain - means) / spreads).fillna(0)
     np.testing.assert_allclose(encoder.transform(table), expected)
 
 

@@ -20,7 +20,9 @@ MODERATION = 0.3  # the typical gene's share in each variance, as few samples gi
 SHIFT = 0.5  # in log2: the shift of each gene between laboratories that the weights allow for
 RIDGE = 2.5  # of the many-gene score, in mean eigenvalues: only strong patterns pass
 LEAST_SHARE = 0.1  # of its effect that a gene keeps though it looks like luck
+ASSAY_RANGE = 6.0  # in log2: a gene this far below the bright ones has its variance doubled
 FALSE_DISCOVERIES = 0.05  # the share of the markers that may be there by luck
+_PROFILE = 200  # genes; fewer are an assay already
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +83,7 @@ class Screen:
         self.varies = (self.squares > 1e-18) & (X.max(axis=0) > X.min(axis=0))
         self.squares *= self.varies
         variances = self.squares / max(design.freedom, 1)
+        self._faintness = _faintness(X, design) if zero_sum and X.shape[1] >= _PROFILE else 0.0
         self._steady = _largest(np.where(free & self.varies, -variances, -np.inf), STEADY)
         broad = np.sort(self.allowed[_largest(variances[self.allowed], 4 * POOL)])
         units = np.sqrt(moderated(variances[broad], self._typical(variances)))
@@ -163,7 +166,7 @@ class Screen:
         shares[self.forced] = 1  # luck had no part in their choice, so each is tested alone
         alone = fdtrc(rank, share * freedom, ratios[: len(self.forced)])
         is_marker[self.forced] = alone <= FALSE_DISCOVERIES
-        guided = guided * shares
+        guided = guided * shares / np.sqrt(1 + self._faintness)
         noise = np.sqrt(moderated(variances, typical) + shift**2)
         worth = np.where(self.free, _distance_shares(guided / noise), -np.inf)
         chosen = np.r_[_largest(worth, max(POOL, size)), self._steady[: STEADY * self.zero_sum]]
@@ -231,6 +234,15 @@ def _sample_levels(X: np.ndarray, allowed: np.ndarray, design: Design) -> np.nda
     means = block_means(values, design.blocks)
     of_blocks = np.median(means - values[rows].mean(axis=0), axis=1)
     return np.median(values - means[design.blocks], axis=1) + of_blocks[design.blocks]
+
+
+def _faintness(X: np.ndarray, design: Design) -> np.ndarray:
+    """Extra variance, as a multiple, for genes that lie where a small assay sees little.
+
+    It is at most 4, so a faint gene still wins if nothing else comes near.
+    """
+    levels = design.has_levels @ X / max(design.has_levels.sum(), 1)
+    return np.exp2(2 * np.minimum(np.quantile(levels, 0.9) - ASSAY_RANGE - levels, 1))
 
 
 def _largest(scores: np.ndarray, count: int) -> np.ndarray:

@@ -9,6 +9,7 @@ from .model import LinearModel, precision
 from .screen import Pool, Screen, as_classes, moderated
 
 CORRELATION_PRIOR = 400  # samples at which correlations are half believed; a search exploits luck
+RARE = 3  # samples added to each class before it is weighed, so that a tiny one cannot rule
 STRETCH = 0.3  # how far a platform stretches the scale, in SHIFTs for each log2 of brightness
 _ANY_LEVEL = 30.0  # in typical genes' deviations: a sample's level, which stands for "unknown"
 _HARDEST_PAIRS = 50  # of classes, weighed at each step; the rest would hardly count
@@ -44,8 +45,9 @@ def search(screen: Screen, pool: Pool, targets: np.ndarray, size: int) -> Path:
 
         Σ = (1 − s) S + diag(s v + SHIFT²) + u uᵀ,    s = CORRELATION_PRIOR / (that + samples)
 
-    S is the genes' covariance beyond the outcome and the covariates, and v their moderated
-    variances. Differences between blocks stay in both, as a new sample comes without its block.
+    S is the genes' covariance beyond the outcome and the covariates, with classes weighed alike,
+    and v their moderated variances. Differences between blocks stay in both, as a new sample comes
+    without its block.
     u is the stretch of another platform, which favours rising and falling genes of like levels.
     """
     design, targets = screen.design.take(pool.rows), targets[pool.rows]
@@ -56,10 +58,14 @@ def search(screen: Screen, pool: Pool, targets: np.ndarray, size: int) -> Path:
     adjustment = design.solver @ left
     if adjustment.size:
         left -= (design.covariates - covariates) @ adjustment
+    # How a few large blocks differ is well measured, and is not shrunk away.
+    drifts = block_means(left, design.blocks) * np.bincount(design.blocks)[:, None] / len(left)
     effects, guided, levels = pool.effects, pool.guided, usual
     if len(effects) > 1:  # classes are taken to be equally common, and lie about each gene's level
         levels = usual + effects.mean(axis=0) - typical_targets @ effects
         effects, guided = (each - each.mean(axis=0) for each in (effects, guided))
+        balance = targets @ (1 / (targets.sum(axis=0) + RARE))
+        left *= np.sqrt(balance / balance.mean())[:, None]
 
     shrinkage = CORRELATION_PRIOR / (CORRELATION_PRIOR + pool.independent)
     variances = np.einsum("ij,ij->j", left, left) / max(len(left) - len(effects), 1)
@@ -72,8 +78,6 @@ def search(screen: Screen, pool: Pool, targets: np.ndarray, size: int) -> Path:
         * (screen.zero_sum & design.has_levels.any())
     )
     level = np.full(len(levels), _ANY_LEVEL * np.sqrt(pool.typical) * screen.zero_sum)
-    # How a few large blocks differ is well measured, and is not shrunk away.
-    drifts = block_means(left, design.blocks) * np.bincount(design.blocks)[:, None] / len(left)
     weight, shared = (1 - shrinkage) / len(left), np.vstack([level, stretch, drifts])
     size = min(size, len(levels))
     path = greedy_path(as_classes(guided), left, weight, ridge, len(screen.forced), size, shared)

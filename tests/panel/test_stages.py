@@ -108,6 +108,23 @@ def markers_that_fill_the_pool(seed):
     return error(X, y, 60, 6)
 
 
+def dim_genes_that_the_assay_misses(seed):
+    X, y = cohort(n=1200, effect=0, seed=seed)
+    X[:, :8] += np.repeat([2, 9], 4) - X[:, :8].mean(axis=0)
+    X[:, :8] += np.outer(y, [2, -2, 2, -2, 1.6, -1.6, 1.6, -1.6])
+    X[200:] = X[200:].clip(5)
+    return error(X, y, 200, 4)
+
+
+def a_rare_class_that_is_erratic_in_some_genes(seed):
+    X, _ = cohort(n=2300, effect=0, seed=seed)
+    y, rng = 1 * (np.arange(2300) % 10 == 0), np.random.default_rng(seed)
+    X[:, :8] += np.outer(y, [2.6, -2.6, 2.6, -2.6, 1.7, -1.7, 1.7, -1.7])
+    X[:, :4] += y[:, None] * rng.normal(0, 4, (2300, 4))
+    called = fit(X[:300], y[:300], 4).predict(X[300:])
+    return np.mean([np.mean(called[y[300:] == code] != code) for code in (0, 1)])
+
+
 def controls_alone_where_effects_are_smaller(seed):
     X, y = cohort(n=1200, effect=3, seed=seed)
     fitted, (new, _) = fit(X[:200], y[:200]), cohort(n=1200, effect=1.7, seed=seed + 9)
@@ -139,6 +156,8 @@ def many_weak_markers(seed):
         (screen, "LEAST_SHARE", 1.0, a_lone_marker),
         (screen, "STEADY", 0, markers_that_fill_the_pool),
         (search, "CORRELATION_PRIOR", 1e-3, chance_correlations),
+        (screen, "ASSAY_RANGE", 99, dim_genes_that_the_assay_misses),
+        (search, "RARE", 1e9, a_rare_class_that_is_erratic_in_some_genes),
         (stages, "WORTH_MORE_GENES", np.inf, many_weak_markers),
         (model, "RETAINED", 1.0, controls_alone_where_effects_are_smaller),
         (model, "SCALE_PRIOR", 1e-9, two_samples_that_happen_to_agree),
