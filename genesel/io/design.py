@@ -7,8 +7,8 @@ import pandas as pd
 
 from ..dataset import label_candidates, label_choices
 from ..errors import GeneselError, listing, option
-from . import events, follow_up, labels
-from .names import WORDS, barcode_type, bare, folded, words_of
+from . import events, follow_up, labels, tissue
+from .names import WORDS, bare, folded, words_of
 from .numbers import as_numbers, numbers, present
 from .table import Hints, Table, with_gaps
 from .tidy import set_aside_copies
@@ -108,7 +108,7 @@ def _outcome(table: Table, columns: dict, asked: dict, hints: Hints) -> dict[str
     if "time" not in columns:
         return {"y": with_gaps(table.rows[columns["label"][0]])} if "label" in columns else {}
     if "time" in hints.asked:
-        _leave_out_normals(table, columns.get("covariates", []))
+        tissue.leave_out_normals(table, columns.get("covariates", []))
     text = table.rows
     cells, heading = text[columns["event"][0]], named(asked, "event", text)[0]
     event = events.events(cells, asked["event"][len(heading) + 1 :])
@@ -124,16 +124,6 @@ def _outcome(table: Table, columns: dict, asked: dict, hints: Hints) -> dict[str
         raise GeneselError(f"The times have another unit. Leave out {option('time_unit')}.")
     table.facts["time_unit"] = hints.time_unit or table.facts["time_unit"]
     return {"event": event, "time": time}
-
-
-def _leave_out_normals(table: Table, covariates: list[str]) -> None:
-    """Normal tissue shares its patient's outcome. It is studied only if there is nothing else."""
-    tissues = [name for name in table.rows if WORDS["tissue_heading"].fullmatch(bare(name))]
-    rows = table.rows[tissues].itertuples()
-    said = (" ".join([barcode_type(name), *words_of(name), *cells]) for name, *cells in rows)
-    normal = list(map(WORDS["normal_tissue"].search, said))
-    if not all(normal) and set(tissues).isdisjoint(covariates):
-        table.drop_rows(normal, "Normal samples left out of a study of survival", "a normal sample")
 
 
 def _covariate(table: Table, name: str, decimal: str | None) -> pd.Series:

@@ -6,12 +6,13 @@ import pandas as pd
 
 from ..errors import GeneselError, listing, option
 from .names import WORDS, bare, words_of
-from .numbers import present, to_number
+from .numbers import is_missing, present, to_number
 
 _HAPPENED = re.compile(f"({WORDS['death'].pattern}|{WORDS['relapse'].pattern}|event)+")
 _DIGITS = {"1": True, "true": True, "t": True, "0": False, "false": False, "f": False}
 _ANSWERS = {"yes": True, "y": True, "no": False, "n": False}
 _ENDPOINT = re.compile(r"(free )?survival(?=.*(event|status))")  # only names what is counted
+_LEGEND = re.compile(r"(\d) ?[=:] ?([a-z][a-z /-]*)", re.IGNORECASE)  # as in "death (1=yes, 0=no)"
 
 
 def _word(text: str) -> bool | None:
@@ -24,17 +25,23 @@ def _word(text: str) -> bool | None:
 def _senses(cells: set[str], heading: str) -> dict[str, bool | None]:
     """Whether each cell is the event, or None where that is open. A cell may be like `1:DEAD`.
 
-    A digit follows the custom that 1 is the event, unless the heading or another cell's word casts
-    doubt on it. A yes answers the heading, so that must name an event.
+    A digit follows the custom that 1 is the event, unless the heading, another cell's word or
+    unknown words of its own cast doubt on it. A yes answers the heading, which must name an event.
     """
+    legend = dict(_LEGEND.findall(heading))
+    if legend and cells <= legend.keys():
+        senses = _senses({f"{c}:{legend[c]}" for c in cells}, _LEGEND.sub("", heading))
+        return {cell[0]: sense for cell, sense in senses.items()}
     title = " ".join(words_of(heading))
-    words = {cell: _word(cell.lstrip("0123456789")) for cell in cells}
+    said = {cell: bare(cell).lstrip("0123456789") for cell in cells}
+    words = {cell: _word(said[cell]) for cell in cells}
     digits = {cell: _DIGITS.get(_code(re.split("[:=]", cell)[0])) for cell in cells}
     is_reversed = any({words[cell], digits[cell]} == {True, False} for cell in cells)
     if is_reversed or WORDS["open_heading"].search(_ENDPOINT.sub("", title)):
         return words
     answers = _ANSWERS if title == "status" or _HAPPENED.search(title) else {}
-    coded = {cell: answers.get(bare(cell).lstrip("01"), digits[cell]) for cell in cells}
+    plain = {c: d for c, d in digits.items() if _code(c) in _DIGITS or _ANSWERS.get(said[c]) == d}
+    coded = {cell: answers.get(said[cell], plain.get(cell)) for cell in cells}
     return coded | {cell: word for cell, word in words.items() if word is not None}
 
 
@@ -50,17 +57,28 @@ def events(cells: pd.Series, named: str) -> pd.Series:
     counts = known.value_counts().sort_index()
     holds = f"{column!r} holds {listing(counts.index, 10) or 'nothing'}"
     senses = _senses(set(known), column)
+    blanks = cells[cells.map(is_missing)]
     if named.strip():
         found = set(map(_code, senses))
         codes = set(map(_code, [named] if _code(named) in found else named.split("+")))
         if absent := codes - found:
             raise GeneselError(f"No sample has {listing(sorted(absent))}: {holds}.")
         senses = {cell: _code(cell) in codes for cell in senses}
+        if all(senses.values()):  # a flag, which is set for the event and otherwise left blank
+            known, senses = pd.concat([known, blanks]), senses | dict.fromkeys(blanks, False)
+    elif len(blanks) and set(senses.values()) == {True}:
+        flag = option("event", f"{column}={'+'.join(counts.index)}")
+        raise GeneselError(
+            f"{holds} and {len(blanks):,} blank(s), so no sample is censored. To count the blanks "
+            f"as censored, use {flag}. If they are not known, write 'unknown' in them."
+        )
     elif None in senses.values():
         offers = [f"{option('event', f'{column}={c}')} ({n:,} events)" for c, n in counts.items()]
         raise GeneselError(
             f"{holds}, and it is not plain which means the event. Name it after the column, as "
             f"in {' or '.join(offers[:5])}; all other samples are then censored."
+            + " If blanks are the events, fill them in."
+            * (len(counts) == 1 and len(blanks) > 0)
         )
     if not any(senses.values()):
         raise GeneselError(f"There are no events, as every sample is censored: {holds}.")

@@ -1,6 +1,5 @@
 """The length of follow-up and its unit, from durations or from dates."""
 
-import re
 from collections.abc import Sequence
 
 import pandas as pd
@@ -11,7 +10,10 @@ from .names import WORDS, bare, words_of
 from .numbers import check_cells, numbers, present
 
 _DAY_OR_MONTH = r"^(\d\d?)[-/.](\d\d?)[-/.]"
+_SAS = r"^(\d\d?)([A-Za-z]{3})(\d+):?"  # 29AUG05, or 29AUG2005:00:00:00
+_SERIAL = r"\d{5}(?:\.\d+)?"  # Excel's dates, unformatted. As days, these would be over 27 years
 _EXCEL_ZERO = pd.Timestamp("1899-12-30", tz="UTC")
+_CENTURY = 100 * DAYS_IN["years"]  # in the shortest unit, so too long in any
 _DAY = pd.Timedelta(days=1)
 
 
@@ -48,6 +50,11 @@ def follow_up(cells: pd.DataFrame, event: pd.Series, decimal: str | None) -> tup
     time = ends[0].where(event == 1, ends[-1]) - start
     if 2 * (time < 0).sum() >= max(time.count(), 1):
         raise GeneselError(f"Most times in {listing(cells)} are negative. Name the start first.")
+    if time.max() > _CENTURY:
+        raise GeneselError(
+            f"Sample {time.idxmax()!r} has a time of {time.max():,.0f} in {listing(cells)}, which "
+            "even in days is over a century. Correct it, or leave it empty if it is not known."
+        )
     for code, who in ((1, "sample with the event"), (0, "censored sample")):
         if (event == code).sum() > 1 - code and time[event == code].isna().all():
             raise GeneselError(
@@ -59,14 +66,14 @@ def follow_up(cells: pd.DataFrame, event: pd.Series, decimal: str | None) -> tup
 
 
 def _units(heading: str) -> set[str]:
-    """The units that a heading names. The years of `os_5_years` are a limit, and no unit."""
-    title = re.sub(r"\d ?[a-z]+", "", " ".join(words_of(heading)).replace("yrs", "years"))
-    return {unit for unit in DAYS_IN if re.search(rf"{unit}|{unit[:-1]}\b", title)}
+    """The units that a heading names. Those of `os_5_years` and `from day 0` are points in time."""
+    title = WORDS["point_in_time"].sub("", " ".join(words_of(heading)))
+    return {unit for unit in DAYS_IN if WORDS[unit].search(title)}
 
 
 def _are_dates(cells: pd.Series) -> bool:
-    is_headed = "date" in words_of(str(cells.name)) and not _units(str(cells.name))
-    return is_headed or present(cells).map(WORDS["date"].fullmatch).notna().mean() > 0.5
+    known = present(cells)
+    return (known.map(WORDS["date"].fullmatch).notna() | known.str.fullmatch(_SERIAL)).mean() > 0.5
 
 
 def _durations(cells: pd.Series) -> pd.Series:
@@ -89,8 +96,11 @@ def _dates(cells: pd.DataFrame) -> pd.DataFrame:
         # The month goes first, as pandas' `dayfirst` would also turn round a date like 2021-03-05.
         order, is_date = r"\2/\1/" if day_first else r"\1/\2/", text.map(WORDS["date"].fullmatch)
         dates = text.where(is_date.notna()).str.replace(_DAY_OR_MONTH, order, regex=True)
+        dates = dates.str.replace(_SAS, r"\1-\2-\3 ", regex=True)
         parsed = pd.to_datetime(dates, errors="coerce", format="mixed", utc=True)
-        serials = pd.to_numeric(text.where(text.str.fullmatch(r"\d{5}")))  # Excel's, unformatted
-        return check_cells(column, ((parsed - _EXCEL_ZERO) / _DAY).fillna(serials), "dates")
+        serials = pd.to_numeric(text.where(text.str.fullmatch(_SERIAL)))
+        found = ((parsed - _EXCEL_ZERO) / _DAY).fillna(serials)
+        tomorrow = (pd.Timestamp.now("UTC") - _EXCEL_ZERO) / _DAY + 1
+        return check_cells(column, found.where(found < tomorrow), "dates, none in the future")
 
     return cells.apply(days)

@@ -184,7 +184,7 @@ def _normals(rows: dict[str, list[int]], ids: list[str]) -> set[str]:
     for name, (first, *_) in rows.items():
         added = " ".join(fields_of(name)[len(fields_of(ids[first])) :])
         is_typed = added and barcode_type(name) == "normal" and not barcode_type(ids[first])
-        if is_typed or re.search(r"^n\d*\b|\bnormal\b", added):
+        if is_typed or re.match(r"(n\d*|nat)\b", added) or WORDS["normal_id"].search(added):
             normals.add(name)
     tumours = {rows[name][0] for name in rows.keys() - normals}
     return {s for s in normals if rows[s][0] in tumours or (tumours and barcode_type(s))}

@@ -64,8 +64,8 @@ def read(
         Needed only when the table gives no sign.
     time, event : str or Series, optional
         In place of `label`: the columns of follow-up and of how it ended. `"status=2"` names the
-        event's code. `time` may name two columns: a start date and an end date, or the time of the
-        event and that of the last visit.
+        event's code; if the column has no other code, its blanks are censored. `time` may name two
+        columns: a start date and an end date, or the time of the event and that of the last visit.
     time_unit : {"days", "weeks", "months", "years"}, optional
         The unit of the times, where their heading does not give it.
     value : str or Series, optional

@@ -48,6 +48,11 @@ def survival(X):
         ("recurrence", ("1:Yes", "0:No"), "events"),
         ("relapse_free_survival_event", (1, 0), "events"),
         ("death_or_relapse", ("yes", "no"), "events"),
+        ("death (1=yes, 0=no)", (1, 0), "deaths"),
+        ("Status (1=alive, 0=dead)", (0, 1), "deaths"),
+        ("Mortality", ("Yes", "No"), "deaths"),
+        ("DTHFL", ("Y", "N"), "deaths"),
+        ("Distant metastases", ("Yes", "No"), "events"),
     ],
 )
 def test_a_word_outranks_a_digit_and_names_what_is_counted(heading, status, counted, survival):
@@ -70,11 +75,30 @@ def test_an_open_heading_is_asked_about_with_both_answers(heading, status, survi
 
 @pytest.mark.parametrize(
     ("heading", "status"),
-    [("PFS", ("No", "Yes")), ("vital status", ("No", "Yes")), ("status", ("0:Dead", "1:Well"))],
+    [
+        ("PFS", ("No", "Yes")),
+        ("vital status", ("No", "Yes")),
+        ("status", ("0:Dead", "1:Well")),
+        ("status", ("0:Dead of disease", "1:Alive with disease")),
+        ("status", ("0:DOD", "1:AWD")),
+        ("status", ("0:Expired", "1:Still alive")),
+        ("Survival (1=yes, 0=no)", (0, 1)),
+    ],
 )
 def test_a_yes_or_a_digit_that_nothing_explains_is_asked_about(heading, status, survival):
     with refused("not plain"):
         survival(heading, status)
+
+
+@pytest.mark.parametrize(
+    ("heading", "status"),
+    [("DTHFL", ("Y", "")), ("Death", (1, None)), ("Relapse", ("Yes", "None"))],
+)
+def test_the_blanks_of_a_flag_are_censored_once_it_is_named(heading, status, survival):
+    flag = f"{heading}={status[0]}"
+    with refused(f"no sample is censored.*{flag}'"):
+        survival(heading, status)
+    assert list(survival(heading, status, event=flag).event) == EVENTS
 
 
 def test_the_refusal_counts_the_events_of_each_answer():
@@ -111,7 +135,18 @@ def test_sheets_of_registries(name, sheet, options):
 
 @pytest.mark.parametrize(
     "form",
-    ["%Y-%m-%d", "%Y%m%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d-%b-%y", "%d%b%Y", "%B %d, %Y"],
+    [
+        "%Y-%m-%d",
+        "%Y%m%d",
+        "%d/%m/%Y",
+        "%m/%d/%y",
+        "%d.%m.%Y",
+        "%d-%b-%y",
+        "%d%b%Y",
+        "%B %d, %Y",
+        "%d%b%y",
+        "%d%b%Y:00:00:00",
+    ],
 )
 def test_dates_give_days(form, survival):
     data = survival(times={"surgery": STARTS.strftime(form), "seen": ENDS.strftime(form)})
@@ -130,7 +165,14 @@ def test_dates_give_days(form, survival):
         ({"t0": [0] * 8, "t1": DAYS}, ""),
         ({"entry_week": range(8), "exit_week": np.add(DAYS, range(8))}, "weeks"),
         ({"to_relapse": np.multiply(DAYS, EVENTS), "visit": np.add(DAYS, EVENTS)}, ""),
+        ({"dx": [40_000] * 8, "seen": np.add(DAYS, 40_000)}, "days"),
         ({"OS_MONTHS": DAYS}, "months"),
+        ({"PFS2_MONTHS": DAYS}, "months"),
+        ({"OS (mo)": DAYS}, "months"),
+        ({"OS_mos": DAYS}, "months"),
+        ({"FU_yr": DAYS}, "years"),
+        ({"Follow-up months (from day 0)": DAYS}, "months"),
+        ({"Time from date of surgery": DAYS}, ""),
         ({"time_cut_at_5_years": DAYS}, ""),
     ],
 )
@@ -147,6 +189,9 @@ def test_other_forms_of_follow_up(times, unit, survival):
         ({"a": STARTS, "b": ["2015-02-30", *ENDS[1:]]}, "must hold dates.*'pt-0'"),
         ({"a": STARTS, "b": DAYS}, "must hold dates"),
         ({"seen": ENDS.strftime("%Y%m%d")}, "a start and an end"),
+        ({"a": STARTS, "b": ["9999-12-31", *ENDS[1:]]}, "none in the future.*'pt-0'"),
+        ({"a": ["1900-01-01", *STARTS[1:]], "b": ENDS}, "'pt-0'.*over a century"),
+        ({"dx": [35_000] * 8, "end": [35_500, None] * 4}, "No censored sample has a time"),
         ({"b": ENDS, "a": STARTS}, "Name the start first"),
         ({"age_then": range(50, 58), "age_now": range(60, 68)}, "a start and an end"),
         ({"days_to_relapse": [5, None] * 4, "months_seen": DAYS}, "one unit"),
@@ -191,6 +236,53 @@ def test_normal_tissue_is_studied_only_alone_or_as_a_covariate(X):
     assert len(read(X, sheet, **asked, covariates="sample_type").X) == 8
 
 
+@pytest.mark.parametrize(
+    ("heading", "cells", "kept"),
+    [
+        ("tissue", ["Tumor", "adjacent_normal"], 4),
+        ("tissue", ["LUAD", "Normal_tissue"], 4),
+        ("tissue", ["Tumor", "AdjacentNormal"], 4),
+        ("tissue", ["T", "N"], 4),
+        ("tissue:ch1", ["LUAD", "Normal"], 4),
+        ("source_name_ch1", ["lung cancer", "normal lung of a cancer patient"], 4),
+        ("sample_type.samples", ["Tumor", "Normal"], 4),
+        ("definition", ["Primary solid Tumor", "Solid Tissue Normal"], 4),
+        ("Type", ["Tumor", "Normal"], 4),
+        ("tumor_normal", ["Tumor", "Normal"], 4),
+        ("source_name", ["AML, t(8;21)", "AML, normal karyotype"], 8),
+        ("source_name", ["AML", "cytogenetically normal AML"], 8),
+        ("sample_type", ["Basal", "Normal-like"], 8),
+        ("Type", ["LumA", "Normal"], 8),
+        ("PAM50", ["Basal", "Normal"], 8),
+    ],
+)
+def test_normal_must_describe_the_tissue(heading, cells, kept, X):
+    sheet = pd.DataFrame({"days": DAYS, "died": 1, heading: cells * 4}, X.index)
+    assert list(read(X, sheet, time="days", event="died").X.index) == list(X.index[:: 8 // kept])
+
+
+def test_a_normal_that_may_be_a_kind_of_tumour_is_asked_about(X):
+    sheet = pd.DataFrame({"days": DAYS, "died": 1, "Type": ["Complex", "Normal"] * 4}, X.index)
+    with refused("'tissue' or 'subtype'"):
+        read(X, sheet, time="days", event="died")
+
+
+@pytest.mark.parametrize("endings", [("-T", "-N"), ("-T01", "-NAT"), ("_Tumor", "_Adjacent")])
+def test_ids_mark_normal_tissue_in_a_sheet_of_samples_or_of_patients(endings, X):
+    X.index = [f"V{n}{ending}" for n in range(4) for ending in endings]
+    for ids in (X.index, X.index.str[:2].unique()):
+        data = read(X, pd.DataFrame({"days": 9, "died": 1}, ids), time="days", event="died")
+        assert data.left_out == dict.fromkeys(X.index[1::2], "a normal sample")
+
+
+def test_an_id_that_ends_in_n_by_chance_is_no_normal(X):
+    X.index = [
+        f"TCGA-DD-A{end}" for end in ["1N3", "5T1", "1EA", "39V", "4NA", "73B", "11C", "3A9"]
+    ]
+    data = read(X, pd.DataFrame({"days": 9, "died": 1}, X.index), time="days", event="died")
+    assert data.left_out == {}
+
+
 def test_capped_ages_stand_at_their_bound():
     data = case("capped-age", "data_clinical_patient.txt", **CBIOPORTAL, covariates=["AGE"])
     assert list(data.covariates["AGE"].iloc[[0, 2, 9]]) == [35, 89, 18]
@@ -198,7 +290,19 @@ def test_capped_ages_stand_at_their_bound():
     assert list(read(data.take([0, 2]), covariates="AGE").covariates["AGE"]) == [35, 89]
 
 
-@pytest.mark.parametrize("gap", ["not reported", "Unknown", "N/A", "[Not Evaluated]", "missing"])
+@pytest.mark.parametrize(
+    "gap",
+    [
+        "not reported",
+        "Unknown",
+        "N/A",
+        "[Not Evaluated]",
+        "missing",
+        "Not specified",
+        "Not Done",
+        "no data",
+    ],
+)
 def test_the_same_words_are_gaps_in_every_column(gap, X):
     sheet = pd.DataFrame({"a": [gap, *"1010101"], "b": [gap, *"xyxyxyx"], "t": DAYS}, X.index)
     for asked in ({"label": "b"}, {"value": "a"}, {"time": "t", "event": "a"}):
