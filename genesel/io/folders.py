@@ -34,6 +34,8 @@ def read_folder(folder: Path, hints: Hints) -> Table:
     ]
     names = max(namings, key=lambda ids: (len(set(ids) - {""}), sum(map(hints.is_listed, ids))))
     if program == "qPCR":
+        if len(set(names) - {""}) < len(files):
+            names = [path.relative_to(folder).as_posix() for path in files]
         for name, plate in zip(names, tables, strict=True):
             plate.rows = plate.rows.assign(file=name)
         table = qpcr.join_plates(tables)
@@ -80,9 +82,10 @@ def _sample_files(folder: Path, paths: list[Path], hints: Hints) -> tuple[str, d
             "The folder has no qPCR plates, and no count files of HTSeq, featureCounts, STAR, GDC, "
             "Salmon, kallisto, RSEM or NanoString. To read one table, give the path of its file."
         )
-    # Further down, a file that has the name of a sample at the top is a copy.
+    # Further down, a file that has the name of a sample at the top is a copy. A plate's name
+    # says nothing of its samples.
     top = ranks[best][0]
-    taken = {sample_name(path) for path in kinds[best] if len(path.parts) == top}
+    taken = {sample_name(p) for p in kinds[best] if len(p.parts) == top and best[1] != "qPCR"}
     copies = {p for p in kinds[best] if len(p.parts) > top and sample_name(p) in taken}
     return best[1], {path: table for path, table in kinds[best].items() if path not in copies}
 

@@ -10,7 +10,7 @@ from ..dataset import distinct_ids
 from ..errors import GeneselError, option
 from .cells import Grid, cells_of, trimmed
 from .files import check_size
-from .names import HEADINGS, WORDS, bare
+from .names import HEADINGS, WORDS, bare, folded
 from .numbers import UNDETECTED, read_rows
 from .table import SAMPLES_IN_ROWS, Hints, Table, margin
 
@@ -33,7 +33,11 @@ def well_columns(header: list[str]) -> tuple[int, int, int] | None:
     sample, target, ct = (next((keys.index(k) for k in ks if k in keys), None) for ks in wanted)
     if has_wells and ct is not None and None in (sample, target):
         raise GeneselError("A list of qPCR wells needs columns headed 'Sample' and 'Target'.")
-    return None if sample is None or target is None or ct is None else (sample, target, ct)
+    if sample is None or target is None or ct is None:
+        return None
+    if "rconc" in keys and not sample < keys.index("rconc") < target < ct:
+        raise GeneselError("Biomark's wells are read by the order of their columns. Restore it.")
+    return sample, target, ct
 
 
 def list_wells(grid: Grid) -> Table | None:
@@ -61,8 +65,10 @@ def list_wells(grid: Grid) -> Table | None:
             raise GeneselError(f"The column {names[target]!r} is empty. Name each well's target.")
         wells.notes.append(f"The column {names[target]!r} is empty, so dyes name the targets.")
     wells.rows[_TARGET] = targets.to_numpy()
-    for key in text.keys() & {"omit", "excluded", "call"}:
-        marked = text[key].str.lower().isin(["true", "checked", "fail", "invalid"]).to_numpy()
+    if "ampstatus" in text:  # QuantStudio gives a Ct to noise that crosses the threshold
+        cts[text["ampstatus"].map(bare).eq("noamp").to_numpy()] = UNDETECTED
+    for key in filter(WORDS["flag_heading"].fullmatch, text):
+        marked = (key + " " + text[key]).map(WORDS["unused_well"].fullmatch).notna().to_numpy()
         # Biomark also fails every well in which nothing was amplified.
         marked = marked & ((cts != UNDETECTED) | (key != "call"))
         cts[marked] = np.nan
@@ -93,7 +99,9 @@ def join_plates(plates: list[Table]) -> Table:
     text = pd.concat([plate.rows for plate in plates]).fillna("")
     if text.empty:
         raise GeneselError("No well has both a sample and a target, other than controls.")
-    samples, (columns, targets) = text.index.to_numpy(), pd.factorize(text.pop(_TARGET))
+    typed = text.pop(_TARGET)
+    usual = typed.groupby(typed.map(folded).to_numpy()).transform("first")
+    samples, (columns, targets) = text.index.to_numpy(), pd.factorize(usual)
     replicates = text.groupby([samples, columns]).cumcount().to_numpy()
     rows, keys = pd.factorize(pd.MultiIndex.from_arrays([samples, replicates]))
     check_size(len(keys) * len(targets))
@@ -102,6 +110,7 @@ def join_plates(plates: list[Table]) -> Table:
     about = _agreed(text, samples).loc[keys.get_level_values(0)].rename_axis("")
     table = Table(values, about, margin(targets), SAMPLES_IN_ROWS, scale="ct")
     table.notes = [f"Read as {len(text):,} qPCR wells, from {plates[0].columns.index[0]!r}."]
+    table.note("Targets merged with another spelling", typed[typed != usual].unique())
     for plate in plates:
         table.notes += [note for note in plate.notes if note not in table.notes]
         table.left_out |= {name: why for name, why in plate.left_out.items() if name not in samples}
@@ -111,24 +120,26 @@ def join_plates(plates: list[Table]) -> Table:
 def _average_replicates(table: Table, what: str) -> None:
     """The mean of an id's rows with a Ct near their median. Undetected if none has a Ct.
 
-    Of two that disagree, the earlier stands: a reaction fails more often than it is contaminated.
+    Unless most of those with a Ct agree, nothing says which is right, and the value is missing.
     """
     cts, ids = pd.DataFrame(table.values), table.rows.index.to_numpy()
     detected = cts.where(cts != UNDETECTED)
-    middle = detected.groupby(ids).quantile(0.5, interpolation="lower").loc[ids].to_numpy()
-    stray = (detected - middle).abs() > _STRAY
+    stray = (detected - detected.groupby(ids).transform("median")).abs() > _STRAY
+    stray |= detected.notna() & (2 * stray - detected.notna()).groupby(ids).transform("sum").ge(0)
     means = detected.mask(stray).groupby(ids, sort=False).mean()
-    table.values = means.fillna(cts.groupby(ids, sort=False).max()).to_numpy(dtype=float)
+    is_undetected = cts.groupby(ids, sort=False).min() == UNDETECTED
+    table.values = means.mask(is_undetected, UNDETECTED).to_numpy(dtype=float)
     table.rows = _agreed(table.rows, ids).rename_axis(table.rows.index.name)
     table.notes.append(f"Repeated {what} are averaged as replicates.")
     places = (f"{ids[row]} {table.columns.index[at]}" for row, at in np.argwhere(stray))
-    table.note(f"Replicates set aside, over {_STRAY} cycles from the others", places)
+    table.note(f"Replicates set aside, over {_STRAY} cycles from the median", dict.fromkeys(places))
 
 
 def _agreed(text: pd.DataFrame, by: object) -> pd.DataFrame:
-    """The columns that say one thing of each sample."""
+    """The columns that say one thing of most samples. A calibrator on every plate gets a gap."""
     groups = text.groupby(by, sort=False)
-    first = groups.first().loc[:, groups.nunique().max() == 1]
+    agrees = groups.nunique() == 1
+    first = groups.first().where(agrees, "").loc[:, agrees.mean() > 0.5]
     return margin(first.index, first.items())
 
 

@@ -59,16 +59,49 @@ def test_a_failed_well_is_missing_unless_nothing_was_amplified(write):
     [
         ([22.1, 22.2, 38.9], 22.15, True),
         ([4.2, 22.1, 22.2], 22.15, True),
-        ([38.9, 22.1], 22.1, True),
+        ([8.2, 31.4], np.nan, True),
+        ([8.2, 31.4, "Undetermined"], np.nan, True),
+        ([20, 25, 30], np.nan, True),
         ([22.0, 22.1, 22.8], 22.3, False),
     ],
 )
 def test_a_stray_replicate_is_set_aside(cts, mean, is_noted):
-    listed = plate(*(("S1", "TP53", ct) for ct in cts))
+    listed = plate(*(("S1", "TP53", ct) for ct in cts), ("S1", "MYC", 20))
     wide = pd.DataFrame({"TP53": cts, "MYC": 20.0}, ["S1"] * len(cts))
     for data in (read_matrix(listed), read_matrix(wide, scale="ct")):
-        assert data.X.loc["S1", "TP53"] == pytest.approx(mean)
+        assert data.X.loc["S1", "TP53"] == pytest.approx(mean, nan_ok=True)
         assert any("'S1 TP53'" in note for note in data.notes) == is_noted
+
+
+@pytest.mark.parametrize(
+    ("heading", "flags", "both"),
+    [
+        ("Amp Status", ["No Amp", "Amp"], 40),
+        ("Omit", ["Yes", "No"], np.nan),
+        ("Omit", [1, 0], np.nan),
+        ("Exclude", [True, False], np.nan),
+    ],
+)
+def test_flagged_wells_are_not_used(heading, flags, both):
+    listed = plate(*((s, "TP53", ct) for s in ("S1", "S2") for ct in (8.2, 31.4)))
+    listed[heading] = [*flags, flags[0], flags[0]]
+    listed.loc[4] = ["S2", "MYC", 20, flags[1]]
+    np.testing.assert_array_equal(read_matrix(listed).X["TP53"], [31.4, both])
+
+
+def test_plates_of_one_name_with_a_calibrator_and_targets_in_either_case(write, tmp_path):
+    for path, ids, gene in [("results.csv", "AB", "ACSL1"), ("day2/results.csv", "CD", "acsl1")]:
+        rows = [(name, gene, 25) for name in [*ids, "Pool"]]
+        write(plate(*rows).to_csv(index=False), path)
+    data = read(tmp_path, pd.Series(list("xyxy"), list("ABCD")), batch="file")
+    assert data.X.to_dict() == {"ACSL1": dict.fromkeys("ABCD", 25)}
+    assert list(data.batches) == ["results.csv"] * 2 + ["day2/results.csv"] * 2
+
+
+def test_biomarks_columns_in_another_order_are_refused(write):
+    lines = (CASES / "biomark-failed-call" / "chip.csv").read_text().splitlines()
+    with refused("order of their columns"):
+        read_matrix(write("\n".join(",".join(line.split(",")[::-1]) for line in lines)))
 
 
 def test_controls_are_known_by_name():
@@ -83,7 +116,8 @@ def test_controls_are_known_by_name():
         "H2O TP53",
         "NTC1",
     ]
-    samples = ["S1", "Pt1-RT", "water stress", "NAC", "Blanka", "siNTC", "CART-1"]
+    controls += ["NEG", "POS", "Water control", "NF water", "Blank_A", "Std 1", "Calibrator"]
+    samples = ["S1", "Pt1-RT", "water stress", "NAC", "Blanka", "siNTC", "CART-1", "Pos 7", "H20"]
     data = read_matrix(plate(*((name, "TP53", 25) for name in controls + samples)))
     assert (list(data.X.index), list(data.left_out)) == (samples, controls)
 
