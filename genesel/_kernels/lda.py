@@ -8,30 +8,32 @@ The points, held-out samples and then class means, are scaled alike. A *factor* 
     images   (points, rank)            the points times the pseudo-inverse of Z, in that basis
 
 so that distances are Euclidean between images. A new gene changes a factor by Greville's
-recursion. The trace of `inverse` bounds 1 / (least singular value)². While it is under `limit`,
+recursion. The trace of `inverse` bounds 1 / (least singular value)². While it is under `LIMIT`,
 the estimator cuts off no direction that is kept here; otherwise the distance is NaN.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from .jit import kernel
 
 IN_SPAN = 1e-20  # a gene whose squared length outside the basis is below this adds no direction
+TOLERANCE = 1e-4  # LinearDiscriminantAnalysis's `tol`
+LIMIT = TOLERANCE**-2
+
+
+class Factor(NamedTuple):
+    basis: np.ndarray
+    inverse: np.ndarray
+    images: np.ndarray
+    trace: float
 
 
 @kernel
-def standardise(deviations: np.ndarray, scatter: np.ndarray, points: np.ndarray) -> None:
-    """Turn `class_moments` into Z and its points, in place. A gene with no spread becomes 0."""
-    scale = np.zeros(scatter.shape[1])
-    for c in range(len(scatter)):
-        for j in range(len(scale)):
-            scale[j] += scatter[c, j]
-    for j in range(len(scale)):
-        scale[j] = 1 / np.sqrt(scale[j]) if scale[j] > 0 else 0.0
-    for table in (deviations, points):
-        for i in range(len(table)):
-            for j in range(len(scale)):
-                table[i, j] *= scale[j]
+def max_rank(counts: np.ndarray) -> int:
+    """Of the deviations of so many samples of each class."""
+    return counts.sum() - np.count_nonzero(counts)
 
 
 @kernel
@@ -73,10 +75,9 @@ def _split(basis: np.ndarray, gene: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 
 
 @kernel
-def extend(
-    basis: np.ndarray, inverse: np.ndarray, images: np.ndarray, Z: np.ndarray, points: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-    """The factor with the one gene of Z added, and the trace of its inverse."""
+def extend(factor: Factor, Z: np.ndarray, points: np.ndarray) -> Factor:
+    """The factor with the one gene of Z added."""
+    basis, inverse, images, _ = factor
     old = len(basis)
     coordinates, remainder = _split(basis, Z.ravel())
     outside = _dot(remainder, remainder)
@@ -103,36 +104,28 @@ def extend(
         for k in range(old):
             new_inverse[k, old] = new_inverse[old, k] = -gain[k] / length
         new_inverse[old, old] = leverage / outside
-    return new_basis, new_inverse, new_images, np.trace(new_inverse)
+    return Factor(new_basis, new_inverse, new_images, np.trace(new_inverse))
 
 
 @kernel
 def addition_distances(
-    basis: np.ndarray,
-    inverse: np.ndarray,
-    images: np.ndarray,
-    Z: np.ndarray,
-    points: np.ndarray,
-    max_rank: int,
-    limit: float,
-    held: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    """Fill out[held, class, gene] for each gene of Z added to the factor on its own."""
-    n_genes = Z.shape[1]
+    factor: Factor, Z: np.ndarray, points: np.ndarray, counts: np.ndarray
+) -> np.ndarray:
+    """Of shape (held, classes, genes), for each gene of Z added to the factor on its own."""
+    (basis, inverse, images, trace), n_genes = factor, Z.shape[1]
     coordinates = basis @ Z
     gains = inverse @ coordinates
     fitted = images @ coordinates
     inside, leverages = _column_dots(coordinates, coordinates), _column_dots(coordinates, gains)
-    lengths, room = _column_dots(Z, Z), limit - np.trace(inverse)
+    lengths, room = _column_dots(Z, Z), LIMIT - trace
 
     # A distance grows by e × (square × e + cross × pull), where e is the unexplained offset.
     square, cross = np.empty(n_genes), np.zeros(n_genes)
-    any_in_span = False
+    any_in_span, is_full = False, len(basis) >= max_rank(counts)
     for j in range(n_genes):
         outside = lengths[j] - inside[j]
-        in_span = len(basis) >= max_rank
-        if not in_span and outside * limit < 1:  # too small to trust a difference of squares
+        in_span = is_full
+        if not in_span and outside * LIMIT < 1:  # too small to trust a difference of squares
             remainder = _split(basis, Z[:, j].copy())[1]
             outside = _dot(remainder, remainder)
             in_span = outside <= IN_SPAN
@@ -147,46 +140,40 @@ def addition_distances(
             if cross[j] > 0:
                 square[j] = squared_gains[j] * cross[j] ** 2 / 4
 
-    for i, sample in enumerate(held):
-        for c in range(out.shape[1]):
-            k = len(held) + c
+    n_held = len(points) - len(counts)
+    out = np.empty((n_held, len(counts), n_genes))
+    for i in range(n_held):
+        for k in range(n_held, len(points)):
             before = _squared_distance(images[i], images[k])
             for j in range(n_genes):
                 error = points[i, j] - points[k, j] - fitted[i, j] + fitted[k, j]
                 growth = error * (square[j] * error + cross[j] * (pulls[i, j] - pulls[k, j]))
-                out[sample, c, j] = len(Z) * (before + growth)
+                out[i, k - n_held, j] = len(Z) * (before + growth)
+    return out
 
 
 @kernel
 def left_out_distances(
-    basis: np.ndarray,
-    inverse: np.ndarray,
-    images: np.ndarray,
-    Z: np.ndarray,
-    points: np.ndarray,
-    y: np.ndarray,
-    counts: np.ndarray,
-    limit: float,
-    out: np.ndarray,
-) -> None:
+    factor: Factor, Z: np.ndarray, points: np.ndarray, y: np.ndarray, counts: np.ndarray
+) -> np.ndarray:
     """`addition_distances` for all leave-one-out folds, from a full-rank factor of all samples.
 
     Leaving out a sample with deviation d takes κ d dᵀ from the scatter, where κ = n / (n − 1) for
     its class. That shrinks no singular value² by more than the factor `kept`.
     """
-    n_genes = Z.shape[1]
+    (basis, inverse, images, trace), n_genes = factor, Z.shape[1]
     coordinates = basis @ Z
     remainders, fitted = basis.T @ coordinates, images @ coordinates
     for i in range(len(Z)):
         for j in range(n_genes):
             remainders[i, j] = Z[i, j] - remainders[i, j]
     outside, lengths = _column_dots(remainders, remainders), _column_dots(Z, Z)
-    least_kept, trace = _column_dots(coordinates, inverse @ coordinates), np.trace(inverse)
+    least_kept = _column_dots(coordinates, inverse @ coordinates)
     for j in range(n_genes):
         outside[j] = 1 / outside[j] if lengths[j] > 0 else 0.0
-        least_kept[j] = (trace + (1 + least_kept[j]) * outside[j]) / limit
+        least_kept[j] = (trace + (1 + least_kept[j]) * outside[j]) / LIMIT
 
-    boost = np.empty(n_genes)
+    boost, out = np.empty(n_genes), np.empty((len(y), len(counts), n_genes))
     for i, own in enumerate(y):
         kappa = counts[own] / max(counts[own] - 1, 1)
         image, remainder = basis[:, i].copy(), remainders[i]
@@ -206,10 +193,11 @@ def left_out_distances(
                 error = remainder[j] + shift
                 along = overlap + error * remainder[j] * outside[j]
                 out[i, c, j] = scale * (before + error**2 * outside[j] + boost[j] * along**2)
+    return out
 
 
 @kernel(fastmath={"reassoc", "contract"})
-def _invert_root(matrix: np.ndarray, limit: float) -> bool:
+def _invert_root(matrix: np.ndarray) -> bool:
     """Overwrite a matrix with the inverse of its Cholesky root, if the trace is under the limit."""
     size, trace = len(matrix), 0.0
     root = np.empty(size)
@@ -233,7 +221,7 @@ def _invert_root(matrix: np.ndarray, limit: float) -> bool:
                 row[j] -= weight * above[j]
         for j in range(i + 1):
             trace += row[j] * row[j]
-    return trace < limit
+    return trace < LIMIT
 
 
 @kernel
@@ -247,39 +235,27 @@ def _rows(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 @kernel
 def subset_distances(
-    Z_t: np.ndarray,
-    points_t: np.ndarray,
-    genes: np.ndarray,
-    starts: np.ndarray,
-    y: np.ndarray,
-    max_rank: int,
-    limit: float,
-    held: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    """Fill out[held, class, s] for genes[starts[s] : starts[s + 1]], where they have full rank.
+    Z_t: np.ndarray, points_t: np.ndarray, subsets: tuple, y: np.ndarray, counts: np.ndarray
+) -> np.ndarray:
+    """Of shape (held, classes, s) for genes[starts[s] : starts[s + 1]]; NaN without full rank.
 
-    Z and the points come transposed, and y holds the training classes. The smaller of Zᵀ Z and
-    Z Zᵀ is inverted.
+    `subsets` is (genes, starts). Z and the points come transposed, and y holds the training
+    classes. The smaller of Zᵀ Z and Z Zᵀ is inverted.
     """
-    columns, varies = np.empty(len(Z_t), dtype=np.int64), np.empty(len(Z_t), dtype=np.bool_)
-    for j, gene in enumerate(Z_t):
-        varies[j] = _dot(gene, gene) > 0
+    (genes, starts), n_held = subsets, points_t.shape[1] - len(counts)
+    out = np.full((n_held, len(counts), len(starts) - 1), np.nan)
+    varies = np.array([_dot(gene, gene) > 0 for gene in Z_t])
     for s in range(len(starts) - 1):
-        size = 0
-        for j in genes[starts[s] : starts[s + 1]]:
-            columns[size] = j
-            size += int(varies[j])
-        Z, points = _rows(Z_t, columns[:size]), _rows(points_t, columns[:size])
-        wide = size > max_rank
+        columns = np.array([j for j in genes[starts[s] : starts[s + 1]] if varies[j]])
+        Z, points = _rows(Z_t, columns), _rows(points_t, columns)
+        wide = len(columns) > max_rank(counts)
         product = Z.T @ Z if wide else Z @ Z.T
         if wide:  # Z Zᵀ is blind to class indicators: filling that null space changes no distance
             for a in range(len(y)):
                 for b in range(a + 1):
                     product[a, b] += y[a] == y[b]
-        if not _invert_root(product, limit):
-            continue
-        images = points.T @ Z @ product.T @ product if wide else points.T @ product.T
-        for i, sample in enumerate(held):
-            for c in range(out.shape[1]):
-                out[sample, c, s] = len(y) * _squared_distance(images[i], images[len(held) + c])
+        if _invert_root(product):
+            images = points.T @ Z @ product.T @ product if wide else points.T @ product.T
+            for i, c in np.ndindex(n_held, len(counts)):
+                out[i, c, s] = len(y) * _squared_distance(images[i], images[n_held + c])
+    return out

@@ -32,6 +32,17 @@ step = kernel(_nrt=False)
 inlined = kernel(_nrt=False, forceinline=True)
 
 
+class Pair(NamedTuple):
+    """Two classes, and the folds in which they meet."""
+
+    members: np.ndarray  # their samples, with the positive class leading
+    n_first: int  # the size of that class
+    places: np.ndarray  # each sample's place among the members, or −1
+    samples: np.ndarray  # all samples, in order of fold
+    starts: np.ndarray  # where each fold starts among those
+    wanted: np.ndarray  # whether each fold trains on both classes
+
+
 class Machine(NamedTuple):
     """One pair of classes. Entry m, after its m samples, belongs to the offset b.
 
@@ -286,11 +297,9 @@ def _hold_out(s: Machine, j: int) -> None:
 
 
 @kernel
-def _machine(
-    matrix: np.ndarray, members: np.ndarray, n_first: int, convex: bool
-) -> tuple[Machine, float]:
-    """The machine for some samples, and the scale that its K is divided by and β multiplied by."""
-    m = len(members)
+def _machine(matrix: np.ndarray, pair: Pair, convex: bool) -> tuple[Machine, float]:
+    """The machine for a pair, and the scale that its K is divided by and β multiplied by."""
+    members, m = pair.members, len(pair.members)
     width = (m + 8) // 8 * 8
     K, diagonal, y = np.zeros((m + 1, width)), np.empty(m), np.empty(m)
     scale = 0.0 if convex else 1.0
@@ -305,7 +314,7 @@ def _machine(
             K[u, t] = row[members[t]] * shrink + 1 if convex else np.float32(row[members[t]])
         diagonal[u] = K[u, u] if convex else row[members[u]]  # LIBSVM rounds all but this
         K[u, m] = K[m, u] = 1.0
-        y[u] = 1.0 if u < n_first else -1.0
+        y[u] = 1.0 if u < pair.n_first else -1.0
     depth = 4 * m + 32
     low, high, beta, g = np.empty(m), np.empty(m), np.empty(m + 1), np.empty(m)
     sweeps = (np.empty((depth, width)), np.empty(depth), np.empty(depth, np.int64))
@@ -325,20 +334,12 @@ def _decision(s: Machine, row: np.ndarray, members: np.ndarray, scale: float) ->
 
 @kernel
 def _by_smo(
-    s: Machine,
-    scale: float,
-    matrix: np.ndarray,
-    members: np.ndarray,
-    places: np.ndarray,
-    folds: tuple[np.ndarray, np.ndarray, np.ndarray],
-    most_steps: int,
-    persist: bool,
-    decisions: np.ndarray,
-) -> int:
-    """Fill `decisions`, and count the unconverged fits; unless told to `persist`, stop at one."""
-    samples, starts, wanted = folds
+    s: Machine, scale: float, matrix: np.ndarray, pair: Pair, most_steps: int, persist: bool
+) -> tuple[np.ndarray, int]:
+    """The decision values and the unconverged fits; unless told to `persist`, it stops at one."""
+    members, _, places, samples, starts, wanted = pair
     moved, ignored = np.zeros(len(members), np.bool_), np.zeros(len(members), np.bool_)
-    shared, failures = False, 0
+    decisions, shared, failures = np.zeros(len(samples)), False, 0
     if len(wanted) > FEW_FOLDS:
         _reset(s, scale)
         shared = _smo(s, moved, most_steps)
@@ -364,22 +365,15 @@ def _by_smo(
         _centre(s)
         for sample in held:
             decisions[sample] = _decision(s, matrix[sample], members, scale)
-    return failures
+    return decisions, failures
 
 
 @kernel
 def _by_pivoting(
-    s: Machine,
-    scale: float,
-    matrix: np.ndarray,
-    members: np.ndarray,
-    places: np.ndarray,
-    folds: tuple[np.ndarray, np.ndarray, np.ndarray],
-    most_steps: int,
-    decisions: np.ndarray,
-) -> int:
-    """Fill `decisions`, and count the unconverged fits."""
-    samples, starts, wanted = folds
+    s: Machine, scale: float, matrix: np.ndarray, pair: Pair, most_steps: int
+) -> tuple[np.ndarray, int]:
+    """The decision values and the unconverged fits."""
+    members, _, places, samples, starts, wanted = pair
     _reset(s, scale)
     _free_only(s, 0)
     failures = int(not _pivot(s, most_steps))
@@ -388,7 +382,7 @@ def _by_pivoting(
     s.counts[BASE], s.counts[SHARED] = s.counts[DEPTH], True
     beta, g, free, counts = s.beta.copy(), s.g.copy(), s.free.copy(), s.counts.copy()
     low, high = s.low.copy(), s.high.copy()
-    anchored = _centre(s)
+    anchored, decisions = _centre(s), np.empty(len(samples))
     for sample in range(len(decisions)):
         decisions[sample] = _decision(s, matrix[sample], members, scale)
     for fold in range(len(wanted)):
@@ -417,36 +411,24 @@ def _by_pivoting(
             if j >= 0:  # rounding has won if the running residual drifted
                 converged &= abs(decisions[sample] - s.y[j] - s.g[j]) < SMO_TOLERANCE
         failures += not converged
-    return failures
+    return decisions, failures
 
 
 @kernel
 def duel(
-    matrices: np.ndarray,
-    members: np.ndarray,
-    n_first: int,
-    folds: tuple[np.ndarray, np.ndarray, np.ndarray],
-    convex: bool,
-    steps_per_sample: int,
+    matrices: np.ndarray, pair: Pair, convex: bool, steps_per_sample: int
 ) -> tuple[np.ndarray, int]:
-    """Held-out decision values of one pair of classes for each matrix, and the unconverged fits.
-
-    `members` are the pair's samples, the `n_first` of the positive class leading. `folds` holds the
-    samples in order of fold, where each fold starts, and whether each fold is wanted.
-    """
-    decisions = np.zeros((len(matrices), len(folds[0])))
-    places = np.full(len(folds[0]), -1)
-    for place in range(len(members)):
-        places[members[place]] = place
-    most_steps, failures = steps_per_sample * len(members), 0
-    smo_steps = min(most_steps, TRIAL_STEPS * len(members)) if convex else most_steps
+    """A pair's held-out decision values for each matrix, and the unconverged fits."""
+    decisions = np.empty((len(matrices), len(pair.samples)))
+    most_steps, failures = steps_per_sample * len(pair.members), 0
+    smo_steps = min(most_steps, TRIAL_STEPS * len(pair.members)) if convex else most_steps
     for row in range(len(matrices)):
-        matrix, out = matrices[row], decisions[row]
-        s, scale = _machine(matrix, members, n_first, convex)
-        failed = 1
-        if not convex or len(folds[2]) <= FEW_FOLDS:
-            failed = _by_smo(s, scale, matrix, members, places, folds, smo_steps, not convex, out)
+        s, scale = _machine(matrices[row], pair, convex)
+        found, failed = decisions[row], 1
+        if not convex or len(pair.wanted) <= FEW_FOLDS:
+            found, failed = _by_smo(s, scale, matrices[row], pair, smo_steps, not convex)
         if failed and convex:
-            failed = _by_pivoting(s, scale, matrix, members, places, folds, most_steps, out)
+            found, failed = _by_pivoting(s, scale, matrices[row], pair, most_steps)
+        _copy(found, decisions[row])
         failures += failed
     return decisions, failures

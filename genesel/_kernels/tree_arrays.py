@@ -55,3 +55,4 @@ class Samples(NamedTuple):
     left: np.ndarray  # scratch, by class
     ascending: np.ndarray  # scratch: one row like those of `Genes.ascending`
     bits: np.ndarray  # scratch, by rank
+    path: np.ndarray  # the nodes above this one

@@ -35,24 +35,16 @@ def mix(seed: np.uint64) -> np.uint64:
 @kernel
 def gene_order(seed: np.uint64, n_shuffles: int, n_genes: int) -> tuple[int, int]:
     """A node meets the genes in the order shuffles[row, start : start + n_genes]."""
-    return int(np.int64(seed >> np.uint64(48)) % n_shuffles), int(
-        np.int64(np.uint32(seed)) % n_genes
-    )
+    row, start = np.int64(seed >> np.uint64(48)), np.int64(np.uint32(seed))
+    return int(row % n_shuffles), int(start % n_genes)
 
 
 @kernel
 def _enter(
-    genes: Genes,
-    trees: Trees,
-    tree: int,
-    sample: int,
-    cache: Cache,
-    path: np.ndarray,
-    depth: int,
-    here: Samples,
+    genes: Genes, trees: Trees, tree: int, sample: int, cache: Cache, depth: int, here: Samples
 ) -> None:
     """Set `here` to the tree's samples that took the same first `depth` turns as `sample`."""
-    members, span, drawn = here.members, here.span, trees.weights[tree]
+    members, span, path, drawn = here.members, here.span, here.path, trees.weights[tree]
     if depth == 0 or cache.nodes[path[0]].middle == 0:
         span[2] = 0
         for i in range(len(drawn)):
@@ -278,32 +270,26 @@ def _workspace(y: np.ndarray, n_classes: int) -> Samples:
         np.empty(n_classes),
         np.empty((1, len(y)), dtype=np.uint32),
         np.zeros(len(y) // 64 + 1, dtype=np.uint64),
+        np.empty(len(y), dtype=np.int64),
     )
 
 
 @kernel
 def vote(
-    genes: Genes,
-    trees: Trees,
-    cache: Cache,
-    y: np.ndarray,
-    masks: np.ndarray,
-    root_of_genes: bool,
-    majority: float,
-    votes: np.ndarray,
-) -> None:
-    """Add the trees' votes to `votes`, of shape (subsets, samples, classes).
+    genes: Genes, trees: Trees, cache: Cache, y: np.ndarray, masks: np.ndarray, root_of_genes: bool
+) -> np.ndarray:
+    """The trees' votes, of shape (subsets, samples, classes).
 
     A node splits on the best of the subset's m genes or, with `root_of_genes`, of the first √m
-    that it meets. Voting on a sample stops once a class has more than `majority`.
+    that it meets. Voting on a sample stops once a class has the majority.
     """
-    n_subsets, n_samples, n_classes = votes.shape
-    n_genes = masks.shape[1]
+    (n_subsets, n_genes), n_samples, n_classes = masks.shape, len(y), np.int64(y.max()) + 1
+    votes = np.zeros((n_subsets, n_samples, n_classes))
+    majority = len(trees.held_out) / n_samples / 2  # every sample gets as many votes
     nodes, splits, table, roots, counters = cache
     values, shuffles = genes.values, genes.shuffles
     here = _workspace(y, n_classes)
     every_place = np.arange(n_genes)
-    path = np.empty(n_samples, dtype=np.int64)
     decided = np.zeros((n_subsets, n_samples), dtype=np.bool_)
     columns, sizes = _columns(masks)
 
@@ -322,7 +308,7 @@ def vote(
                     continue
                 depth = np.int64(0)
                 if roots[tree] == UNKNOWN:
-                    _enter(genes, trees, tree, sample, cache, path, depth, here)
+                    _enter(genes, trees, tree, sample, cache, depth, here)
                     roots[tree] = _link(cache, tree, trees.seeds[tree], here)
                 link = roots[tree]
                 while link > 0:
@@ -336,17 +322,15 @@ def vote(
                             slot = _first_ranked(splits, link, masks, subset, limit)
                             unbeatable = slot >= 0 and splits[link, slot].purity >= node.ceiling
                             if node.scanned < limit and not unbeatable:
-                                _enter(genes, trees, tree, sample, cache, path, depth, here)
-                                ranking, places = (
-                                    splits[link, :RANKED],
-                                    every_place[node.scanned : limit],
-                                )
+                                _enter(genes, trees, tree, sample, cache, depth, here)
+                                ranking = splits[link, :RANKED]
+                                places = every_place[node.scanned : limit]
                                 node.scanned += _rank(
                                     genes, node, ranking, places, limit, masks[subset], here
                                 )
                                 slot = _first_ranked(splits, link, masks, subset, limit)
                         if slot < 0:  # rank the subset's own genes, in the spare slot
-                            _enter(genes, trees, tree, sample, cache, path, depth, here)
+                            _enter(genes, trees, tree, sample, cache, depth, here)
                             ranking = splits[link, RANKED:]
                             ranking[0].purity = 0
                             places = _places(genes, node.seed, columns[subset, :size])
@@ -357,18 +341,18 @@ def vote(
                         break
                     split = splits[link, node.slot]
                     side = np.int64(values[split.gene, sample] > split.threshold)
-                    path[depth] = link
+                    here.path[depth] = link
                     depth += 1
                     if split.links[side] == UNKNOWN:
-                        _enter(genes, trees, tree, sample, cache, path, depth, here)
-                        split.links[side] = _link(
-                            cache, tree, mix(node.seed + np.uint64(1 + side)), here
-                        )
+                        _enter(genes, trees, tree, sample, cache, depth, here)
+                        seed = mix(node.seed + np.uint64(1 + side))
+                        split.links[side] = _link(cache, tree, seed, here)
                     link = split.links[side]
                 if link < 0:
                     votes[subset, sample, ~link] += 1
                     decided[subset, sample] = votes[subset, sample, ~link] > majority
                 else:
-                    _enter(genes, trees, tree, sample, cache, path, depth, here)
+                    _enter(genes, trees, tree, sample, cache, depth, here)
                     for code in range(n_classes):
                         votes[subset, sample, code] += here.totals[code] / here.totals.sum()
+    return votes

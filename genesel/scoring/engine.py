@@ -1,11 +1,10 @@
-"""What a fast scorer for one family of classifiers must supply."""
+"""What a fast scorer for one family of classifiers must supply, and the slow one for any."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 
 
 @dataclass(frozen=True)
@@ -36,10 +35,6 @@ class Engine(ABC):
     def predict(self, masks: np.ndarray) -> np.ndarray:
         """A row for each row of a C-ordered boolean array. No mask is empty."""
 
-    def predict_generation(self, masks: np.ndarray) -> np.ndarray:
-        """As `predict`, for masks that resemble those of the last few calls."""
-        return self.predict(masks)
-
     def predict_additions(self, base: np.ndarray, candidates: np.ndarray) -> np.ndarray:
         """A row for each candidate column joined to the base columns, which may be none."""
         masks = np.zeros((len(candidates), self.problem.X.shape[1]), dtype=bool)
@@ -48,9 +43,27 @@ class Engine(ABC):
         return self.predict(masks)
 
 
-@dataclass(frozen=True)
-class Classifier:
-    """A named classifier: the scikit-learn estimator for a seed, and the engine that equals it."""
+class PlainEngine(Engine):
+    """Refits any scikit-learn classifier for every fold.
 
-    estimator: Callable[[int], BaseEstimator]
-    engine: Callable[[Problem], Engine]
+    It sees the user's own labels, to which a `class_weight` may refer.
+    """
+
+    def __init__(self, problem: Problem, estimator: BaseEstimator, classes: np.ndarray) -> None:
+        super().__init__(problem)
+        self.estimator, self.classes = estimator, classes
+
+    def predict(self, masks: np.ndarray) -> np.ndarray:
+        y, folds = self.problem.y, self.problem.folds
+        predicted = np.empty((len(masks), len(y)), dtype=np.int64)
+        for row, mask in zip(predicted, masks, strict=True):
+            X = self.problem.X[:, mask]
+            for fold in range(self.problem.n_folds):
+                held = folds == fold
+                seen = np.unique(y[~held])
+                if len(seen) == 1:  # most classifiers refuse a single class
+                    row[held] = seen[0]
+                else:
+                    model = clone(self.estimator).fit(X[~held], self.classes[y[~held]])
+                    row[held] = np.searchsorted(self.classes, model.predict(X[held]))
+        return predicted

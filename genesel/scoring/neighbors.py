@@ -4,7 +4,6 @@ Squared distances that agree to 32 bits tie, and the earlier sample is then the 
 goes to the first class in sorted order, as in scikit-learn.
 """
 
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._kernels.neighbors import INDEX, held_out_votes, rank_neighbors
-from .engine import Classifier, Problem
+from .engine import Problem
 from .gram import GramEngine
 
 
@@ -66,18 +65,9 @@ class NeighborsClassifier(ClassifierMixin, BaseEstimator):
 class NeighborsEngine(GramEngine):
     """With several `choices`, each subset gets the k that scores best on these very folds."""
 
-    def __init__(self, problem: Problem, choices: tuple[int, ...]) -> None:
+    def __init__(self, problem: Problem, model: NeighborsClassifier) -> None:
         super().__init__(problem)
-        self.choices = np.array(choices)
+        self.choices = np.array(model.choices)
 
     def classify(self, sums: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         return held_out_votes(sums, self.problem.y, self.problem.folds, self.choices)[0]
-
-
-def _named(*choices: int) -> Classifier:
-    return Classifier(
-        lambda seed: NeighborsClassifier(choices), partial(NeighborsEngine, choices=choices)
-    )
-
-
-CLASSIFIERS = {"1nn": _named(1), "3nn": _named(3), "5nn": _named(5), "knn": _named(1, 3, 5, 7, 9)}

@@ -1,6 +1,5 @@
 """SubsetScorer: the question that every wrapper asks."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -79,11 +78,12 @@ class SubsetScorer:
 
     def score(self, masks: Any) -> np.ndarray:
         """One accuracy for each row of a 2-D boolean array. An empty subset scores 0."""
-        return self._scores(masks, self.engine.predict)
-
-    def score_generation(self, masks: Any) -> np.ndarray:
-        """As `score`, and faster where the masks descend from those of the last few calls."""
-        return self._scores(masks, self.engine.predict_generation)
+        masks = self._checked(np.atleast_2d(self._in_gene_order(masks)))
+        used = masks.any(axis=1)
+        scores = np.zeros(len(masks))
+        if used.any():
+            scores[used] = self._accuracy(self.engine.predict(masks if used.all() else masks[used]))
+        return scores
 
     def score_additions(self, base: Any, candidates: Any) -> np.ndarray:
         """One accuracy for each candidate column joined to the base columns: a forward step."""
@@ -94,14 +94,6 @@ class SubsetScorer:
         """The accuracies of the first 1, 2, ... columns of a ranking."""
         steps = [self.score_additions(order[:i], order[i : i + 1]) for i in range(len(order))]
         return np.concatenate(steps)
-
-    def _scores(self, masks: Any, predict: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        masks = self._checked(np.atleast_2d(self._in_gene_order(masks)))
-        used = masks.any(axis=1)
-        scores = np.zeros(len(masks))
-        if used.any():
-            scores[used] = self._accuracy(predict(masks if used.all() else masks[used]))
-        return scores
 
     def _accuracy(self, predicted: np.ndarray) -> np.ndarray:
         return np.count_nonzero(predicted == self.problem.y, axis=1) / len(self.problem.y)

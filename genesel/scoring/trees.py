@@ -1,15 +1,13 @@
 """Decision trees and their ensembles."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.base import BaseEstimator
 
 from .._kernels.tree_arrays import NODE, SPLIT, Cache, Genes, Trees
 from .._kernels.trees import RANKED, vote
-from .engine import Classifier, Engine, Problem
+from .engine import Engine, Problem
 
 N_TREES = 100  # votes on each sample in an ensemble
 N_SHUFFLES = 32
@@ -23,19 +21,15 @@ class TreeEngine(Engine):
     Every node meets the genes in a seeded random order of its own. Of equally good splits, the
     gene met first wins, at its lowest threshold. Tied votes go to the first class.
 
-    Parameters
-    ----------
-    bootstrap : bool
-        Average `N_TREES` trees on bootstraps of the training samples, in place of one on them all.
-    root_of_genes : bool
-        Let a node try only the first √m of a subset's m genes.
+    A model that bootstraps averages `N_TREES` trees. With `max_features="sqrt"`, a node tries only
+    the first √m of a subset's m genes.
     """
 
-    def __init__(self, problem: Problem, bootstrap: bool, root_of_genes: bool) -> None:
+    def __init__(self, problem: Problem, model: BaseEstimator) -> None:
         super().__init__(problem)
         rng = np.random.default_rng(problem.seed)
-        self.root_of_genes = root_of_genes
-        self.n_votes = N_TREES if bootstrap else 1
+        bootstrap = getattr(model, "bootstrap", False)
+        self.root_of_genes = model.max_features == "sqrt"
         self.trees = (_bootstrap_trees if bootstrap else _single_trees)(problem.folds, rng)
         self.genes = _sorted_genes(problem.X, rng)
         self._idle_caches: list[Cache] = []
@@ -58,18 +52,7 @@ class TreeEngine(Engine):
 
     def _votes(self, masks: np.ndarray, cache: Cache) -> np.ndarray:
         y = self.problem.y.astype(np.uint32)
-        votes = np.zeros((len(masks), len(y), self.problem.n_classes))
-        vote(
-            self.genes,
-            self.trees,
-            cache,
-            y,
-            masks.copy(),
-            self.root_of_genes,
-            self.n_votes / 2,
-            votes,
-        )
-        return votes
+        return vote(self.genes, self.trees, cache, y, masks.copy(), self.root_of_genes)
 
 
 def _batches(rows: np.ndarray) -> list[np.ndarray]:
@@ -146,19 +129,3 @@ def _empty_cache(n_trees: int, n_samples: int) -> Cache:
         roots=np.zeros(n_trees, dtype=np.int32),
         counters=np.zeros(2, dtype=np.int64),
     )
-
-
-CLASSIFIERS = {
-    "tree": Classifier(
-        lambda seed: DecisionTreeClassifier(random_state=seed),
-        partial(TreeEngine, bootstrap=False, root_of_genes=False),
-    ),
-    "bagging": Classifier(
-        lambda seed: RandomForestClassifier(N_TREES, max_features=None, random_state=seed),
-        partial(TreeEngine, bootstrap=True, root_of_genes=False),
-    ),
-    "forest": Classifier(
-        lambda seed: RandomForestClassifier(N_TREES, random_state=seed),
-        partial(TreeEngine, bootstrap=True, root_of_genes=True),
-    ),
-}

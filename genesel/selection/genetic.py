@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from .._kernels.genetic import cross, mutate, tally
 from ..dataset import align
 from ..errors import check_count
 from ..scoring import SubsetScorer, fold_codes
@@ -50,7 +49,9 @@ class Breeder:
         children = population[rivals[np.arange(count), fitness[rivals].argmax(axis=1)]]
         cuts = self.rng.integers(self.n_free + 1, size=(count // 2, 2))
         cuts[self.rng.random(len(cuts)) >= self.crossover_rate] = 0
-        cross(children, cuts)
+        for pair, (start, stop) in enumerate(np.sort(cuts).tolist()):
+            between = children[2 * pair : 2 * pair + 2, start:stop]
+            between[:] = between[::-1]
         if self.shrinks and self.room:
             self._shed(children)
         elif self.density == 0.5:
@@ -90,7 +91,9 @@ class Breeder:
         while rate > 0 and done < bits:
             waits = self.rng.standard_exponential(int(1.02 * rate * (bits - done)) + 64)
             scale = -1 / np.log1p(-rate) if rate < 1 else 0.0
-            done = mutate(children, self.n_free, waits, scale, done)
+            places = done - 1 + np.cumsum(np.minimum(waits * scale, bits).astype(int) + 1)
+            children[np.divmod(places[places < bits], self.n_free)] ^= True
+            done = places[-1] + 1
 
     def _trim(self, population: np.ndarray) -> None:
         """Drop random genes from individuals over the cap."""
@@ -245,12 +248,13 @@ class GeneticSelector(Selector):
         """The best individual of the run, and the share of all individuals holding each gene."""
         n_elites = min(round(self.elite_share * self.population_size), self.population_size - 1)
         population = breeder.founders(self.population_size)
-        fitness = scorer.score_generation(population)
+        fitness = scorer.score(population)
         counts = np.zeros(population.shape[1], dtype=np.int64)
         history: list[tuple[int, float, float, int]] = []
         record, found = (-1.0, 0), 0
         while True:
-            generation, sizes = len(history), tally(population, counts)
+            generation, sizes = len(history), population.sum(axis=1, dtype=np.int32)
+            counts += population.sum(axis=0, dtype=np.int32)
             leader = np.lexsort((sizes, -fitness))[0]
             history.append((generation, fitness[leader], fitness.mean(), sizes[leader]))
             if sizes[leader] and (standing := (fitness[leader], -sizes[leader])) > record:
@@ -262,7 +266,7 @@ class GeneticSelector(Selector):
             elites = np.argsort(-merit, kind="stable")[:n_elites]
             children = breeder.children(population, merit, len(population) - n_elites)
             population = np.concatenate([population[elites], children])
-            fitness = np.concatenate([fitness[elites], scorer.score_generation(children)])
+            fitness = np.concatenate([fitness[elites], scorer.score(children)])
         self.search_score_ = float(record[0])
         self.history_ = pd.DataFrame(history, columns=["generation", "best", "mean", "n_genes"])
         return best, counts / (len(history) * len(population))

@@ -6,10 +6,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from .._kernels.mice import explain, remainders, variances
 from ..errors import GeneselError, check_count
+from ..scoring.gaussian.models import variances
 from .base import Selector, controlled_genes, training_data
 from .forward import ForwardSelector
+from .ftest import gene_blocks
 
 THRESHOLD = 0.5
 RIDGE = 0.5
@@ -27,17 +28,16 @@ class Determinants:
     """
 
     def __init__(self, X: np.ndarray, members: list[np.ndarray], ridges: np.ndarray) -> None:
-        self.X, self.ridges = np.ascontiguousarray(X), ridges
-        self.rows, self.sizes = np.concatenate(members), np.array([*map(len, members)])
-        self.starts = np.append(0, self.sizes.cumsum()).astype(np.uint64)
-        spread = np.sqrt(variances(self.X, np.arange(len(X))))
+        self.X, self.ridges = X, ridges
+        self.inside = np.array([np.isin(np.arange(len(X)), rows) for rows in members])
+        spread = np.sqrt(_variances(X, np.arange(len(X))))
         self.varies = spread > 0
         self.scale = np.divide(1, spread, out=np.zeros_like(spread), where=self.varies)
         # The variance that the set leaves, without the ridge.
-        self.unexplained = np.array([variances(self.X, rows) for rows in members]) * self.scale**2
+        self.unexplained = np.array([_variances(X, rows) for rows in members]) * self.scale**2
         self.of_set = np.zeros(len(members))
         self.ranks = np.zeros(len(members), dtype=int)
-        self.weights = np.empty((0, len(self.rows)))
+        self.weights = np.empty((len(members), 0, len(X)))  # covariances × steps × samples
 
     def pivots(self) -> np.ndarray:
         """The factor by which each gene would multiply each determinant: (covariances, genes)."""
@@ -48,30 +48,34 @@ class Determinants:
         pivots = self.unexplained[:, gene] + self.ridges
         regular = pivots >= SINGULAR
         pivots[~regular] = 1
-        root_degrees = self._each(np.sqrt(np.maximum(self.sizes - 1, 1)))
-        column = self._centred(self.X[self.rows, gene] * self.scale[gene]) / root_degrees
-        weights = remainders(self.weights, self.starts, column)
+        root_degrees = np.sqrt(np.maximum(self.inside.sum(axis=1, keepdims=True) - 1, 1))
+        weights = self._remainders(self._centred(self.X[:, gene] * self.scale[gene]) / root_degrees)
         # Without a ridge, only orthogonalising twice holds rounding errors down.
         exact = regular & (self.ridges == 0)
-        again = remainders(self.weights, self.starts, weights)
-        weights = np.where(self._each(exact), again, weights)
-        weights *= self._each(regular / np.sqrt(np.where(exact, self._sums(weights**2), pivots)))
-        weights = self._centred(weights)  # so X needs no centred copy
-        self.weights = np.vstack([self.weights, weights])
+        weights[exact] = self._remainders(weights)[exact]
+        lengths = np.sqrt(np.where(exact, np.vecdot(weights, weights), pivots))
+        weights = self._centred(weights * (regular / lengths)[:, None])  # so X needs no centring
+        self.weights = np.hstack([self.weights, weights[:, None]])
         self.of_set += np.log(pivots)
         self.ranks += regular
-        explain(
-            self.X, self.rows, self.starts, weights / root_degrees, self.scale, self.unexplained
-        )
+        explained = weights / root_degrees @ self.X
+        explained *= self.scale
+        self.unexplained -= np.square(explained, out=explained)
+        np.maximum(self.unexplained, 0, out=self.unexplained)
 
-    def _sums(self, values: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(values, self.starts[:-1].astype(np.intp))
-
-    def _each(self, of_sets: np.ndarray) -> np.ndarray:
-        return np.repeat(of_sets, self.sizes)
+    def _remainders(self, rows: np.ndarray) -> np.ndarray:
+        """Each covariance's row, less its products with the earlier weights times those weights."""
+        return rows - np.vecmat(np.matvec(self.weights, rows), self.weights)
 
     def _centred(self, values: np.ndarray) -> np.ndarray:
-        return values - self._each(self._sums(values) / self.sizes)
+        """A row for each covariance: the values less their mean, and 0 outside its samples."""
+        rows = values * self.inside
+        return (rows - rows.mean(axis=1, where=self.inside, keepdims=True)) * self.inside
+
+
+def _variances(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    parts = [variances(X[rows, genes]) for genes in gene_blocks(len(rows), X.shape[1])]
+    return np.concatenate(parts) * len(rows) / max(len(rows) - 1, 1)
 
 
 def mice_pool(

@@ -6,7 +6,6 @@ import numpy as np
 from scipy.special import xlogy
 
 from ..errors import check_choice, check_count
-from ..scoring.gram import packed
 from .base import Selector, controlled_genes, training_data
 from .ftest import analyse_variance, f_scores, gene_blocks
 
@@ -155,4 +154,5 @@ def _outer_levels(X: np.ndarray) -> np.ndarray:
 
 def _packed(flags: np.ndarray) -> np.ndarray:
     """Booleans of shape (samples, columns) as bits of shape (words, columns)."""
-    return packed(np.ascontiguousarray(flags.T)).view(np.uint64).T.copy()
+    octets = np.packbits(np.ascontiguousarray(flags.T), axis=1)
+    return np.pad(octets, [(0, 0), (0, -octets.shape[1] % 8)]).view(np.uint64).T.copy()

@@ -9,6 +9,7 @@ import numpy as np
 from .._kernels.passes import as_stored, extremes, load_scaled
 from .._kernels.relieff import add_differences, add_manhattan, keep_nearest
 from ..errors import check_choice, check_count
+from ..scoring.gram import aligned
 from .base import Selector, check_share, controlled_genes, training_data
 
 METRICS = ("manhattan", "euclidean")
@@ -104,17 +105,11 @@ class _UnitRange:
 
     def blocks(self, first: int, n_rows: int, used: Any = True) -> Iterator[np.ndarray]:
         """Runs of genes for the rows from `first`, all in one buffer. Unused genes are 0."""
-        block = _aligned_rows(n_rows)
+        block = aligned(n_rows, WIDTH)
         scale = self.scale * used
         for gene in range(0, len(scale), WIDTH):
             load_scaled(self.stored, self.by_gene, self.low, scale, first, gene, block)
             yield block
-
-
-def _aligned_rows(n_rows: int) -> np.ndarray:
-    """Zeros that start on a 64-byte boundary, so that no vector spans two cache lines."""
-    memory = np.zeros(n_rows * WIDTH + 8)
-    return memory[-memory.ctypes.data % 64 // 8 :][: n_rows * WIDTH].reshape(n_rows, WIDTH)
 
 
 def _nearest(
@@ -145,7 +140,8 @@ def _weights(scaled: _UnitRange, codes: np.ndarray, nearest: np.ndarray) -> np.n
     is_hit = codes[:, np.newaxis] == np.arange(len(sizes))
     shares = np.where(is_hit, -1, sizes / (n - sizes[codes, np.newaxis]))
     shares /= n * np.clip(sizes - is_hit, 1, nearest.shape[2])
-    totals = _aligned_rows(-(-len(scaled.scale) // WIDTH))
+    totals = aligned(-(-len(scaled.scale) // WIDTH), WIDTH)
+    totals.fill(0)
     for block, total in zip(scaled.blocks(0, n), totals, strict=True):
         add_differences(block, nearest, shares, total)
     return totals.ravel()[: len(scaled.scale)]

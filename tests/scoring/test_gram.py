@@ -5,10 +5,10 @@ import pytest
 
 from genesel import SubsetScorer
 from genesel.errors import GeneselError
-from genesel.scoring import gram, neighbors, svm
+from genesel.scoring import CLASSIFIERS, gram
 from genesel.scoring.engine import Problem
 
-NAMES = [*neighbors.CLASSIFIERS, *svm.CLASSIFIERS]
+NAMES = [name for name in CLASSIFIERS if name.endswith("nn") or name.startswith("svm")]
 
 
 class Recorder(gram.GramEngine):
@@ -33,13 +33,6 @@ class Recorder(gram.GramEngine):
                 np.testing.assert_allclose(sums, ((X[:, np.newaxis] - X) ** 2).sum(2), rtol=1e-11)
 
 
-def lineage(rng, generations, n_genes):
-    masks = rng.random((30, n_genes)) < 0.5
-    for _ in range(generations):
-        masks = masks[rng.integers(30, size=30)] ^ (rng.random(masks.shape) < 0.05)
-        yield masks
-
-
 @pytest.mark.parametrize("products", [False, True])
 @pytest.mark.parametrize("shape", [(3, 1), (8, 64), (9, 65), (21, 700), (270, 5)])
 def test_matrices_equal_numpy(shape, products):
@@ -49,26 +42,10 @@ def test_matrices_equal_numpy(shape, products):
     engine.assert_saw(masks)
 
 
-@pytest.mark.parametrize("products", [False, True])
-@pytest.mark.parametrize("giant", [1, 1e9])
-def test_inherited_matrices_do_not_drift_or_cancel(giant, products):
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(11, 450))
-    X[:, 5] *= giant
-    X[3] = X[7]
-    engine, generations = Recorder(X, products), list(lineage(rng, 20, 450))
-    assert engine.inherits
-    for masks in generations:
-        engine.predict_generation(masks)
-    engine.assert_saw(np.concatenate(generations))
-
-
 @pytest.mark.parametrize("name", NAMES)
 def test_every_way_in_gives_the_same_scores(name):
     rng = np.random.default_rng(1)
     scorer = SubsetScorer(name, rng.normal(size=(25, 450)).round(1), np.arange(25) % 3)
-    for masks in lineage(rng, 3, 450):
-        assert np.array_equal(scorer.score_generation(masks), scorer.score(masks))
     for base in ([], [4], [9, 4, 300]):
         masks = np.eye(450, dtype=bool)[:150]
         masks[:, base] = True

@@ -6,7 +6,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
 from genesel import SubsetScorer
-from genesel._kernels.svm import duel
+from genesel._kernels.svm import Pair, duel
 from genesel.scoring import svm
 from tests.scoring.problems import KINDS, awkward_problem, real_problem
 
@@ -68,8 +68,9 @@ def test_pivoting_finds_the_exact_optimum():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(16, 4)), np.repeat([1.0, -1.0], 8)
     K = np.exp(-((X[:, np.newaxis] - X) ** 2).sum(axis=2) / 4)
-    folds = (np.arange(16), np.arange(17), np.ones(16, dtype=bool))
-    (decisions,), failures = duel(K[np.newaxis], np.arange(16), 8, folds, True, 100)
+    rows = np.arange(16)
+    pair = Pair(rows, 8, rows, rows, np.arange(17), np.ones(16, dtype=bool))
+    (decisions,), failures = duel(K[np.newaxis], pair, True, 100)
     assert failures == 0
     for held in range(16):
         bounds = [(0, 0) if t == held else sorted((0, y[t])) for t in range(16)]
@@ -99,8 +100,8 @@ def test_saturation_is_skipped_only_where_it_is_certain(kernel, folds):
     masks = rng.random((4, 200)) < 0.5
     masks[::2, :100] = False
     scorer = SubsetScorer(f"svm-{kernel}", X, y, folds)
-    assert scorer.engine._probe is not None
     assert scorer.score(masks).tolist() == [1, 0.6, 1, 0.6]
+    assert [scorer.score(mask)[0] for mask in masks] == [1, 0.6, 1, 0.6]
 
 
 def test_opposite_signs_in_small_genes_can_undo_saturation():

@@ -21,13 +21,13 @@ def breeder(n_free=200, n_forced=0, room=None, crossover=0.0, mutation=0.0):
 @pytest.fixture
 def scored(monkeypatch):
     """Every population that the search has scored."""
-    populations, score = [], SubsetScorer.score_generation
+    populations, score = [], SubsetScorer.score
 
     def record(scorer, masks):
         populations.append(masks.copy())
         return score(scorer, masks)
 
-    monkeypatch.setattr(SubsetScorer, "score_generation", record)
+    monkeypatch.setattr(SubsetScorer, "score", record)
     return populations
 
 

@@ -33,10 +33,9 @@ class GaussianEngine(Engine):
     folds. Where rounding leaves a shortcut in doubt it is NaN, and that fold is refitted.
     """
 
-    model: type[GaussianClassifier]
-
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, model: GaussianClassifier) -> None:
         super().__init__(problem)
+        self.model = type(model)
         self.whole = Fold(np.empty(0, dtype=np.int64), np.bincount(problem.y))
         counts = np.tile(self.whole.counts, (problem.n_folds, 1))
         np.subtract.at(counts, (problem.folds, problem.y), 1)

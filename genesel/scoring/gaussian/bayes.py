@@ -4,12 +4,10 @@ import numpy as np
 
 from ..._kernels.bayes import subset_deviances
 from .base import GaussianEngine, packed
-from .models import SMOOTHING, NaiveBayes
+from .models import SMOOTHING
 
 
 class BayesEngine(GaussianEngine):
-    model = NaiveBayes
-
     def subset_deviances(self, subsets: list[np.ndarray]) -> np.ndarray:
         used, genes, starts = packed(subsets)
         return self._deviances(used, np.arange(0), genes, starts)
@@ -19,13 +17,12 @@ class BayesEngine(GaussianEngine):
         in_base, genes = np.split(np.arange(len(used)), [len(base)])
         return self._deviances(used, in_base, genes, np.arange(len(candidates) + 1))
 
-    def _deviances(
-        self, used: np.ndarray, base: np.ndarray, genes: np.ndarray, starts: np.ndarray
-    ) -> np.ndarray:
-        values, out = self.values(used), self.unknown(len(starts) - 1)
+    def _deviances(self, used: np.ndarray, *subsets: np.ndarray) -> np.ndarray:
+        values, out = self.values(used), self.unknown(len(subsets[-1]) - 1)
         for fold in self.folds:
             _, scatter, points = self.moments(values, fold)
-            subset_deviances(
-                scatter, points, fold.counts, SMOOTHING, base, genes, starts, fold.held, out
-            )
+            variances = scatter / np.maximum(fold.counts, 1)[:, np.newaxis]
+            shares, means = fold.counts / fold.counts.sum(), points[len(fold.held) :]
+            floors = SMOOTHING * shares @ (variances + (means - shares @ means) ** 2)
+            out[fold.held] = subset_deviances(variances, points, floors, subsets).transpose(1, 2, 0)
         return out

@@ -1,35 +1,22 @@
 """LDA. Leave-one-out downdates one factor of all the samples; otherwise each fold has its own."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ..._kernels import lda
+from ..._kernels.lda import LIMIT, Factor
 from ..engine import Problem
 from .base import Fold, GaussianEngine, packed
-from .models import LDA, LDA_TOLERANCE, thin_svd
+from .models import LDA, thin_svd
 
-LIMIT = LDA_TOLERANCE**-2
 MEMORY = 2**25  # numbers kept between forward steps; past it, factors are made afresh
 
 
-class Factor(NamedTuple):
-    """See `_kernels.lda`."""
-
-    basis: np.ndarray
-    inverse: np.ndarray
-    images: np.ndarray
-    trace: float
-
-
 class LDAEngine(GaussianEngine):
-    model = LDA
-
-    def __init__(self, problem: Problem) -> None:
-        super().__init__(problem)
-        self.max_ranks = [int(np.maximum(fold.counts - 1, 0).sum()) for fold in self.folds]
+    def __init__(self, problem: Problem, model: LDA) -> None:
+        super().__init__(problem, model)
+        ranks = [lda.max_rank(fold.counts) for fold in self.folds]
         # The most genes for which a downdate can leave the covariance invertible.
-        self.downdate_up_to = min(self.max_ranks) if problem.n_folds == len(problem.y) else 0
+        self.downdate_up_to = min(ranks) if problem.n_folds == len(problem.y) else 0
         self._kept: dict[int, tuple[list[int], Factor]] = {}
 
     def subset_deviances(self, subsets: list[np.ndarray]) -> np.ndarray:
@@ -55,39 +42,37 @@ class LDAEngine(GaussianEngine):
         return np.flatnonzero(doubts if doubts.sum() >= len(self.folds) else [])
 
     def _left_out(self, base: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-        out, values = self.unknown(len(candidates)), self.values(base)
-        basis, inverse, images, trace = self._factor(self.whole, base.tolist(), values)
+        factor = self._factor(self.whole, base.tolist(), self.values(base))
         # The pseudo-inverse depends on the scale of the genes, which differs between folds.
-        if trace < LIMIT and len(basis) == len(base):
-            Z, points = self._standardised(self.values(candidates), self.whole)
-            y, counts = self.problem.y, self.whole.counts
-            lda.left_out_distances(basis, inverse, images, Z, points, y, counts, LIMIT, out)
-        return out
+        if not (factor.trace < LIMIT and len(factor.basis) == len(base)):
+            return self.unknown(len(candidates))
+        Z, points = self._standardised(self.values(candidates), self.whole)
+        return lda.left_out_distances(factor, Z, points, self.problem.y, self.whole.counts)
 
     def _additions_by_fold(self, base: np.ndarray, candidates: np.ndarray) -> np.ndarray:
         out, genes = self.unknown(len(candidates)), base.tolist()
         base_values, values = self.values(base), self.values(candidates)
-        for fold, max_rank in zip(self.folds, self.max_ranks, strict=True):
-            basis, inverse, images, trace = self._factor(fold, genes, base_values)
-            if trace < LIMIT:
+        for fold in self.folds:
+            if (factor := self._factor(fold, genes, base_values)).trace < LIMIT:
                 Z, points = self._standardised(values, fold)
-                lda.addition_distances(
-                    basis, inverse, images, Z, points, max_rank, LIMIT, fold.held, out
-                )
+                out[fold.held] = lda.addition_distances(factor, Z, points, fold.counts)
         return out
 
     def _subsets_by_fold(self, subsets: list[np.ndarray]) -> np.ndarray:
         used, genes, starts = packed(subsets)
         out, values = self.unknown(len(subsets)), self.values(used)
-        for fold, max_rank in zip(self.folds, self.max_ranks, strict=True):
+        for fold in self.folds:
             Z_t, points_t = (np.ascontiguousarray(a.T) for a in self._standardised(values, fold))
             y = np.delete(self.problem.y, fold.held)
-            lda.subset_distances(Z_t, points_t, genes, starts, y, max_rank, LIMIT, fold.held, out)
+            out[fold.held] = lda.subset_distances(Z_t, points_t, (genes, starts), y, fold.counts)
         return out
 
     def _standardised(self, values: np.ndarray, fold: Fold) -> tuple[np.ndarray, np.ndarray]:
         Z, scatter, points = self.moments(values, fold)
-        lda.standardise(Z, scatter, points)
+        lengths = np.sqrt(scatter.sum(axis=0))
+        scale = 1 / np.where(lengths > 0, lengths, np.inf)  # a gene with no spread becomes 0
+        Z *= scale
+        points *= scale
         return Z, points
 
     def _factor(self, fold: Fold, genes: list[int], values: np.ndarray) -> Factor:
@@ -97,7 +82,7 @@ class LDAEngine(GaussianEngine):
         if factor is None or known != genes:
             if factor is not None and known == genes[:-1] and factor.trace < LIMIT:
                 last = self._standardised(values[:, -1:].copy(), fold)
-                factor = Factor(*lda.extend(*factor[:3], *last))
+                factor = lda.extend(factor, *last)
             else:
                 factor = _factorise(*self._standardised(values, fold))
         size = factor.basis.size + factor.inverse.size

@@ -14,7 +14,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-LDA_TOLERANCE = 1e-4  # LinearDiscriminantAnalysis's `tol`
+from ..._kernels.lda import TOLERANCE
+
 SHRINKAGE = 0.1
 SMOOTHING = 1e-9  # GaussianNB's `var_smoothing`
 
@@ -101,7 +102,7 @@ class LDA(GaussianClassifier):
         norms = np.linalg.norm(within, axis=0)
         scale = np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0)
         _, spreads, axes = thin_svd(within * scale)
-        kept = spreads > LDA_TOLERANCE
+        kept = spreads > TOLERANCE
         self.whitening_ = (axes[kept] * scale).T * (np.sqrt(len(X)) / spreads[kept])
 
     def _deviance(self, offsets: np.ndarray, i: int) -> np.ndarray:

@@ -26,10 +26,8 @@ class Density:
 
 
 class QDAEngine(GaussianEngine):
-    model = QDA
-
-    def __init__(self, problem: Problem) -> None:
-        super().__init__(problem)
+    def __init__(self, problem: Problem, model: QDA) -> None:
+        super().__init__(problem, model)
         self.densities: list[Density] = []
         for label, count in enumerate(self.whole.counts):
             in_class = problem.y == label
