@@ -2,5 +2,3 @@
 
 from .datasets import DATASETS, listing, load, open_dataset
 from .downloads import DOWNLOADS, cached, fetch
-
-__all__ = ["DATASETS", "DOWNLOADS", "cached", "fetch", "listing", "load", "open_dataset"]

@@ -1,5 +1,3 @@
 """Who the samples are: their studies, their patients and their covariates."""
 
 from .pooling import combine, open_study
-
-__all__ = ["combine", "open_study"]

@@ -93,8 +93,9 @@ class _Hasher(NumpyHasher):
             return sorted(map(digest, obj))
         if isinstance(obj, property | cached_property | staticmethod | classmethod):
             return tuple(getattr(obj, part, None) for part in ("fget", "func", "__func__"))
-        if dataclasses.is_dataclass(obj) and type(obj).__module__.startswith("genesel."):
-            # Not what it has cached, which depends on what ran before.
+        is_ours = type(obj).__module__.startswith("genesel.")
+        if is_ours and dataclasses.is_dataclass(obj) and not hasattr(obj, "get_params"):
+            # Not what it has cached, which depends on what ran before. An estimator counts whole.
             return type(obj), [getattr(obj, field.name) for field in dataclasses.fields(obj)]
         return obj
 

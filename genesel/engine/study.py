@@ -1,6 +1,5 @@
 """The one place where methods meet folds."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -21,8 +20,7 @@ class Fit:
     """What remains of one method in one fold."""
 
     genes: np.ndarray  # columns of the whole matrix, best first
-    search_score: float
-    seconds: float  # of the processor; shared work counts for the method that came first
+    search_score: float = np.nan
     estimator: Any = None  # these two are kept only from the fit on all samples
     equation: Any = None
     predictions: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
@@ -81,7 +79,6 @@ class Fold:
 
     def fit(self, name: str) -> Fit:
         """Fit a method, and predict the test samples at its own size and at fixed ones."""
-        started = time.process_time()
         try:
             fitted = self.study.methods[name].fit(self.training)
             found = (
@@ -93,7 +90,7 @@ class Fold:
             error.add_note(f"This happened in the method {name!r}.")
             raise
         searched = getattr(fitted, "search_score", np.nan)
-        return Fit(np.asarray(fitted.columns), searched, time.process_time() - started, **found)
+        return Fit(np.asarray(fitted.columns), searched, **found)
 
     def _by_size(self, fitted: Any) -> dict[int, np.ndarray]:
         settings, training = self.study.settings, self.training
@@ -112,5 +109,5 @@ def fit_methods(study: Study, job: tuple[Split, tuple[str, ...]]) -> dict[Any, F
     fits: dict[Any, Fit] = {name: fold.fit(name) for name in job[1]}
     if study.sizes and study.ceiling and job[0].test.any():
         given = fold.scorable(study.ceiling.fit(fold.training).predict(fold.unseen))
-        fits[None] = Fit(np.empty(0, dtype=int), np.nan, 0.0, predictions=given)
+        fits[None] = Fit(np.empty(0, dtype=int), predictions=given)
     return fits

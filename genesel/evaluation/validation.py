@@ -273,7 +273,7 @@ def validate(
     genes, frozen = np.array(intake.strongest_columns[: len(panel.markers)]), held_out(intake)
     repeats = [{"panel": frozen, "calibrated": own} for own in given] or [{"panel": frozen}]
     fits = [
-        {name: Fit(genes[genes >= 0], np.nan, 0.0, predictions=own) for name, own in each.items()}
+        {name: Fit(genes[genes >= 0], predictions=own) for name, own in each.items()}
         for each in repeats
     ]
     methods = {name: replace(METHODS["panel"], title=name, freeze=None) for name in fits[0]}

@@ -2,5 +2,3 @@
 
 from ..engine.training import Method
 from .shortcuts import METHODS, NETWORK_METHOD, Ranking, default_methods
-
-__all__ = ["METHODS", "NETWORK_METHOD", "Method", "Ranking", "default_methods"]

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from ..dataset import Dataset, source_id
 from ..engine.training import Fitted, Method, Training
@@ -34,24 +35,14 @@ class GeneList:
         return of_genes(training, np.searchsorted(training.columns, columns))
 
 
-@dataclass(frozen=True, eq=False)
-class Selected:
+def _selected(selector: Any, training: Training) -> Fitted:
     """A selector with no model after it gets its own classifier, or else the plain model."""
-
-    selector: Any
-
-    def __call__(self, training: Training) -> Fitted:
-        last = self.selector[-1] if hasattr(self.selector, "steps") else self.selector
-        if hasattr(last, "classifier"):
-            model = make_classifier(last.classifier, training.seed)
-            return Piped(make_pipeline(self.selector, model))(training)
-        chosen = Piped(make_pipeline(self.selector, _NoModel()))(training)
-        return GeneList(tuple(chosen.columns))(training)
-
-
-class _NoModel(BaseEstimator):
-    def fit(self, X: Any, y: Any) -> "_NoModel":
-        return self
+    last = selector[-1] if hasattr(selector, "steps") else selector
+    if hasattr(last, "classifier"):
+        model = make_classifier(last.classifier, training.seed)
+        return Piped(make_pipeline(selector, model))(training)
+    chosen = Piped(make_pipeline(selector, FunctionTransformer()))(training)
+    return GeneList(tuple(chosen.columns))(training)
 
 
 def resolve_methods(methods: Any, data: Dataset) -> tuple[dict[str, Method], list[str]]:
@@ -71,7 +62,7 @@ def resolve_methods(methods: Any, data: Dataset) -> tuple[dict[str, Method], lis
         elif isinstance(method, type):
             raise GeneselError(f"{name!r} is a class. Give an instance: {method.__name__}().")
         elif hasattr(method, "get_params"):
-            fit = Piped(method) if _predicts(method) else Selected(method)
+            fit = Piped(method) if _predicts(method) else partial(_selected, method)
             method = Method(str(name), fit, "the authors' own estimator was fitted")
         elif not isinstance(method, Method):
             columns, note = _columns(name, method, data)

@@ -12,9 +12,10 @@ from sklearn.utils.validation import has_fit_parameter
 from ..dataset import Dataset
 from ..engine.training import Fitted, Training
 from ..scoring.logistic import Logistic
-from ..selection.rivals import RidgeRegressor
+from ..selection.rivals import RidgeRegressor, z_scores
 
 
+@dataclass(eq=False, repr=False)
 class BestGenes(BaseEstimator):
     """The first genes of a ranking, z-scored, under a model.
 
@@ -46,41 +47,32 @@ class BestGenes(BaseEstimator):
     ['a', 'a', 'b', 'b']
     """
 
-    def __init__(
-        self,
-        selector: Any,
-        model: Any,
-        n_genes: int | None = None,
-        include: Sequence[int] = (),
-        among: Any = None,
-    ) -> None:
-        self.selector = selector
-        self.model = model
-        self.n_genes = n_genes
-        self.include = include
-        self.among = among
+    selector: Any
+    model: Any
+    n_genes: int | None = None
+    include: Sequence[int] = ()
+    among: Any = None
 
     def fit(self, X: Any, y: np.ndarray, groups: Any = None) -> Self:
         X, order = np.asarray(X), self.selector
         self.search_score_ = np.nan
         if hasattr(order, "fit"):
             options = {"groups": groups} if has_fit_parameter(order, "groups") else {}
-            seen = X if self.among is None else z_scores(X[:, self.among])
+            seen = X if self.among is None else z_scores(X[:, self.among])[0]
             self.selector_ = clone(order).fit(seen, y, **options)
             self.search_score_ = getattr(self.selector_, "search_score_", np.nan)
             columns = np.arange(X.shape[1])[slice(None) if self.among is None else self.among]
             order = columns[self.selector_.order_]
         elif callable(order):
-            order = order(z_scores(X), np.unique(y, return_inverse=True)[1])
+            order = order(z_scores(X)[0], np.unique(y, return_inverse=True)[1])
         self.ranking_ = forced_first(self.include, order)
         self.order_ = self.ranking_[: self.n_genes]
-        values = X[:, self.order_]
-        self._trained = values.mean(axis=0), _spreads(values)
-        self.model_ = clone(self.model).fit(z_scores(values), y)
+        Z, self.spreads_ = z_scores(X[:, self.order_])
+        self.means_, self.model_ = X[:, self.order_].mean(axis=0), clone(self.model).fit(Z, y)
         return self
 
     def _scaled(self, X: Any) -> np.ndarray:
-        return (np.asarray(X)[:, self.order_] - self._trained[0]) / self._trained[1]
+        return (np.asarray(X)[:, self.order_] - self.means_) / self.spreads_
 
     def predict(self, X: Any) -> np.ndarray:
         return self.model_.predict(self._scaled(X))
@@ -124,14 +116,3 @@ def of_genes(training: Training, places: np.ndarray) -> Fitted:
 def forced_first(forced: Sequence[int], order: Any) -> np.ndarray:
     """A ranking with the forced genes moved to its head."""
     return np.concatenate([forced, np.asarray(order)[~np.isin(order, forced)]]).astype(int)
-
-
-def z_scores(X: np.ndarray) -> np.ndarray:
-    scaled = X - X.mean(axis=0)
-    scaled /= _spreads(scaled)
-    return scaled
-
-
-def _spreads(X: np.ndarray) -> np.ndarray:
-    spreads = X.std(axis=0)
-    return np.where(spreads > 1e-12, spreads, 1.0)

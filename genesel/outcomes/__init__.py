@@ -7,5 +7,3 @@ from .survival import Survival
 from .value import Value
 
 BY_HEADLINE = {kind.headline: kind for kind in (Classes, Survival, Value)}
-
-__all__ = ["BY_HEADLINE", "Classes", "Outcome", "Resampling", "Survival", "Value"]

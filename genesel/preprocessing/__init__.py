@@ -3,13 +3,3 @@
 from .logs import Conversion, levels_lost, log_terms, to_log
 from .preprocessor import Preprocessor
 from .scale import infer_scale, scale_of
-
-__all__ = [
-    "Conversion",
-    "Preprocessor",
-    "infer_scale",
-    "levels_lost",
-    "log_terms",
-    "scale_of",
-    "to_log",
-]

@@ -1,7 +1,7 @@
 """The transformer that fits a recipe to training samples."""
 
 from collections.abc import Sequence, Sized
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +23,7 @@ from .tally import Tally, row_blocks
 _VALUES_READ = 250_000
 
 
+@dataclass(eq=False, repr=False)
 class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Normalise, log, filter and impute expression values, as suits their scale.
 
@@ -69,22 +70,13 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
            [3., 4.]])
     """
 
-    def __init__(
-        self,
-        scale: str | None = None,
-        *,
-        normalise: bool | None = None,
-        reference_genes: int | Sequence[str | int] = 0,
-        keep: Sequence[str | int] | None = None,
-        symbols: Sequence[str] | None = None,
-        measurable: Sequence[str | int] | None = None,
-    ) -> None:
-        self.scale = scale
-        self.normalise = normalise
-        self.reference_genes = reference_genes
-        self.keep = keep
-        self.symbols = symbols
-        self.measurable = measurable
+    scale: str | None = None
+    _: KW_ONLY
+    normalise: bool | None = None
+    reference_genes: int | Sequence[str | int] = 0
+    keep: Sequence[str | int] | None = None
+    symbols: Sequence[str] | None = None
+    measurable: Sequence[str | int] | None = None
 
     def fit(self, X: Any, y: Any = None, cohorts: Any = None) -> Self:
         """Learn the steps from training samples.

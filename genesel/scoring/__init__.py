@@ -3,5 +3,3 @@
 from .classifiers import CLASSIFIERS, make_classifier
 from .folds import fold_codes
 from .scorer import SubsetScorer
-
-__all__ = ["CLASSIFIERS", "SubsetScorer", "fold_codes", "make_classifier"]

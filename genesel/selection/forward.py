@@ -1,5 +1,6 @@
 """Greedy forward selection."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -36,6 +37,7 @@ def forward_search(
     return np.array(path, dtype=np.int64), np.array(scores)
 
 
+@dataclass(eq=False, repr=False)
 class ForwardSelector(Selector):
     """Add the gene that most raises cross-validated accuracy, one at a time.
 
@@ -76,26 +78,15 @@ class ForwardSelector(Selector):
     array([3])
     """
 
-    def __init__(
-        self,
-        classifier: str | BaseEstimator = "lda",
-        *,
-        max_features: int | None = None,
-        patience: int | None = 50,
-        ties: str = "f-test",
-        cv: Any = None,
-        include: Any = None,
-        exclude: Any = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.classifier = classifier
-        self.max_features = max_features
-        self.patience = patience
-        self.ties = ties
-        self.cv = cv
-        self.include = include
-        self.exclude = exclude
-        self.random_state = random_state
+    classifier: str | BaseEstimator = "lda"
+    _: KW_ONLY
+    max_features: int | None = None
+    patience: int | None = 50
+    ties: str = "f-test"
+    cv: Any = None
+    include: Any = None
+    exclude: Any = None
+    random_state: Any = 0
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Search X of shape (samples, genes). Folds keep the samples of each group together."""

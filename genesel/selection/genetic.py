@@ -1,6 +1,6 @@
 """A genetic algorithm over subsets of genes (Hijazi and Chan)."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -115,6 +115,7 @@ def _judged(codes: np.ndarray, groups: Any, most: int, seed: int) -> np.ndarray:
     return np.flatnonzero(np.isin(patients, patients[drawn.to_numpy()]))
 
 
+@dataclass(eq=False, repr=False)
 class GeneticSelector(Selector):
     """Evolves subsets of genes towards the best cross-validated accuracy.
 
@@ -174,42 +175,23 @@ class GeneticSelector(Selector):
     array([7])
     """
 
-    def __init__(
-        self,
-        classifier: str | BaseEstimator = "1nn",
-        *,
-        population_size: int = 100,
-        generations: int = 100,
-        tournament_size: int = 2,
-        elite_share: float = 0.1,
-        crossover_rate: float = 0.6,
-        mutation_rate: float = 0.05,
-        prefer_small: bool = False,
-        patience: int | None = None,
-        stop_at: float | None = None,
-        max_features: int | None = None,
-        max_samples: int | None = None,
-        include: Any = None,
-        exclude: Any = None,
-        cv: Any = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.classifier = classifier
-        self.population_size = population_size
-        self.generations = generations
-        self.tournament_size = tournament_size
-        self.elite_share = elite_share
-        self.crossover_rate = crossover_rate
-        self.mutation_rate = mutation_rate
-        self.prefer_small = prefer_small
-        self.patience = patience
-        self.stop_at = stop_at
-        self.max_features = max_features
-        self.max_samples = max_samples
-        self.include = include
-        self.exclude = exclude
-        self.cv = cv
-        self.random_state = random_state
+    classifier: str | BaseEstimator = "1nn"
+    _: KW_ONLY
+    population_size: int = 100
+    generations: int = 100
+    tournament_size: int = 2
+    elite_share: float = 0.1
+    crossover_rate: float = 0.6
+    mutation_rate: float = 0.05
+    prefer_small: bool = False
+    patience: int | None = None
+    stop_at: float | None = None
+    max_features: int | None = None
+    max_samples: int | None = None
+    include: Any = None
+    exclude: Any = None
+    cv: Any = None
+    random_state: Any = 0
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Run the search. Samples that share a value of `groups` are held out together."""

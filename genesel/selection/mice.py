@@ -1,10 +1,10 @@
 """MICE (Bala and Agrawal): a pool of informative, independent genes, then forward selection."""
 
+from dataclasses import KW_ONLY, dataclass, field
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from ..errors import GeneselError, check_count
 from ..scoring.gaussian.models import variances
@@ -144,6 +144,7 @@ def _check_at_least(name: str, value: Any, minimum: float) -> None:
         raise GeneselError(f"{name} must be a number of at least {minimum:g}, not {value!r}.")
 
 
+@dataclass(eq=False, repr=False)
 class MICEPool(Selector):
     """MICE's first phase alone: informative genes that do not depend on each other.
 
@@ -157,20 +158,12 @@ class MICEPool(Selector):
     array([2, 1])
     """
 
-    def __init__(
-        self,
-        threshold: float = THRESHOLD,
-        *,
-        ridge: float = RIDGE,
-        max_pool: int | None = None,
-        include: Any = None,
-        exclude: Any = None,
-    ) -> None:
-        self.threshold = threshold
-        self.ridge = ridge
-        self.max_pool = max_pool
-        self.include = include
-        self.exclude = exclude
+    threshold: float = THRESHOLD
+    _: KW_ONLY
+    ridge: float = RIDGE
+    max_pool: int | None = None
+    include: Any = None
+    exclude: Any = None
 
     def fit(self, X: Any, y: Any) -> Self:
         """Pool the genes of X, of shape (samples, genes), by the labels y."""
@@ -182,6 +175,7 @@ class MICEPool(Selector):
         return self
 
 
+@dataclass(eq=False, repr=False)
 class MICE(ForwardSelector):
     """Mutual information and cross entropy: Bala and Agrawal's two-phase selection.
 
@@ -220,32 +214,12 @@ class MICE(ForwardSelector):
     array([2, 1, 0])
     """
 
-    def __init__(
-        self,
-        classifier: str | BaseEstimator = "lda",
-        *,
-        threshold: float = THRESHOLD,
-        ridge: float = RIDGE,
-        max_pool: int | None = None,
-        max_features: int | None = None,
-        patience: int | None = 100,
-        cv: Any = None,
-        include: Any = None,
-        exclude: Any = None,
-        random_state: Any = 0,
-    ) -> None:
-        super().__init__(
-            classifier,
-            max_features=max_features,
-            patience=patience,
-            cv=cv,
-            include=include,
-            exclude=exclude,
-            random_state=random_state,
-        )
-        self.threshold = threshold
-        self.ridge = ridge
-        self.max_pool = max_pool
+    _: KW_ONLY
+    threshold: float = THRESHOLD
+    ridge: float = RIDGE
+    max_pool: int | None = None
+    patience: int | None = 100
+    ties: str = field(default="first", init=False)
 
     def _pool(
         self, X: np.ndarray, codes: np.ndarray, forced: np.ndarray, free: np.ndarray

@@ -1,5 +1,6 @@
 """Minimum redundancy, maximum relevance (Ding and Peng 2005)."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ ROUNDING = 1e-9  # differences below this are no differences
 LEAST_CORRELATION = 0.001  # or a useless gene would win by being uncorrelated by chance
 
 
+@dataclass(eq=False, repr=False)
 class MRMR(Selector):
     """Adds, one at a time, the gene that says most about the class and least about those chosen.
 
@@ -43,18 +45,11 @@ class MRMR(Selector):
     array([0])
     """
 
-    def __init__(
-        self,
-        n_features_to_select: int = 20,
-        criterion: str = "mid",
-        *,
-        include: Any = None,
-        exclude: Any = None,
-    ) -> None:
-        self.n_features_to_select = n_features_to_select
-        self.criterion = criterion
-        self.include = include
-        self.exclude = exclude
+    n_features_to_select: int = 20
+    criterion: str = "mid"
+    _: KW_ONLY
+    include: Any = None
+    exclude: Any = None
 
     def fit(self, X: Any, y: Any) -> Self:
         """Choose among the genes of X, of shape (samples, genes), by the labels y."""

@@ -1,6 +1,6 @@
 """Widening a pool of genes by their neighbours in an interaction network."""
 
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -90,6 +90,7 @@ class ColumnNetwork:
         return np.concatenate([pool, added])
 
 
+@dataclass(eq=False, repr=False)
 class NetworkSelector(Selector):
     """ReliefF's best genes, and every gene that interacts directly with one of them.
 
@@ -121,28 +122,16 @@ class NetworkSelector(Selector):
         Those, then the added columns from the highest ReliefF score down.
     """
 
-    def __init__(
-        self,
-        network: ColumnNetwork,
-        n_features_to_select: int = 200,
-        *,
-        share: float | None = None,
-        n_neighbors: int = 5,
-        min_evidence: int = 2,
-        control: bool = False,
-        random_state: Any = 0,
-        include: Any = None,
-        exclude: Any = None,
-    ) -> None:
-        self.network = network
-        self.n_features_to_select = n_features_to_select
-        self.share = share
-        self.n_neighbors = n_neighbors
-        self.min_evidence = min_evidence
-        self.control = control
-        self.random_state = random_state
-        self.include = include
-        self.exclude = exclude
+    network: ColumnNetwork
+    n_features_to_select: int = 200
+    _: KW_ONLY
+    share: float | None = None
+    n_neighbors: int = 5
+    min_evidence: int = 2
+    control: bool = False
+    random_state: Any = 0
+    include: Any = None
+    exclude: Any = None
 
     def fit(self, X: Any, y: Any) -> Self:
         """Rank the genes on these samples, and widen the best."""

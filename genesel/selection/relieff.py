@@ -1,6 +1,7 @@
 """ReliefF (Kononenko 1994)."""
 
 from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
 from itertools import combinations_with_replacement
 from typing import Any, Self
 
@@ -18,6 +19,7 @@ WIDTH = 288  # genes at a time: whole vectors, but no power of two, whose rows c
 TIE_DECIMALS = 8  # distances equal to here are tied, whatever order the genes were summed in
 
 
+@dataclass(eq=False, repr=False)
 class ReliefF(Selector):
     """Keeps the genes that differ between near samples of different classes, but not of one.
 
@@ -52,22 +54,13 @@ class ReliefF(Selector):
     array([ True, False])
     """
 
-    def __init__(
-        self,
-        n_features_to_select: int = 200,
-        n_neighbors: int = 5,
-        *,
-        share: float | None = None,
-        metric: str = "manhattan",
-        include: Any = None,
-        exclude: Any = None,
-    ) -> None:
-        self.n_features_to_select = n_features_to_select
-        self.n_neighbors = n_neighbors
-        self.share = share
-        self.metric = metric
-        self.include = include
-        self.exclude = exclude
+    n_features_to_select: int = 200
+    n_neighbors: int = 5
+    _: KW_ONLY
+    share: float | None = None
+    metric: str = "manhattan"
+    include: Any = None
+    exclude: Any = None
 
     def fit(self, X: Any, y: Any) -> Self:
         """Weigh the genes of X, of shape (samples, genes), by the labels y."""

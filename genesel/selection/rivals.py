@@ -35,7 +35,7 @@ class RidgeRegressor(Regressor):
         if not (self.penalty is None or (isinstance(self.penalty, Real) and self.penalty >= 0)):
             raise GeneselError(f"penalty must be a number, zero or more, not {self.penalty!r}.")
         X, y = self._training_data(X, y)
-        (Z, spreads), likelihood = _z_scores(X), Likelihood(y)
+        (Z, spreads), likelihood = z_scores(X), Likelihood(y)
         if Z.shape[1] <= len(Z):
             self.coef_ = likelihood.fit(Z, self.penalty)[0] / spreads
         else:  # the weights lie in the span of the samples
@@ -68,8 +68,8 @@ class UnivariateRegressor(Regressor):
         likelihood = Likelihood(y)
         self.z_ = likelihood.score_tests(X)
         self.order_ = genes = np.argsort(-np.abs(self.z_), kind="stable")[: self.n_genes]
-        Z, spreads = _z_scores(X[:, genes])
-        score, spread = _z_scores(Z @ self.z_[genes, None])
+        Z, spreads = z_scores(X[:, genes])
+        score, spread = z_scores(Z @ self.z_[genes, None])
         self.coef_ = np.zeros(X.shape[1])
         self.coef_[genes] = likelihood.fit(score, 0.1)[0] / spread * self.z_[genes] / spreads
         self.intercept_ = likelihood.intercept(X @ self.coef_)
@@ -115,7 +115,7 @@ class LassoRegressor(Regressor):
         if not self.l1_ratio:
             raise GeneselError("With l1_ratio=0 every gene enters at once. Use RidgeRegressor.")
         X, y = self._training_data(X, y)
-        (Z, spreads), likelihood = _z_scores(X), Likelihood(y)
+        (Z, spreads), likelihood = z_scores(X), Likelihood(y)
         unit = 1.0 if likelihood.risk_sets else y.std() or 1.0
         working = likelihood if likelihood.risk_sets else Likelihood(y / unit)
         largest = max(np.abs(working.residuals() @ Z).max(), 1e-12) / (len(Z) * self.l1_ratio)
@@ -169,10 +169,11 @@ class LassoRegressor(Regressor):
         return weights
 
 
-def _z_scores(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def z_scores(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The columns z-scored, and their spreads. A constant one becomes 0, with a spread of 1."""
     Z = X - X[0]
     Z -= Z.mean(axis=0)
     spreads = np.sqrt(np.einsum("ij,ij->j", Z, Z) / len(Z))
-    spreads[spreads == 0] = 1
+    spreads[spreads <= 1e-12] = 1
     Z /= spreads
     return Z, spreads
