@@ -2,10 +2,13 @@
 
 import hashlib
 import os
+import tomllib
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -16,6 +19,12 @@ def shipped(folder: str) -> Path:
     """The `data` or `notebooks` folder: inside an installed package, or beside a checkout's."""
     inside = PACKAGE / folder
     return inside if inside.is_dir() else PACKAGE.parent / folder
+
+
+@cache
+def facts(name: str) -> dict[str, Any]:
+    """A TOML file of the `data` folder."""
+    return tomllib.loads((shipped("data") / f"{name}.toml").read_text(encoding="utf-8"))
 
 
 def cache_folder() -> Path:

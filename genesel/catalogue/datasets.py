@@ -1,6 +1,5 @@
 """The catalogue's entries, and opening a dataset by name or by path."""
 
-import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,7 +10,7 @@ import pandas as pd
 from ..dataset import Dataset
 from ..errors import GeneselError, check_choice
 from ..io import read
-from ..storage import sha256, shipped
+from ..storage import facts, sha256, shipped
 from . import studies
 from .downloads import DOWNLOADS, cached, fetch
 
@@ -40,12 +39,7 @@ class Entry:
         return not self.files
 
 
-DATASETS = {
-    name: Entry(**fields)
-    for name, fields in tomllib.loads(
-        (shipped("data") / "catalogue.toml").read_text(encoding="utf-8")
-    ).items()
-}
+DATASETS = {name: Entry(**fields) for name, fields in facts("catalogue").items()}
 
 
 def load(name: str, **reading: Any) -> Dataset:
@@ -71,12 +65,11 @@ def load(name: str, **reading: Any) -> Dataset:
     entry = DATASETS[name]
     if entry.bundled:
         stem = name.removesuffix("-bundled").replace("golub3", "golub")
-        files = [
-            shipped("data") / "datasets" / f"{stem}.{end}" for end in ("tsv.gz", "samples.csv")
-        ]
+        folder = shipped("data") / "datasets"
+        files = [folder / f"{stem}.tsv.gz", folder / f"{stem}.samples.csv"]
     else:
         files = [fetch(file_name) for file_name in entry.files]
-    data = studies.BUILDERS.get(name, studies.bundled)(*files)
+    data = getattr(studies, name.replace("-", "_"), studies.bundled)(*files)
     samples = pd.Index([str(sample) for sample in data.X.index], name="sample")
     data = replace(
         data,

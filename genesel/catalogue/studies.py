@@ -1,7 +1,10 @@
-"""How each study's files become a Dataset. Every builder takes the files of its entry."""
+"""How each study's files become a Dataset.
+
+A builder has the name of its dataset, and takes the files of its entry. A dataset without one is
+`bundled`, and needs nothing done to it.
+"""
 
 import warnings
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -136,25 +139,12 @@ def nci60(*files: Path) -> Dataset:
     return data.take(data.labels != "PROSTATE")
 
 
-# A name that is not here is bundled, and needs nothing done to it.
-BUILDERS: dict[str, Callable[..., Dataset]] = {
-    "golub3-bundled": lambda *files: _by_subtype(bundled(*files)),
-    "nci60": nci60,
-    "golub": golub,
-    "golub3": lambda *files: _by_subtype(golub(*files)),
-    "armstrong": armstrong,
-    "shipp": shipp,
-    "notterman": notterman,
-    "alon": alon,
-    "khan": khan,
-    "gordon": gordon,
-    "singh": singh,
-    "singh5966": singh5966,
-    "singh20": singh20,
-    "singh-test": singh_test,
-    "tcga-crc": tcga_crc,
-    "tcga-brca": tcga_brca,
-}
+def golub3(*files: Path) -> Dataset:
+    return _by_subtype(golub(*files))
+
+
+def golub3_bundled(*files: Path) -> Dataset:
+    return _by_subtype(bundled(*files))
 
 
 def _r_object(path: Path, name: str) -> Any:

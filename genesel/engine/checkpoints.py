@@ -14,7 +14,7 @@ from typing import Any
 from joblib.hashing import NumpyHasher
 
 from ..errors import GeneselError
-from ..storage import PACKAGE, atomic_path, sha256
+from ..storage import PACKAGE, atomic_path, facts, sha256
 
 _PRESENTATION = {"plots", "report", "cli"}
 _NUMERICAL_LIBRARIES = ("numba", "numpy", "pandas", "scikit-learn", "scipy")
@@ -22,8 +22,9 @@ _NUMERICAL_LIBRARIES = ("numba", "numpy", "pandas", "scikit-learn", "scipy")
 
 @cache
 def code_version() -> str:
-    """A hash of the source and the library versions that can change a number."""
+    """A hash of the source, gene lists and library versions that can change a number."""
     digest = hashlib.sha256(" ".join(map(version, _NUMERICAL_LIBRARIES)).encode())
+    digest.update(repr(facts("genes")).encode())
     for path in sorted(PACKAGE.rglob("*.py")):
         if path.relative_to(PACKAGE).parts[0] not in _PRESENTATION:
             digest.update(path.read_bytes())

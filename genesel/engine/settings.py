@@ -207,15 +207,10 @@ def _gene_columns(data: Dataset, genes: Any, parameter: str) -> tuple[int, ...]:
 
 def _check_controls(data: Dataset, settings: Settings) -> None:
     """Refuse sizes and gene lists that contradict each other, before any work starts."""
-    if both := sorted(set(settings.include) & set(settings.exclude)):
-        raise GeneselError(
-            f"These genes are in both include and exclude: {listing(data.X.columns[both])}."
-        )
     named = settings.reference_genes if isinstance(settings.reference_genes, tuple) else ()
-    if both := sorted(set(settings.include) & set(named)):
-        raise GeneselError(
-            f"These genes are in both include and reference_genes: {listing(data.X.columns[both])}."
-        )
+    for name, columns in (("exclude", settings.exclude), ("reference_genes", named)):
+        if len(both := data.X.columns[sorted(set(settings.include) & set(columns))]):
+            raise GeneselError(f"These genes are in both include and {name}: {listing(both)}.")
     needed = {*settings.include, *named}
     if settings.measurable is not None and (absent := sorted(needed - set(settings.measurable))):
         raise GeneselError(

@@ -96,9 +96,8 @@ class Fold:
         settings, training = self.study.settings, self.training
         largest = min(len(training.columns), settings.max_genes or max(CURVE_SIZES))
         sizes = [size for size in CURVE_SIZES if len(settings.include) <= size <= largest]
-        if not (
-            sizes and self.study.sizes and (staged := getattr(fitted, "predict_by_size", None))
-        ):
+        staged = getattr(fitted, "predict_by_size", None)
+        if not (sizes and self.study.sizes and staged):
             return {}
         return dict(zip(sizes, map(self.scorable, staged(self.unseen, sizes)), strict=False))
 

@@ -55,10 +55,8 @@ class Training:
 
     @cached_property
     def preprocessor(self) -> Preprocessor:
-        data = self.data
-        return self.settings.preprocessor().fit(
-            data.X.to_numpy(), self.outcome.strata, data.cohorts
-        )
+        values = self.data.X.to_numpy()
+        return self.settings.preprocessor().fit(values, self.outcome.strata, self.data.cohorts)
 
     @cached_property
     def columns(self) -> np.ndarray:
@@ -115,14 +113,13 @@ class Training:
         alike = np.bincount(cells)[cells, None]
         others = totals[blocks] - block_means(left, cells)[cells] * alike
         others /= sizes[blocks] - alike + prior
-        return lambda values, data: (
-            values
-            - (
-                others
-                if data is self.data
-                else shifts[[row_of.get(n, -1) for n in data.block_names] or -1]
-            )
-        )
+
+        def levelled(values: np.ndarray, data: Dataset) -> np.ndarray:
+            if data is self.data:
+                return values - others
+            return values - shifts[[row_of.get(name, -1) for name in data.block_names] or -1]
+
+        return levelled
 
     @cached_property
     def _levelled(self) -> Callable[[np.ndarray, Dataset], np.ndarray]:

@@ -6,6 +6,7 @@ from scipy import special
 
 from ..engine.result import Evaluation
 from ..genes import resolve
+from ..genes.identifiers import best_names
 from ..outcomes import Outcome
 
 
@@ -27,9 +28,8 @@ def scores_by(result: Evaluation, method: str, parts: pd.Series) -> pd.DataFrame
     for name in parts.unique():
         own = (parts == name).to_numpy()
         varies = len(np.unique(result.outcome.y[own])) > 1
-        rows[str(name)] = {"samples": own.sum()} | (
-            result.scores_among(method, own) if varies else {}
-        )
+        scores = result.scores_among(method, own) if varies else {}
+        rows[str(name)] = {"samples": own.sum()} | scores
     table = pd.DataFrame(rows.values(), list(rows))
     return table.filter(regex=f"^(samples$|{result.outcome.headline}|auc$)")
 
@@ -73,8 +73,7 @@ def gene_consistency(result: Evaluation, method: str = "panel") -> pd.DataFrame 
     targets = np.asarray(outcome.target_names)[column]
     table.insert(0, "correlation with", targets, allow_duplicates=True)
     table.insert(table.shape[1], "agree", agree.astype(float), allow_duplicates=True)
-    named = resolve(result.data).iloc[genes]
-    return table.set_axis(pd.Index(named["symbol"].fillna(named["id"]), name="gene"))
+    return table.set_axis(pd.Index(best_names(resolve(result.data)).iloc[genes], name="gene"))
 
 
 def correlations(logs: np.ndarray, outcome: Outcome) -> np.ndarray:

@@ -87,6 +87,5 @@ def interactions(
     identities = evidence.identities
     if not network and (species_of(identities) != HUMAN or identities["entrez"].isna().all()):
         return None
-    return load_network(network or None, species_of(identities)).among(rows_for(identities, genes))[
-        0
-    ]
+    known = load_network(network or None, species_of(identities))
+    return known.among(rows_for(identities, genes))[0]

@@ -88,10 +88,8 @@ def _readings(column: pd.Series, source: bool) -> Iterator[tuple[np.ndarray, np.
     numbers = _numbers(column)
     if not source and numbers.nunique() > 2 and numbers.isna().mean() <= _MOST_BLANK:
         trend = pd.concat([numbers, numbers.rank()], axis=1)
-        yield (
-            ((trend - trend.mean()) / trend.std()).fillna(0).to_numpy(),
-            numbers.notna().to_numpy(),
-        )
+        trend = (trend - trend.mean()) / trend.std()
+        yield trend.fillna(0).to_numpy(), numbers.notna().to_numpy()
     codes, levels = pd.factorize(column.astype(object), use_na_sentinel=False)
     if source or (len(levels) <= min(len(codes) / 3, 200) and column.isna().mean() <= _MOST_BLANK):
         yield indicators(codes), np.ones(len(codes), dtype=bool)

@@ -10,6 +10,7 @@ from ..engine.result import Evaluation
 from ..errors import GeneselError
 from ..outcomes import Classes
 from ..outcomes.intervals import wilson_interval
+from ..selection.rivals import z_scores
 
 
 def _classes(result: Evaluation) -> Classes:
@@ -20,10 +21,8 @@ def _classes(result: Evaluation) -> Classes:
 
 def confusion(result: Evaluation, method: str, rows: Any = slice(None)) -> pd.DataFrame:
     """Samples of each true class (rows) by their call (columns), averaged over repeats."""
-    calls, classes = (
-        result.held_out_predictions(method)[:, rows].argmax(axis=2),
-        _classes(result).classes,
-    )
+    classes = _classes(result).classes
+    calls = result.held_out_predictions(method)[:, rows].argmax(axis=2)
     counts = np.zeros((len(classes), len(classes)))
     np.add.at(counts, (np.broadcast_to(result.outcome.strata[rows], calls.shape), calls), 1)
     return pd.DataFrame(counts / len(calls), index=classes, columns=classes)
@@ -44,9 +43,8 @@ def per_class(result: Evaluation, method: str) -> pd.DataFrame:
         )
         sensitivity = np.average(called, weights=own)
         ends = wilson_interval(sensitivity, result.resampling.effective_patients(own))
-        rows.append(
-            (name, member.sum(), sensitivity, *ends, 1 - called @ others / (others.sum() or np.nan))
-        )
+        specificity = 1 - called @ others / (others.sum() or np.nan)
+        rows.append((name, member.sum(), sensitivity, *ends, specificity))
     columns = ["class", "samples", "sensitivity", "low", "high", "specificity"]
     return pd.DataFrame(rows, columns=columns)
 
@@ -86,11 +84,8 @@ def calibration(result: Evaluation, method: str, bins: int = 5) -> pd.DataFrame:
 
 def often_wrong(result: Evaluation, method: str) -> pd.DataFrame:
     """The samples that were misclassified in most repeats: candidates for a wrong label."""
-    given, truth, classes = (
-        result.held_out_predictions(method),
-        result.outcome.strata,
-        _classes(result).classes,
-    )
+    classes, truth = _classes(result).classes, result.outcome.strata
+    given = result.held_out_predictions(method)
     wrong = (given.argmax(axis=2) != truth).mean(axis=0)
     mean = given.mean(axis=0)
     own = mean[np.arange(len(truth)), truth]
@@ -111,13 +106,11 @@ def substitutes(result: Evaluation, method: str, log: pd.DataFrame, most: int = 
     """For each chosen gene, the unchosen genes that follow it most closely over all samples."""
     names = result.data.X.columns
     chosen = names[result.final[method].genes]
-    centred = log.to_numpy() - log.to_numpy().mean(axis=0)
-    lengths = np.sqrt(np.einsum("ij,ij->j", centred, centred))
-    centred /= np.where(lengths > 0, lengths, 1)
+    Z = z_scores(log.to_numpy())[0]
     candidates = np.flatnonzero(~log.columns.isin(chosen))
     frequencies, rows = result.frequencies(method), []
     for gene in chosen.intersection(log.columns, sort=False):
-        correlations = (centred[:, log.columns.get_loc(gene)] @ centred)[candidates]
+        correlations = (Z[:, log.columns.get_loc(gene)] @ Z)[candidates] / len(Z)
         for best in np.argsort(-np.abs(correlations), kind="stable")[:most]:
             other = log.columns[candidates[best]]
             rows.append((gene, other, correlations[best], frequencies[other]))

@@ -145,9 +145,8 @@ class Evidence(Displayed):
         figures = (*outcome.interval(given, observed), result.chance)
         score, low, high, chance = map(outcome.format, figures)
         unseen = "cohorts" if result.design == "cohorts" else "samples"
-        within = ", compared within batches" * (
-            result.data.batches is not None and not outcome.inseparable
-        )
+        has_batches = result.data.batches is not None and not outcome.inseparable
+        within = ", compared within batches" if has_batches else ""
         text = (
             f"On {unseen} that took no part in choosing the genes{within}, the {outcome.title} is "
             f"{score} (95% interval {low} to {high}); guessing gives {chance}."
@@ -210,16 +209,14 @@ class Evidence(Displayed):
             for name in sources
         ]
         for holds, words in ((False, "may be"), (True, "still beats")):
-            if names := [
-                n for n, held in self._hidden.items() if held == holds and n not in sources
-            ]:
+            names = [n for n, held in self._hidden.items() if held == holds and n not in sources]
+            if names:
+                same = f" The same goes for {in_words(map(repr, names[1:]))}." * (len(names) > 1)
                 cautions.append(
                     f"The sheet's column {names[0]!r} shapes the expression and follows the "
                     f"{outcome.noun}. Among samples that share it the score {words} chance. If it "
                     f"is technical, declare it with {option('batch', names[0])}, or a number with "
-                    f"{option('covariates', names[:1])}."
-                    + f" The same goes for {in_words(map(repr, names[1:]))}."
-                    * (len(names) > 1)
+                    f"{option('covariates', names[:1])}.{same}"
                 )
         if data.cohorts is not None and (
             odd := reversed_cohorts(outcome, self._predictions, data.patients, data.cohorts)
@@ -294,12 +291,9 @@ class Evidence(Displayed):
         Folds share most of their samples, so even luck repeats.
         """
         runs = [self.random.real, *(self.shuffled.runs if self.shuffled else [])]
-        table = pd.DataFrame(
-            {
-                "stability": [nogueira_index(run.genes, len(self.names))[0] for run in runs],
-                "top_frequency": [run.top_frequency for run in runs],
-            }
-        )
+        indices = [nogueira_index(run.genes, len(self.names))[0] for run in runs]
+        tops = [run.top_frequency for run in runs]
+        table = pd.DataFrame({"stability": indices, "top_frequency": tops})
         rows = {
             "Real outcomes": table.iloc[0],
             "Shuffled: median": table.iloc[1:].median(),

@@ -1,6 +1,5 @@
 """A methods text for a paper, written from the run itself, with its verdict and references."""
 
-import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -8,7 +7,7 @@ from .. import __version__
 from ..dataset import Displayed
 from ..errors import counted, in_words
 from ..panel.threshold import INNER_FOLDS
-from ..storage import shipped
+from ..storage import facts
 from .evidence import Evidence
 from .operating_point import OperatingPoint
 from .reporting import left_out_table
@@ -29,7 +28,7 @@ class _Citations:
     """Numbers works in the order in which they are first cited."""
 
     def __init__(self) -> None:
-        self.known = tomllib.loads((shipped("data") / "references.toml").read_text("utf-8"))
+        self.known = facts("references")
         self.numbers: dict[str, int] = {}
 
     def __call__(self, citation: str) -> str:

@@ -130,12 +130,8 @@ def decision_curve(
     thresholds = np.arange(1, 96) / 100
     odds = (thresholds / (1 - thresholds))[:, np.newaxis]
     gains = np.where(member, 1, -odds) * weights / weights.sum()
-    curves = {
-        name: np.mean(
-            [((risk >= thresholds[:, None]) * gains).sum(axis=1) for risk in each], axis=0
-        )
-        for name, each in risks.items()
-    }
+    acted = {name: np.array(each)[:, None] >= thresholds[:, None] for name, each in risks.items()}
+    curves = {name: (each * gains).sum(axis=2).mean(axis=0) for name, each in acted.items()}
     curves |= {"Treat all": gains.sum(axis=1), "Treat none": 0 * thresholds}
     return pd.DataFrame(curves, pd.Index(thresholds, name="threshold"))
 

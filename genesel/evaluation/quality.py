@@ -82,9 +82,8 @@ class Overview(Displayed):
 
     def __repr__(self) -> str:
         data = self.data
-        patients = f" from {counted(data.patients.max() + 1, 'patient')}" * (
-            data.groups is not None
-        )
+        n_patients = counted(data.patients.max() + 1, "patient")
+        patients = "" if data.groups is None else f" from {n_patients}"
         platform = f", measured by {data.platform}" * bool(data.platform)
         return (
             f"{data.name} has {counted(len(data.X), 'sample')}{patients} and "

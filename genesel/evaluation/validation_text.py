@@ -29,9 +29,8 @@ def answer(result: Any) -> str:
             text.append(f"Its {words} is {frozen[key]:.2f}.")
     if "new samples only" in result.summary.index:
         text.append(f"The new samples alone give {_in_words(result, 'new samples only')}.")
-    if (
-        "calibrated" in result.methods and "risk" not in result.predictions
-    ):  # an offset changes no rank
+    # An offset changes no rank, and so no score of a risk.
+    if "calibrated" in result.methods and "risk" not in result.predictions:
         each = " of each class" * bool(result.panel.classes)
         text.append(
             f"After calibration on {counted(result.bridge, 'patient')}{each}, who are then left "

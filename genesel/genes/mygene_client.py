@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
 
-from ..storage import cache_folder, is_offline
+from ..storage import cache_folder, facts, is_offline
 from .deadline import within
 
 DEFAULT_URL = "https://mygene.info/v3"
@@ -24,14 +24,7 @@ FRESH = timedelta(days=30)
 
 _NAME_FIELDS = "symbol,name,entrezgene"
 _DETAIL_FIELDS = f"{_NAME_FIELDS},summary,pathway,go"
-_SCOPES = {
-    "symbol": "symbol,alias",
-    "entrez": "entrezgene,retired",
-    "ensembl": "ensembl.gene,ensembl.transcript,ensembl.protein",
-    "accession": "accession,uniprot",
-    "probe": "reporter",
-    **{database: database for database in ("flybase", "wormbase", "tair", "zfin", "mgi")},
-}
+_SCOPES = facts("genes")["mygene_scopes"]
 # The client quotes terms without escaping them. Free text is no gene id, and stays here.
 # Symbols may be as odd as Su(H), zgc:153921, beta'COP or PIP2;1.
 _SENDABLE = re.compile(r"\w[\w.@/():;'+&\[\]-]{0,39}")

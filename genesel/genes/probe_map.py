@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from ..errors import GeneselError
+from ..storage import facts
 from .text import BLANKS, Row, fault, rows
 
 # For each kind of gene id, best first: each upper-case probe's genes.
@@ -16,14 +17,7 @@ ProbeMap = dict[str, dict[str, list[str]]]
 
 # Column names, in lower case and with only their letters and digits.
 _PROBE_COLUMN = re.compile(r"id(ref)?|(affy|ilmn|clone|reporter|transcriptcluster|\w*probe)\w*")
-_GENE_COLUMNS = {
-    "entrez": re.compile(r"(entrez(gene)?|ncbigene(formerlyentrezgene)?|locuslink)(ids?)?"),
-    "symbol": re.compile(r"(gene|hgnc|mgi|official)?symbols?|hgnc|ilmngene|externalgenename"),
-    "assignment": re.compile("geneassignment"),
-    "ensembl": re.compile(r"ensembl(gene)?(id)?|genestableid(version)?"),
-    "any": re.compile(r"gene(id|name)?"),  # GEO's GENE holds Entrez ids; a user's, often symbols
-    "accession": re.compile(r"gbacc|gblist|(genbank)?accession|refseq(id|transcriptid)?"),
-}
+_GENE_COLUMNS = facts("genes")["probe_map_columns"]
 _BETWEEN_GENES = re.compile(r"\s*(?:/{2,}|[|,;])\s*")
 
 
@@ -69,7 +63,7 @@ def _gene_columns(header: list[str]) -> dict[str, int]:
     return {
         kind: columns[0]
         for kind, pattern in _GENE_COLUMNS.items()
-        if (columns := [i for i, name in enumerate(names) if pattern.fullmatch(name)])
+        if (columns := [i for i, name in enumerate(names) if re.fullmatch(pattern, name)])
     }
 
 

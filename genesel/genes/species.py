@@ -1,21 +1,10 @@
 """Species by common name or NCBI taxon id."""
 
 from ..errors import check_choice
+from ..storage import facts
 
 HUMAN = "human"
-# The common names that MyGene.info accepts.
-_TAXA = {
-    "human": "9606",
-    "mouse": "10090",
-    "rat": "10116",
-    "fruitfly": "7227",
-    "nematode": "6239",
-    "zebrafish": "7955",
-    "thale-cress": "3702",
-    "frog": "8364",
-    "pig": "9823",
-}
-_LATIN = {"homo sapiens": "human", "mus musculus": "mouse", "rattus norvegicus": "rat"}
+_TAXA, _LATIN = facts("genes")["taxa"], facts("genes")["latin"]
 
 
 def species_name(species: str | int) -> str:

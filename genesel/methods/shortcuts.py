@@ -17,10 +17,11 @@ from ..scoring import make_classifier
 from ..selection.baselines import elastic_net_order, svm_rfe_order
 from ..selection.ftest import f_order
 from ..selection.genetic import GeneticSelector
-from ..selection.mice import MICE, RIDGE, THRESHOLD
+from ..selection.mice import MICE
 from ..selection.mrmr import MRMR
 from ..selection.relieff import ReliefF
 from ..selection.rivals import LassoRegressor, RidgeRegressor, UnivariateRegressor
+from ..storage import facts
 from .selected import BestGenes, Shortcut, forced_first, plain_model
 
 NETWORK_METHOD = "relieff-ga-network"
@@ -96,110 +97,45 @@ def _covariates(training: Training) -> Fitted:
     return Fitted(np.empty(0, int), lambda data: training.outcome.predict(model, terms(data)))
 
 
-_PANEL = Method(
-    "genesel panel",
-    fit_panel,
-    "genes were screened by their effects on a many-gene ridge score, shrunk by their local false "
-    "discovery rates, and added one at a time to a linear equation that allows for shifts between "
-    "laboratories; an inner 5-fold cross-validation set the panel's size and scale",
-    "paul2008",
-    Panel.of,
-)
-_RANDOM = Method(
-    "Random genes",
-    Ranking(lambda fold, _: np.random.default_rng(fold.seed).permutation(len(fold.columns))),
-    "genes were drawn afresh in each fold",
-)
-CEILING = Method("Ridge on every gene", Shortcut(_ridge), "all genes entered a ridge regression")
+def _method(name: str, fit: Callable[[Training], Any], freeze: Any = None) -> Method:
+    """A method with its words from data/methods.toml."""
+    return Method(fit=fit, freeze=freeze, **facts("methods")[name])
 
-# Descriptions go into the manuscript's methods, where {budget} is the run's Budget.
+
+def _elastic_net(training: Training, size: int) -> Any:
+    return partial(elastic_net_order, n_genes=size)
+
+
+def _random(training: Training, size: int) -> np.ndarray:
+    return np.random.default_rng(training.seed).permutation(len(training.columns))
+
+
+CEILING = _method("ceiling", Shortcut(_ridge))
 METHODS = {
-    "panel": _PANEL,
-    "mice": Method(
-        "MICE",
-        Shortcut(_mice),
-        f"genes were pooled by mutual information with the class (threshold {THRESHOLD}, "
-        f"ridge {RIDGE}), then added one at a time by the inner cross-validated accuracy of linear "
-        "discriminant analysis",
-        "bala2011",
-    ),
-    "relieff-ga": Method(
-        "ReliefF + GA",
-        Shortcut(_genetic),
-        "a genetic algorithm (population {budget.population}, up to {budget.generations} "
-        "generations) searched ReliefF's best tenth of the genes, and at least 20, by the inner "
-        "cross-validated accuracy of the nearest-neighbour classifier on at most 500 samples; of "
-        "equally accurate subsets the smaller won, and the search stopped after 10 generations "
-        "without a better one",
-        "hijazi2013 kononenko1994",
-    ),
-    NETWORK_METHOD: Method(
-        "ReliefF + GA + network",
-        Shortcut(partial(_genetic, widen=True)),
-        "the genetic algorithm searched ReliefF's pool widened by its direct interaction partners",
-    ),
-    "mrmr": Method(
-        "mRMR",
-        Ranking(lambda fold, size: MRMR(size, include=fold.include)),
-        "genes, cut into three levels, were ranked by mutual information with the class less that "
-        "with the genes before them",
-        "peng2005",
-    ),
-    "relieff": Method(
-        "ReliefF",
-        Ranking(_relieff),
-        "genes were ranked by how each sample differs from its 5 nearest neighbours in each class",
-        "kononenko1994",
-    ),
-    "elastic-net": Method(
-        "Elastic net",
-        Ranking(lambda _, size: partial(elastic_net_order, n_genes=size)),
-        "genes were ranked by their entry into a penalised regression of the class indicators",
-        "zou2005",
-    ),
-    "svm-rfe": Method(
-        "SVM-RFE",
-        Ranking(lambda *_: svm_rfe_order),
-        "the genes of least weight in a linear support vector machine were dropped in turn",
-        "guyon2002",
-    ),
-    "f-test": Method("F-test", Ranking(lambda *_: f_order), "genes were ranked by a one-way ANOVA"),
-    "random": _RANDOM,
+    "panel": _method("panel", fit_panel, Panel.of),
+    "mice": _method("mice", Shortcut(_mice)),
+    "relieff-ga": _method("relieff-ga", Shortcut(_genetic)),
+    NETWORK_METHOD: _method(NETWORK_METHOD, Shortcut(partial(_genetic, widen=True))),
+    "mrmr": _method("mrmr", Ranking(lambda fold, size: MRMR(size, include=fold.include))),
+    "relieff": _method("relieff", Ranking(_relieff)),
+    "elastic-net": _method("elastic-net", Ranking(_elastic_net)),
+    "svm-rfe": _method("svm-rfe", Ranking(lambda *_: svm_rfe_order)),
+    "f-test": _method("f-test", Ranking(lambda *_: f_order)),
+    "random": _method("random", Ranking(_random)),
 }
 WITH_COVARIATES = {
-    "covariates": Method(
-        "Covariates alone",
-        _covariates,
-        "the covariates entered a ridge-penalised regression, with no gene",
-    ),
-    "panel+covariates": Method(
-        "Genes and covariates",
-        partial(fit_panel, covariates=True),
-        "the panel's genes were chosen for what they add to the covariates",
-        freeze=Panel.of,
-    ),
+    "covariates": _method("covariates", _covariates),
+    "panel+covariates": _method("panel+covariates", partial(fit_panel, covariates=True), Panel.of),
 }
 # For survival the regressions are Cox's.
 REGRESSION_METHODS = {
-    "panel": _PANEL,
-    "lasso": Method(
-        "Lasso",
-        Ranking(lambda _, size: LassoRegressor(size)),
-        "genes were ranked by their entry into a regression with a lasso penalty",
-        "tibshirani1997",
+    "panel": METHODS["panel"],
+    "lasso": _method("lasso", Ranking(lambda _, size: LassoRegressor(size))),
+    "elastic-net": _method(
+        "elastic-net-regression", Ranking(lambda _, size: LassoRegressor(size, l1_ratio=0.5))
     ),
-    "elastic-net": Method(
-        "Elastic net",
-        Ranking(lambda _, size: LassoRegressor(size, l1_ratio=0.5)),
-        "genes were ranked by their entry into a regression that is half lasso and half ridge",
-        "zou2005 simon2011",
-    ),
-    "univariate": Method(
-        "Top genes, one at a time",
-        Ranking(lambda _, size: UnivariateRegressor(size)),
-        "each gene alone was ranked by its score test",
-    ),
-    "random": _RANDOM,
+    "univariate": _method("univariate", Ranking(lambda _, size: UnivariateRegressor(size))),
+    "random": METHODS["random"],
 }
 
 

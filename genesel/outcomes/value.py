@@ -94,9 +94,7 @@ class Value(Outcome):
         """
         error, spread = self.y - predictions[:, 0], self.y - self.y.mean()
         if self.blocks is not None and not self.inseparable:
-            sizes = np.bincount(self.blocks)[self.blocks]
-            for part in (error, spread):
-                part -= np.bincount(self.blocks, part)[self.blocks] / sizes
+            error, spread = centred_within(error, self.blocks), centred_within(spread, self.blocks)
         return error**2, spread**2
 
     def score(self, predictions: np.ndarray, folds: np.ndarray | None = None) -> float:

@@ -4,38 +4,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.stats import mannwhitneyu, wilcoxon
 
 from . import published
 from .datasets import ROWS
-from .published import AUTHORS, TITLES
+from .published import AUTHORS, FACTS, TITLES
 from .results import CELL, RUN, Results
 from .verdicts import JUDGED, MARGIN
 
 # The columns of these tables for readers. Those that are shares are shown as percentages.
-SHARES = {
-    "published": "Published",
-    "search_score": "Our search score",
-    "population_mean": "Population mean",
-    "ten_fold": "Our 10-fold check",
-    "held_out": "Held-out",
-    "held_out_low": "95% from",
-    "held_out_high": "to",
-    "mean": "Mean search score",
-    "highest": "Highest",
-    "majority": "Largest class",
-    "frequency": "Frequency",
-    "ga": "ReliefF + GA",
-    "mice": "MICE",
-}
-_POINTS = {"difference": "Gap in points", "low": "Gap from", "high": "up to"}
-_HEADINGS = SHARES | _POINTS | {"row": "Dataset", "n_genes": "Genes", "dataset": "Our data"}
-_HEADINGS |= {"table": "Their table", "provenance": "Note", "gene": "Probe", "named": "Gene"}
-_HEADINGS |= {
-    "ga_genes": "GA's genes",
-    "mice_genes": "MICE's genes",
-    "relieff_rank": "ReliefF rank",
-}
+SHARES, _POINTS = FACTS["headings"]["shares"], FACTS["headings"]["points"]
+_HEADINGS = SHARES | _POINTS | FACTS["headings"]["others"]
 FORMATS = dict.fromkeys(SHARES.values(), "{:.1%}") | dict.fromkeys(_POINTS.values(), "{:+z.1f}")
 # The accuracies of a cell, each with its number of genes.
 _FIGURES = {"published": "published_genes", "search_score": "n_genes", "held_out": None}
@@ -101,22 +80,14 @@ def cautions(results: Results) -> list[str]:
     """What limits a comparison: datasets without a run, and runs that are not the papers' own."""
     runs = results["runs"]
     done = set(map(tuple, runs[["paper", "row"]].to_numpy()))
+    missing = [f"{r.label} ({AUTHORS[r.paper]})" for r in ROWS if (r.paper, r.label) not in done]
+    reduced, bundled = runs["reduced"].astype(bool), runs["provenance"].str.contains("bundled")
     lists = {
-        "No run covers": [
-            f"{r.label} ({AUTHORS[r.paper]})" for r in ROWS if (r.paper, r.label) not in done
-        ],
-        "Reduced run, with a smaller search than the paper's:": runs["dataset"][
-            runs["reduced"].astype(bool)
-        ],
-        "Bundled copy, which may hold fewer genes:": runs["dataset"][
-            runs["provenance"].str.contains("bundled")
-        ],
+        "No run covers": missing,
+        "Reduced run, with a smaller search than the paper's:": list(runs["dataset"][reduced]),
+        "Bundled copy, which may hold fewer genes:": list(runs["dataset"][bundled]),
     }
-    return [
-        f"{words} {', '.join(dict.fromkeys(names))}."
-        for words, names in lists.items()
-        if len(names)
-    ]
+    return [f"{words} {', '.join(dict.fromkeys(each))}." for words, each in lists.items() if each]
 
 
 def judged_cells(results: Results) -> pd.DataFrame:
@@ -169,10 +140,8 @@ def _tests(first: np.ndarray, second: np.ndarray) -> dict[str, float]:
     return {
         "first_higher": (gaps > 0).sum(),
         "first_lower": (gaps < 0).sum(),
-        "rank_sum_p": stats.mannwhitneyu(first, second, method="asymptotic").pvalue
-        if differ
-        else 1,
-        "signed_rank_p": stats.wilcoxon(gaps[gaps != 0]).pvalue if differ else 1,
+        "rank_sum_p": mannwhitneyu(first, second, method="asymptotic").pvalue if differ else 1,
+        "signed_rank_p": wilcoxon(gaps[gaps != 0]).pvalue if differ else 1,
     }
 
 

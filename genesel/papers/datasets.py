@@ -7,8 +7,8 @@ import numpy as np
 from ..catalogue import DATASETS, load
 from ..dataset import Dataset
 from ..errors import check_count
+from .published import FACTS
 
-PAPERS = {"relieff-ga": "ReliefF + GA", "mice": "MICE"}
 STAND_IN_PER_CLASS = 10
 OVARY = ((253, 15_154), [91, 162])  # its shape, and the sizes of its classes
 
@@ -19,25 +19,12 @@ class Row:
 
     paper: str
     label: str
-    dataset: str | None
-    bundled: str | None
+    dataset: str | None = None
+    bundled: str | None = None
     stand_in: bool = False
 
 
-ROWS = (
-    Row("relieff-ga", "MLL", "armstrong", "armstrong-bundled"),
-    Row("relieff-ga", "Leukemia", "golub", "golub-bundled"),
-    Row("relieff-ga", "Colon", "notterman", "notterman-bundled"),
-    Row("relieff-ga", "DLBCL", "shipp", "shipp-bundled"),
-    Row("relieff-ga", "Prostate", "singh20", "singh-bundled", stand_in=True),
-    Row("mice", "Colon", "alon", None),
-    Row("mice", "SRBCT", "khan", "khan-bundled"),
-    Row("mice", "Leukemia", "golub3", "golub3-bundled"),
-    Row("mice", "Prostate", "singh5966", "singh-bundled"),
-    Row("mice", "Ovary", None, None),
-    Row("mice", "Lung", "gordon", "gordon-bundled"),
-    Row("mice", "NCI60", "nci60", "nci60"),
-)
+ROWS = tuple(Row(**row) for row in FACTS["rows"])
 
 
 def find_row(data: Dataset) -> Row | None:

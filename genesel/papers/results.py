@@ -10,19 +10,12 @@ from ..dataset import Dataset
 from ..errors import GeneselError
 from ..io import read_csv
 from .datasets import find_row, provenance
+from .published import FACTS
 
 FOLDER = "results"
 RUN, CELL = ["paper", "dataset"], ["method", "classifier"]
 # The columns that `compare` needs of each table, after those of RUN. docs/papers.md explains them.
-COLUMNS = {
-    "runs": "row provenance reduced samples genes classes",
-    "scores": "method classifier n_genes search_score held_out held_out_low held_out_high",
-    "contrasts": "measure difference error freedom samples",
-    "shuffled": "method classifier shuffles mean highest majority",
-    "head_to_head": "classifier ga mice ga_genes mice_genes difference low high",
-    "named_genes": "named gene relieff_rank frequency_rank",
-    "pool_sizes": "threshold pool_size",
-}
+COLUMNS = FACTS["results"]
 _TEXT = dict.fromkeys(["dataset", "row", "provenance"], str)
 
 

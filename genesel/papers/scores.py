@@ -12,7 +12,7 @@ from ..errors import check_count
 from ..evaluation import Evaluation
 from ..scoring import SubsetScorer, fold_codes
 from .comparison import cells
-from .published import TITLES
+from .published import FACTS, TITLES
 from .results import CELL, Results
 
 Runs = Sequence[Mapping[str, Fit]]  # what `fit_all` gave, once for each run
@@ -23,12 +23,6 @@ _HELD_OUT = {
     "n_genes": "held_out_genes",
 }
 _REDUCED = "Reduced run: the search was smaller than the paper's."
-_CAUTIONS = {
-    "bundled copy": "Bundled copy: it may hold fewer genes than the paper's data.",
-    "stand-in": "The paper does not identify its prostate samples. These stand in for them, so "
-    "its figures are not expected to match, and the verdicts leave them out.",
-    "matched by shape": "This file is taken for the paper's ovary set by its shape alone.",
-}
 
 
 def table(runs: Runs, *results: Evaluation) -> pd.DataFrame:
@@ -36,13 +30,16 @@ def table(runs: Runs, *results: Evaluation) -> pd.DataFrame:
 
     Sizes and the GA's population mean come from the first run, which must not stop early.
     """
-    searched = pd.DataFrame([{name: fit.search_score for name, fit in run.items()} for run in runs])
     found = pd.DataFrame.from_dict({name: _sizes(fit) for name, fit in runs[0].items()}, "index")
-    found = found.assign(
-        runs=searched.count(), search_score=searched.mean(), search_sd=searched.std()
-    )
+    found = found.join(_searched(runs, runs="count", search_score="mean", search_sd="std"))
     held_out = pd.concat([result.summary for result in results] or [pd.DataFrame()])
     return _by_cell(found.join(held_out.reindex(columns=list(_HELD_OUT)).rename(columns=_HELD_OUT)))
+
+
+def _searched(runs: Runs, /, **statistics: str) -> pd.DataFrame:
+    """For each cell, some statistics of its search scores over the runs."""
+    scores = pd.DataFrame([{name: fit.search_score for name, fit in run.items()} for run in runs])
+    return pd.DataFrame({name: scores.agg(each) for name, each in statistics.items()})
 
 
 def _sizes(fit: Fit) -> dict[str, float]:
@@ -61,9 +58,8 @@ def _by_cell(named: pd.DataFrame) -> pd.DataFrame:
 def shuffled(runs: Runs, data: Dataset) -> pd.DataFrame:
     """For each cell, the search scores of runs on shuffled labels."""
     check_count("shuffles", len(runs))
-    searched = pd.DataFrame([{name: fit.search_score for name, fit in run.items()} for run in runs])
-    found = {"shuffles": searched.count(), "mean": searched.mean(), "highest": searched.max()}
-    return _by_cell(pd.DataFrame(found)).assign(majority=majority(data))
+    found = _searched(runs, shuffles="count", mean="mean", highest="max")
+    return _by_cell(found).assign(majority=majority(data))
 
 
 def majority(data: Dataset) -> float:
@@ -95,7 +91,7 @@ def findings(data: Dataset, results: Results, name: str) -> dict[str, Any]:
     """One cell's answer, for the head of the page, the terminal and a site's index."""
     method, classifier = name.split("/")
     run = results["runs"].iloc[0]
-    cautions = [text for mark, text in _CAUTIONS.items() if mark in run["provenance"]]
+    cautions = [text for mark, text in FACTS["cautions"].items() if mark in run["provenance"]]
     cautions += [*data.cautions, *[_REDUCED] * bool(run["reduced"])]
     cell = cells(results, run["paper"]).set_index(CELL).loc[method, classifier]
     printed = "" if pd.isna(cell["published"]) else f" (published: {cell['published']:.1%})"

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import stats
 
 from ..evaluation import Evaluation
-from .published import AUTHORS
+from .published import AUTHORS, FACTS
 
 MARGIN = 0.03  # the least difference in accuracy that we count as useful
 SUPPORTED, CONTRADICTED, NO_GAIN = "supported", "contradicted", "no useful gain"
@@ -21,25 +21,7 @@ _MRMR = ("mrmr-d", "mrmr-q")
 _RATIO, _GAP = "MICE's genes over mRMR's", "Their 10-fold check minus held-out accuracy"
 _DUEL = " against "
 _DUELS = "Classifiers that another clearly beats on some dataset"
-# Each measure of a gain: the method that should win, and those that should lose.
-_GAINS = {
-    "With the network minus without": ("ga-network", ["ga"]),
-    "With the network minus with as many random genes": ("ga-network", ["ga-random"]),
-    "ReliefF + GA minus ReliefF alone": ("ga", ["relieff"]),
-    "ReliefF + GA minus PCA alone": ("ga", ["pca"]),
-    "MICE minus mRMR": ("mice", _MRMR),
-}
-_CLAIMS = [
-    ("relieff-ga", "The network improves accuracy"),
-    ("relieff-ga", "The network beats random genes (our control)"),
-    ("relieff-ga", "Two steps beat ReliefF alone"),
-    ("relieff-ga", "Two steps beat PCA alone"),
-    ("mice", "MICE is more accurate than mRMR"),
-    ("mice", "MICE needs fewer genes than mRMR"),
-    ("mice", "MICE's genes are not overfitted"),
-    ("relieff-ga", "No classifier is always the best"),
-]
-CLAIMS = dict(zip([*_GAINS, _RATIO, _GAP, _DUELS], _CLAIMS, strict=True))
+CLAIMS = FACTS["claims"]
 
 
 def contrast(result: Evaluation, first: Sequence[str], second: Sequence[str]) -> dict[str, float]:
@@ -74,9 +56,9 @@ def contrasts(result: Evaluation, ten_fold: pd.DataFrame | None = None) -> pd.Da
         return np.log(sizes).mean(axis=0)
 
     rows = {}
-    for measure, (first, second) in _GAINS.items():
-        if both := shared(first, *second):
-            rows[measure] = contrast(result, names([first], both), names(second, both))
+    for measure, claim in CLAIMS.items():
+        if (first := claim.get("first")) and (both := shared(first, *claim["second"])):
+            rows[measure] = contrast(result, names([first], both), names(claim["second"], both))
     for one, other in permutations(shared("ga"), 2):
         rows[f"{one}{_DUEL}{other}"] = contrast(result, [f"ga/{one}"], [f"ga/{other}"])
     if both := shared("mice", *_MRMR):
@@ -110,8 +92,8 @@ def pooled(datasets: pd.DataFrame, alpha: float = 0.05) -> dict[str, float]:
 def evidence(found: pd.DataFrame) -> pd.DataFrame:
     """A verdict on each claim, from the `contrasts` of one dataset or of many."""
     rows = [
-        {"by": AUTHORS[paper], "claim": claim, "measure": measure} | row
-        for measure, (paper, claim) in CLAIMS.items()
+        {"by": AUTHORS[claim["paper"]], "claim": claim["claim"], "measure": measure} | row
+        for measure, claim in CLAIMS.items()
         for row in _judged(measure, found)
     ]
     columns = ["by", "claim", "verdict", "measure", "unit", "difference", "low", "high", "datasets"]

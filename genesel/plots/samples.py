@@ -37,17 +37,13 @@ def components(
 def distributions(samples: pd.DataFrame, totals: bool, ax: Axes | None = None) -> Axes:
     """Each sample's total, or else its median and quartiles, grouped by class."""
     ax, colors, start = axes(ax, (6.8, 2.6)), class_colors(samples["label"]), 0
-    column = "total" if totals else "median"
+    column, quartiles = "total" if totals else "median", ["lower_quartile", "upper_quartile"]
     for name, color in colors.items():
         members = samples[samples["label"] == name].sort_values(column)
         places = start + np.arange(len(members))
         start += len(members)
-        ends = (
-            (0, members["total"])
-            if totals
-            else members[["lower_quartile", "upper_quartile"]].T.to_numpy()
-        )
-        ax.vlines(places, *ends, color=color, alpha=0.45)
+        low, high = (0, members["total"]) if totals else members[quartiles].T.to_numpy()
+        ax.vlines(places, low, high, color=color, alpha=0.45)
         ax.plot(places, members[column], ".", color=color, label=plain(name))
     if totals:
         ax.yaxis.set_major_formatter(EngFormatter())
@@ -60,9 +56,8 @@ def heatmap(values: pd.DataFrame, labels: pd.Series, ax: Axes | None = None) -> 
     """Z-scored genes (rows) by samples (columns), grouped by class."""
     ax, colors = axes(ax, (7.2, 1.5 + 0.24 * values.shape[1])), class_colors(labels)
     place = labels.map({name: index for index, name in enumerate(colors)}).to_numpy()
-    scaled = ((values - values.mean()) / values.std().replace(0, 1)).iloc[
-        np.argsort(place, kind="stable")
-    ]
+    scaled = (values - values.mean()) / values.std().replace(0, 1)
+    scaled = scaled.iloc[np.argsort(place, kind="stable")]
     peaks = scaled.groupby(np.sort(place)).mean().idxmax()
     scaled = scaled.iloc[:, np.argsort(peaks.to_numpy(), kind="stable")]
     sns.heatmap(

@@ -10,6 +10,8 @@ import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from ..storage import facts
+
 Titles = Mapping[str, str] | None  # what readers call each method
 
 INK = "#1f2933"
@@ -24,56 +26,15 @@ METRICS = {
     "r2": ("Held-out R²", "{x:z.2f}"),
 }
 
-# From the sets of Okabe and Ito and of Paul Tol. All twelve stay apart under simulated
-# protanopia and deuteranopia, and the pale ones come last.
-PALETTE = (
-    "#0072b2", "#e69f00", "#009e73", "#882255", "#56b4e9", "#000000",
-    "#cc79a7", "#997700", "#332288", "#225522", "#ddcc77", "#bbddcc",
-)  # fmt: skip
+PALETTE = tuple(facts("style")["palette"])
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
-_METHOD_COLORS = {
-    "panel": "#0072b2",
-    "mice": "#009e73",
-    "relieff-ga": "#882255",
-    "relieff-ga-network": "#cc79a7",
-    "mrmr": "#e69f00",
-    "relieff": "#56b4e9",
-    "elastic-net": "#332288",
-    "svm-rfe": "#000000",
-    "f-test": "#997700",
-    "random": "#999999",
-    "lasso": "#009e73",
-    "univariate": "#997700",
-    "covariates": "#e69f00",
-    "panel+covariates": "#cc79a7",
-}
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f\ufffe\uffff]")
 
 
 def use_style() -> None:
     """Give later figures the look of genesel's reports."""
-    settings: dict[Any, Any] = {
-        "axes.axisbelow": True,
-        "axes.edgecolor": "#9aa5b1",
-        "axes.labelcolor": INK,
-        "axes.prop_cycle": plt.cycler(color=PALETTE),
-        "axes.spines.right": False,
-        "axes.spines.top": False,
-        "axes.titlelocation": "left",
-        "axes.titlesize": 11,
-        "axes.titleweight": "bold",
-        "figure.facecolor": "white",
-        "font.sans-serif": ["Arial", "Helvetica", "Liberation Sans", "DejaVu Sans"],
-        "font.size": 10,
-        "grid.color": GRID,
-        "legend.frameon": False,
-        "text.color": INK,
-        "xtick.color": "#9aa5b1",
-        "xtick.labelcolor": INK,
-        "ytick.color": "#9aa5b1",
-        "ytick.labelcolor": INK,
-    }
-    mpl.rcParams.update(settings)
+    mpl.rcParams.update(facts("style")["matplotlib"])
+    mpl.rcParams["axes.prop_cycle"] = plt.cycler(color=PALETTE)
 
 
 def axes(ax: Axes | None = None, size: tuple[float, float] = (6.8, 3.6)) -> Axes:
@@ -127,7 +88,8 @@ def class_markers(classes: Iterable[Any]) -> dict[Any, str]:
 
 def method_color(name: str) -> str:
     """The colour that a method has in every figure."""
-    return _METHOD_COLORS.get(name) or PALETTE[zlib.crc32(name.encode()) % len(PALETTE)]
+    own = facts("style")["methods"].get(name)
+    return own or PALETTE[zlib.crc32(name.encode()) % len(PALETTE)]
 
 
 def plain(text: object) -> str:

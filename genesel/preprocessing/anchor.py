@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.stats import binom, norm
 
 from ..errors import GeneselError, in_words, option
-from .depth import by_class
+from ..outcomes.blocks import centred_within
 from .preprocessor import Preprocessor
 
 _CLEAR_T, _LIKELY_T = 3.0, 2.0
@@ -69,9 +69,7 @@ def _share_allowed(
     relative = steps.scale_ == "counts" or totals.std() < 0.01 * abs(totals.mean())
     if not _moves(shifts, strata, blocks).any():
         return 0.25 if relative else np.inf
-    explained = 1 - sum(part.var() * len(part) for part in by_class(shifts, strata)) / (
-        shifts.var() * len(shifts)
-    )
+    explained = 1 - centred_within(shifts, strata).var() / shifts.var()
     return 0.1 if relative or explained > 0.5 else 0.25
 
 
@@ -79,12 +77,8 @@ def _moves(
     logs: np.ndarray, strata: np.ndarray, blocks: np.ndarray | None, t: float = _CLEAR_T
 ) -> np.ndarray:
     """By stratum and gene: 1 or -1 where it is clearly above or below the rest, within blocks."""
-    within = np.zeros(len(logs)) if blocks is None else blocks
-
-    def centred(values: np.ndarray) -> np.ndarray:
-        return values - pd.DataFrame(values).groupby(within).transform("mean").to_numpy()
-
-    members, logs = centred(pd.get_dummies(strata).to_numpy(float)), centred(logs)
+    members = centred_within(pd.get_dummies(strata).to_numpy(float), blocks)
+    logs = centred_within(logs, blocks)
     weight = np.maximum((members**2).sum(axis=0), 1e-12)[:, None]
     change = members.T @ logs / weight
     unexplained = ((logs**2).sum(axis=0) - change**2 * weight) / max(len(logs) - 2, 1)

@@ -27,9 +27,8 @@ def judge_blanks(tally: Tally, scale: str) -> tuple[np.ndarray, np.ndarray]:
     if limit is not None:
         undetected |= tally.mean - 3 * tally.spread < limit
     # What is cut off a bell curve lies, on average, about one standard deviation beyond the cut.
-    return undetected & seen, np.nan_to_num(
-        lowest - np.median(tally.spread[seen] if seen.any() else 0)
-    )
+    spread = np.median(tally.spread[seen] if seen.any() else 0)
+    return undetected & seen, np.nan_to_num(lowest - spread)
 
 
 def _detection_limit(tally: Tally) -> float | None:

@@ -92,6 +92,5 @@ def _shallowest(absent: np.ndarray, codes: np.ndarray) -> np.ndarray | None:
 def _unlogged(logs: np.ndarray) -> np.ndarray:
     """In whichever of the usual bases brings a sample's total nearest to a million."""
     logs = np.minimum(logs, 100)
-    return (
-        min((2, np.e, 10), key=lambda base: abs(np.log(np.nansum(base ** logs[0]) / 1e6))) ** logs
-    )
+    base = min((2, np.e, 10), key=lambda base: abs(np.log(np.nansum(base ** logs[0]) / 1e6)))
+    return base**logs

@@ -5,15 +5,10 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-# Among the most abundant transcripts in any tissue.
-ABUNDANT = frozenset({"18S", "RN18S", "RN18S1", "RNA18S5", "RNA18SN5", "18SRRNA"}) | {
-    *("ACTB", "GAPDH", "GAPD", "B2M", "RPLP0", "RPL13A", "RPL19", "RPS18", "PPIA", "UBC", "EEF1A1")
-}
-HOUSEKEEPERS = ABUNDANT | {
-    *("HPRT1", "HPRT", "TBP", "GUSB", "HMBS", "PGK1", "TFRC", "YWHAZ", "SDHA", "POLR2A", "IPO8"),
-    *("ALAS1", "G6PD", "OAZ1", "ABCF1", "PUM1", "PSMC4", "MRPL19", "SF3A1", "TUBB", "CLTC"),
-    *("U6", "RNU6", "RNU6B", "RNU44", "RNU48", "SNORD44", "SNORD48"),
-}
+from ..storage import facts
+
+ABUNDANT = frozenset(facts("genes")["housekeepers"]["abundant"])
+HOUSEKEEPERS = ABUNDANT.union(facts("genes")["housekeepers"]["others"])
 # TaqMan cards write GAPDH-Hs99999905_m1; a repeated id is GAPDH#2.
 _ASSAY = re.compile(r"[-_. ](HS|MM|RN)\d{8}_\w+$|#\d+$| ")
 

@@ -93,9 +93,8 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             raise GeneselError(f"X has {len(X):,} samples, but y has shape {labels.shape}.")
         codes = _class_codes(labels) if y is not None else np.zeros(len(X), int)
         forced = np.isin(np.arange(X.shape[1]), self._columns(self.keep))
-        self.symbols_ = (
-            getattr(self, "feature_names_in_", ()) if self.symbols is None else self.symbols
-        )
+        names = getattr(self, "feature_names_in_", ())
+        self.symbols_ = names if self.symbols is None else self.symbols
         self.scale_ = scale_of(X, self.scale, self.symbols_)
         self.housekeepers_ = find_housekeepers(X, self.scale_, self.symbols_, forced)
         barred = forced
@@ -214,20 +213,15 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """A number of genes to find, or the columns of the named ones."""
         wanted: Any = self.reference_genes
         if isinstance(wanted, Sized):
-            wanted = self._columns(wanted) or 0
-            if (
-                wanted
-                and (dim := np.compress(share_seen(X, self.scale_, wanted) < 0.5, wanted)).size
-            ):
-                names = np.take(self.symbols_, dim) if len(self.symbols_) else dim
-                raise GeneselError(
-                    f"These reference genes are mostly undetected: {listing(names)}."
-                )
+            wanted = self._columns(wanted)
+            if (dim := np.compress(share_seen(X, self.scale_, wanted) < 0.5, wanted)).size:
+                names = listing(np.take(self.symbols_, dim) if len(self.symbols_) else dim)
+                raise GeneselError(f"These reference genes are mostly undetected: {names}.")
         else:
             check_count("reference_genes", wanted, 0)
         if wanted and self.normalise is False:
             raise GeneselError("reference_genes are for normalising, but normalise is False.")
-        return wanted
+        return wanted or 0
 
     def _too_shallow(self, X: np.ndarray, codes: np.ndarray, cohorts: Any) -> np.ndarray:
         recipe = self.recipe_

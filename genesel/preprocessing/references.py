@@ -107,6 +107,5 @@ def find_housekeepers(
     columns = columns[share_seen(X, scale, columns) >= 0.9]
     # One such gene among hundreds is there by chance or for its pathway, not as a reference.
     fewest = 1 if n_genes <= 50 or scale == "ct" else max(2, n_genes / 150)
-    return (
-        columns if fewest <= len(columns) < n_genes and not levels_lost(X, scale) else columns[:0]
-    )
+    are_references = fewest <= len(columns) < n_genes and not levels_lost(X, scale)
+    return columns if are_references else columns[:0]

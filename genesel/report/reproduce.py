@@ -7,21 +7,13 @@ from typing import Any
 from ..catalogue import DATASETS, open_dataset
 from ..errors import GeneselError, check_choice, listing
 from ..evaluation import Runner
-from ..papers.datasets import PAPERS, ROWS, STAND_IN_PER_CLASS, Row, find_row
+from ..papers.datasets import ROWS, STAND_IN_PER_CLASS, Row, find_row
+from ..papers.published import AUTHORS, FACTS
 from .batch import Run, carry_out, is_finished, run_key, say
 from .parameters import find_notebook
 from .run import run_notebook
 
 PIECES = ".pieces"
-_FULL: dict[str, dict[str, Any]] = {
-    "relieff-ga": {"ensemble_runs": 10, "ensembles_held_out": True},
-    "mice": {},
-}
-_ONCE = {"repeats": 1, "shuffles": 1}
-_QUICK: dict[str, dict[str, Any]] = {
-    "relieff-ga": {"population_size": 10, "generations": 3, "runs": 1, **_ONCE},
-    "mice": {"max_genes": 5, "ten_fold_repeats": 2, **_ONCE},
-}
 
 
 def reproduce(
@@ -55,7 +47,7 @@ def reproduce(
         As in `Runner`.
     """
     if paper is not None:
-        check_choice("paper", paper, PAPERS)
+        check_choice("paper", paper, AUTHORS)
     Runner(n_jobs, scheduler)  # refuses a bad value once, and not in every notebook
     root = Path(out)
     if root.is_file():
@@ -132,12 +124,13 @@ def _runs_for(name: str, paper: str | None, bundled: bool, quick: bool) -> Itera
     if name not in DATASETS and (matched := find_row(open_dataset(name))):
         rows = [matched]
     own: Sequence[Row | None] = [row for row in rows if row.paper == paper] or rows
+    search = FACTS["quick" if quick else "full"]
     for row in own or [None]:
         given: dict[str, Any] = {"dataset": copy, "back_to": _comparison(bundled, quick)}
         place = copy if copy in DATASETS else f"file-{Path(copy).name}"
         if row and row.stand_in and copy == row.bundled:
             given["per_class"] = STAND_IN_PER_CLASS
             place += f"-first{STAND_IN_PER_CLASS}"
-        for each in [paper] if paper else [row.paper] if row else PAPERS:
-            notebook, search = find_notebook(each.replace("-", "_")), _QUICK if quick else _FULL
+        for each in [paper] if paper else [row.paper] if row else AUTHORS:
+            notebook = find_notebook(each.replace("-", "_"))
             yield Run(notebook, given | search[each], f"{each}-{place}{'-quick' * quick}")

@@ -125,7 +125,7 @@ def test_a_killed_run_continues_to_the_same_results(tmp_path):
 
     report = reproduce(datasets=["khan-bundled"], quick=True, out=out, n_jobs=1)
     assert pieces[0].stat().st_mtime_ns == written
-    whole = cells_run("mice", dataset="khan-bundled", **module._QUICK["mice"])["results"]
+    whole = cells_run("mice", dataset="khan-bundled", **module.FACTS["quick"]["mice"])["results"]
     for table, resumed in Results.read([out / name]).files.items():
         pd.testing.assert_frame_equal(resumed, whole.files[table], check_dtype=False)
     page = report.read_text(encoding="utf-8")
