@@ -8,7 +8,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticD
 from sklearn.naive_bayes import GaussianNB
 
 from genesel import MICE, ForwardSelector
-from genesel.selection.mice import RIDGE, mice_pool
+from genesel.selection.mice import RIDGE, MICEPool
 
 from .harness import Cost, Row, measure
 from .inputs import cases, simulated
@@ -59,8 +59,8 @@ def rows() -> Iterator[Row]:
         yield subset_row(classifier, peer, population=20, peer_folds=2)
     for label, arguments in cases():
         X, y = simulated(*arguments)
-        phase_1 = partial(mice_pool, X, y, max_pool=MAX_POOL)
-        peer = slogdet_cost(X, y, phase_1())
+        phase_1 = partial(MICEPool(max_pool=MAX_POOL).fit, X, y)
+        peer = slogdet_cost(X, y, phase_1().order_)
         job = f"MICE phase 1, pool of up to {MAX_POOL}"
         yield Row(job, label, measure(phase_1), "slogdet, extrapolated", peer)
         selector = MICE(cv=5, max_pool=MAX_POOL, max_features=MAX_FEATURES)

@@ -21,14 +21,11 @@ from ..preprocessing import infer_scale, log_terms, to_log
 from ..preprocessing.logs import row_medians
 from ..preprocessing.scale import some_rows
 from ..preprocessing.tally import Tally
+from ..storage import facts
 
 _BARCODE = re.compile(r"(?i)(TCGA[-._]\w\w[-._][A-Z0-9]{4}|TARGET[-._]\d\d[-._][A-Z0-9]{6})")
-_SOURCE_COLUMN = re.compile(
-    r"(characteristics)?(bcr)?"
-    r"(patient|subject|donor|individual|participant|person|case|mouse|rat|animal|pair|pt|"
-    r"cellline|clone|organoid|litter|dam|mother|family|household|cage|tank|herd)"
-    r"(id|identifier|barcode|no|nr|number|code|name|submitterid)?(ch1)?"
-)
+COLUMNS = {kind: "|".join(words.split()) for kind, words in facts("columns").items()}
+_SOURCE = "(characteristics)?(bcr)?({sources})({source_endings})?(ch1)?".format(**COLUMNS)
 _NOT_AN_ID = {"", "-", "--", "?", "na", "n/a", "nan", "none", "null", "unknown", "not available"}
 _GENES, _FEWEST_GENES, _FEWEST_SAMPLES = 2000, 15, 8
 _MAIN_PATTERNS = 4
@@ -76,7 +73,7 @@ def sources(data: Dataset) -> dict[str, np.ndarray]:
     found = {}
     for name, column in pd.DataFrame(data.sample_info).items():
         plain = re.sub("[^a-z0-9]", "", str(name).lower())
-        if name not in in_use and _SOURCE_COLUMN.fullmatch(plain):
+        if name not in in_use and re.fullmatch(_SOURCE, plain):
             ids = column.astype(str).str.strip()
             ids = ids.where(column.notna() & ~ids.str.lower().isin(_NOT_AN_ID))
             ids = ids if data.cohorts is None else data.cohorts.astype(str) + "\t" + ids

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..cohorts.patients import sources
+from ..cohorts.patients import COLUMNS, sources
 from ..dataset import Dataset
 from ..engine.folds import Split, derived_seed
 from ..engine.result import Evaluation
@@ -20,14 +20,7 @@ from .quality import Overview
 
 _FOLLOWS = 0.01  # the p-value under which a fact follows the outcome
 _SHAPES = 0.001  # and under which it shapes the expression
-_TECHNICAL = re.compile(
-    r"batch|plate|study|cohort|series|dataset|hospital|institut|platform|instrument|sequencer|"
-    r"scanner|operator|flow.?cell|laborator|technician|machine|protocol|extraction|processing|"
-    r"integrity|degrad|dv.?200|library|storage|isch(a)?emi|post.?mortem|(rna|sample).?(qual|conc|yield)|"
-    r"(?<![a-z])(site|cent(er|re)|lab|run|lane|chip|slide|date|kit|lot|pool|prep|tss|rine?|rqn|pmi|"
-    r"reads|qc)(id)?(?![a-z])"
-)
-_CLINICAL = re.compile(r"birth|death|follow|contact|event|relapse|recurr|progress|tumou?r|primary")
+_TECHNICAL = "{technical}|(?<![a-z])({technical_words})(id)?(?![a-z])".format(**COLUMNS)
 _DATE = r"\d{1,4}[-/. ]\w{1,3}[-/. ]\d{2,4}"
 _MOST_BLANK = 0.2  # a column with more blanks is not judged
 
@@ -70,7 +63,7 @@ def _shapes(patterns: np.ndarray, facts: np.ndarray, known: np.ndarray, level: f
 def is_technical(column: str) -> bool:
     """Whether a name is the laboratory's. A date of death, or a tumour's site, is the patient's."""
     words = re.sub("(?<=[a-z])(?=[A-Z])", " ", column).lower()
-    return bool(_TECHNICAL.search(words)) and not _CLINICAL.search(words)
+    return bool(re.search(_TECHNICAL, words)) and not re.search(COLUMNS["clinical"], words)
 
 
 def _numbers(column: pd.Series) -> pd.Series:

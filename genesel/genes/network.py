@@ -120,9 +120,7 @@ def load_network(
     found = read_interactions(path, species, min_score, protein_info)
     ends, names = pd.factorize(np.array(found.ends, dtype=object))
     node_of, node_of_name, notes = keys_of_names(names.tolist(), species, found.id_type)
-    node_of = node_of | {
-        f"name:{symbol.upper()}": node_of[entrez] for entrez, symbol in found.symbols.items()
-    }
+    node_of |= {f"name:{symbol.upper()}": node_of[gene] for gene, symbol in found.symbols.items()}
     n_nodes = int(node_of_name.max()) + 1
     low, high = np.sort(node_of_name[ends].reshape(-1, 2), axis=1).T
     pairs, records = np.unique((low * n_nodes + high)[low != high], return_counts=True)

@@ -121,9 +121,8 @@ class Resolver:
         for kind, positions in _by_kind(terms, kinds):
             answers = self.mygene.find(terms[positions], kind)
             found = {term: self._genes_of(term, answer) for term, answer in answers.items()}
-            matches.record(
-                positions, (found.get(term, "") for term in terms[positions]), "MyGene.info"
-            )
+            genes = (found.get(term, "") for term in terms[positions])
+            matches.record(positions, genes, "MyGene.info")
         return matches
 
     def _genes_of(self, term: str, answer: Answer) -> str:

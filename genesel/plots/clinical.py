@@ -5,8 +5,6 @@ from matplotlib.axes import Axes
 
 from .style import MUTED, PALETTE, axes, legend_beside, plain, score_axis
 
-__all__ = ["decision_curve"]
-
 _DEFAULTS = {"Treat all": "--", "Treat none": ":"}
 
 

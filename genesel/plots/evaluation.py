@@ -8,22 +8,8 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from .style import (
-    HELD_OUT,
-    MARKERS,
-    METRICS,
-    MUTED,
-    Titles,
-    axes,
-    headline,
-    legend_above,
-    legend_beside,
-    method_color,
-    plain,
-    score_axis,
-)
-
-__all__ = ["accuracy_by_size", "control_scores"]
+from . import style
+from .style import HELD_OUT, MARKERS, METRICS, MUTED, Titles
 
 
 def accuracy_by_size(
@@ -35,12 +21,17 @@ def accuracy_by_size(
     ceiling: float | None = None,
 ) -> Axes:
     """The held-out score against the number of genes, a line for each method."""
-    ax, metric = axes(ax, (7.2, 3.8)), headline(sizes)
+    ax, metric = style.axes(ax, (7.2, 3.8)), style.headline(sizes)
     for index, (name, curve) in enumerate(sizes.groupby("method", sort=False)):
         weight: dict[str, Any] = {"lw": 2.8, "zorder": 3} if name == "panel" else {"lw": 1.2}
-        marks = {"marker": MARKERS[index % len(MARKERS)], "color": method_color(name), **weight}
-        title = plain((titles or {}).get(name, name))
-        ax.plot("n_genes", metric, data=curve.sort_values("n_genes"), label=title, **marks)
+        marks = {
+            "marker": MARKERS[index % len(MARKERS)],
+            "color": style.method_color(name),
+            **weight,
+        }
+        title = style.plain((titles or {}).get(name, name))
+        curve = curve.sort_values("n_genes")
+        ax.plot("n_genes", metric, data=curve, label=title, **marks, **weight)
     if ceiling is not None:
         ax.axhline(ceiling, color="black", linestyle="--", lw=1, label="Ridge on every gene")
     ax.axhline(chance, color=MUTED, linestyle=":", label="Guessing")
@@ -48,8 +39,8 @@ def accuracy_by_size(
     ax.set(xscale="log", xlabel="Genes in the panel")
     ax.set_xticks(ticks, [str(tick) for tick in ticks])
     ax.xaxis.set_minor_locator(NullLocator())
-    score_axis(ax.yaxis, *METRICS[metric])
-    return legend_beside(ax)
+    style.score_axis(ax.yaxis, *METRICS[metric])
+    return style.legend_beside(ax)
 
 
 def control_scores(
@@ -61,10 +52,10 @@ def control_scores(
     metric: str = "balanced_accuracy",
 ) -> Axes:
     """The scores of a control's runs, with the real score as a line."""
-    ax = axes(ax, (6.8, 2.2))
+    ax = style.axes(ax, (6.8, 2.2))
     sns.histplot(x=scores, bins=25, color=MUTED, label=label, ax=ax)
     ax.axvline(observed, color=HELD_OUT, linewidth=2.5, label="The real run")
     ax.set(ylabel="Runs")
     ax.yaxis.set_major_locator(MaxNLocator(4, integer=True))
-    score_axis(ax.xaxis, *METRICS[metric])
-    return legend_above(ax)
+    style.score_axis(ax.xaxis, *METRICS[metric])
+    return style.legend_above(ax)

@@ -9,8 +9,6 @@ from matplotlib.axes import Axes
 
 from .style import INK, MUTED, PALETTE, axes, plain, rows
 
-__all__ = ["plot_enrichment", "plot_interactions"]
-
 _SPACING = 0.72  # inches between interacting genes
 _WIDTH = 6.8
 

@@ -9,8 +9,6 @@ from matplotlib.axes import Axes
 from ..errors import counted
 from .style import HELD_OUT, METRICS, MUTED, Titles, headline, method_color, rows, score_axis
 
-__all__ = ["forest", "method_scores", "score_intervals"]
-
 
 def method_scores(
     summary: pd.DataFrame, chance: float, ax: Axes | None = None, *, titles: Titles = None

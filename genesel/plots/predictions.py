@@ -10,8 +10,6 @@ from matplotlib.ticker import PercentFormatter
 
 from .style import HELD_OUT, MUTED, axes, class_colors, legend_beside, plain
 
-__all__ = ["calibration_curve", "confusion_matrix", "roc"]
-
 
 def confusion_matrix(counts: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """True classes (rows) by calls (columns), shaded by the share of each true class."""

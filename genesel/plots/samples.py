@@ -9,8 +9,6 @@ from matplotlib.ticker import EngFormatter
 
 from .style import axes, class_colors, class_markers, plain
 
-__all__ = ["components", "distributions", "heatmap"]
-
 _MOST_LEGEND_ENTRIES = 16
 
 

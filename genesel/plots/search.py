@@ -6,21 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from .style import (
-    GRID,
-    HELD_OUT,
-    INK,
-    MUTED,
-    SEARCH_LABEL,
-    SEARCH_SCORE,
-    Titles,
-    axes,
-    legend_above,
-    rows,
-    score_axis,
-)
-
-__all__ = ["plot_shuffles", "published_scores", "search_against_held_out"]
+from . import style
+from .style import GRID, HELD_OUT, INK, MUTED, SEARCH_LABEL, SEARCH_SCORE, Titles
 
 
 def search_against_held_out(
@@ -28,13 +15,13 @@ def search_against_held_out(
 ) -> Axes:
     """The accuracy that each search maximised, beside its accuracy on unseen samples."""
     searched = summary.dropna(subset="search_score").rename(titles or {})
-    ax = _gaps(searched, "accuracy", axes(ax, (6.8, 1.4 + 0.5 * len(searched))))
+    ax = _gaps(searched, "accuracy", style.axes(ax, (6.8, 1.4 + 0.5 * len(searched))))
     ax.set_xlim(min(0.8, searched[["accuracy", "search_score"]].min(axis=None) - 0.05), 1.01)
     for column, color, lift in (("accuracy", HELD_OUT, -15), ("search_score", SEARCH_SCORE, 6)):
         label: dict[str, Any] = {"textcoords": "offset points", "color": color, "ha": "center"}
         for place, value in enumerate(searched[column]):
             ax.annotate(f"{value:.0%}", (value, place), (0, lift), **label)
-    return legend_above(ax)
+    return style.legend_above(ax)
 
 
 def plot_shuffles(scores: pd.DataFrame, chance: float, ax: Axes | None = None) -> Axes:
@@ -45,7 +32,7 @@ def plot_shuffles(scores: pd.DataFrame, chance: float, ax: Axes | None = None) -
     ax = _gaps(scores, "balanced_accuracy", ax)
     ax.axvline(chance, color=MUTED, linestyle=":", label="Guessing")
     ax.set(xlim=(0, 1.02), xlabel="Score")
-    return legend_above(ax)
+    return style.legend_above(ax)
 
 
 def published_scores(
@@ -63,13 +50,13 @@ def published_scores(
         ax.plot(table["published"], places, "o", label="Published", **ring)
     if "held_out_low" in table:
         ax.hlines(places, table["held_out_low"], table["held_out_high"], HELD_OUT, linewidth=1)
-    return legend_above(ax)
+    return style.legend_above(ax)
 
 
 def _gaps(table: pd.DataFrame, held_out: str, ax: Axes | None) -> Axes:
-    ax, places = rows(ax, table.index), np.arange(len(table))
+    ax, places = style.rows(ax, table.index), np.arange(len(table))
     ax.hlines(places, table[held_out], table["search_score"], GRID, linewidth=5, zorder=1)
     ax.plot(table[held_out], places, "o", color=HELD_OUT, markersize=8, label="Held-out")
     ax.plot(table["search_score"], places, "D", color=SEARCH_SCORE, ms=5, label=SEARCH_LABEL)
-    score_axis(ax.xaxis, "Accuracy")
+    style.score_axis(ax.xaxis, "Accuracy")
     return ax

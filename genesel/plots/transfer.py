@@ -6,8 +6,6 @@ from matplotlib.axes import Axes
 
 from .style import MUTED, class_colors, class_markers, legend_beside, plain, rows
 
-__all__ = ["consistency", "gene_effects"]
-
 
 def _dots(table: pd.DataFrame, label: str, ax: Axes | None) -> Axes:
     ax, places = rows(ax, table.index), np.arange(len(table))

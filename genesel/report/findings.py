@@ -38,10 +38,7 @@ def findings_of(folder: Path, record: dict[str, Any]) -> dict[str, Any]:
     if "findings" not in record and any(_FILTERED in content(output) for output in outputs):
         boxes["caution"].append(_FILTERED)
     said = " ".join(boxes["answer"] + boxes["caution"])
-    cautions = [
-        *boxes["caution"],
-        *(each for each in found.get("cautions", ()) if each not in said),
-    ]
+    cautions = boxes["caution"] + [each for each in found.get("cautions", ()) if each not in said]
     return found | {"answer": " ".join(boxes["answer"]), "cautions": cautions}
 
 

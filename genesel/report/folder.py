@@ -152,8 +152,7 @@ def _move_in(out: Path) -> None:
         if (work / RECORD).exists():
             earlier = read_record(work)
             for name in earlier["files"]:
-                arrived = name in new and not (ready / name).exists()
-                if arrived:
+                if name in new and not (ready / name).exists():  # it has arrived already
                     continue
                 if is_intact(out, name, earlier):
                     (out / name).unlink()

@@ -218,9 +218,8 @@ def _withhold(cells: list[Cell]) -> int:
                 withheld += 1
                 kind = {"figure": "A figure", "table": "A table"}.get(facts(output)["kind"])
                 notice = f"{kind or 'An output'} that may show single samples is left out here."
-                cell["outputs"][place] = {
-                    "data": {"text/html": f'<p class="left-out">{notice}</p>'}
-                }
+                html = f'<p class="left-out">{notice}</p>'
+                cell["outputs"][place] = {"data": {"text/html": html}}
     return withheld
 
 

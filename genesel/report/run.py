@@ -62,11 +62,8 @@ def run_notebook(
     given, defaults = checked(notebook, parameters), declared(notebook)
     check_replaceable(out, notebook.stem, given)
     with replacing(out) as staging:
-        ours = {
-            "out": str(staging.resolve()),
-            "checkpoints": given.get("checkpoints")
-            or str(staging.resolve().with_name("checkpoints")),
-        }
+        checkpoints = given.get("checkpoints") or str(staging.resolve().with_name("checkpoints"))
+        ours = {"out": str(staging.resolve()), "checkpoints": checkpoints}
         injected = given | {each: ours[each] for each in ours if each in defaults}
         executed = _execute(notebook, injected)
 

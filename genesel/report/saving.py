@@ -191,9 +191,8 @@ def _write(content: Any, name: str, folder: Path) -> None:
 def _is_public(kept: Kept, data: Dataset | None) -> bool:
     if isinstance(kept.content, pd.DataFrame | pd.Series):
         return kept.public and not names_samples("", flat(pd.DataFrame(kept.content)), data)
-    return kept.public and not (
-        isinstance(kept.content, str) and names_samples(kept.content, data=data)
-    )
+    is_text = isinstance(kept.content, str)
+    return kept.public and not (is_text and names_samples(kept.content, data=data))
 
 
 def _described(data: Dataset) -> dict[str, Any]:

@@ -13,21 +13,12 @@ from ..methods.shortcuts import METHODS
 from ..outcomes import BY_HEADLINE, Classes
 from ..plots.runs import plot_runs
 from ..plots.style import use_style
+from ..storage import facts
 from .export import page
 from .shown import figure, table
 
 _MOST_METHODS = 15  # a paper's grid of methods has its own comparison
 _VALIDATIONS = ("validate", "transfer")
-_KINDS = {
-    "select_panel": "Gene panel",
-    "prognosis": "Gene panel for prognosis",
-    "validate": "Test of a saved panel",
-    "transfer": "A panel moved to another platform",
-    "relieff_ga": "ReliefF and a genetic algorithm",
-    "mice": "MICE",
-    "compare": "Comparison with the papers",
-    "tour": "Tour",
-}
 
 
 def write_index(site: Path, records: Mapping[str, dict[str, Any]], **variables: Any) -> None:
@@ -53,7 +44,7 @@ def _card(name: str, records: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
     makers = [other for other in records if records[other]["panel_sha256"] in inputs]
     return {
         "name": name,
-        "kind": _KINDS.get(record["notebook"], record["notebook"]),
+        "kind": facts("site")["kinds"].get(record["notebook"], record["notebook"]),
         "record": record,
         "found": found,
         "score": _score_in_words(record),
@@ -101,16 +92,13 @@ def _compared(scores: pd.DataFrame, metric: str) -> list[str]:
     cells = scores.assign(text=[_cell(row, metric) for _, row in scores.iterrows()])
     wide = cells.pivot(index="run", columns="method", values="text")
     wide = wide.loc[scores["run"].unique(), scores["method"].unique()].rename_axis("Run")
-    listed = table(
-        wide.rename(columns=titles),
-        f"{what}, and the number of genes that it chose from all samples.",
-    )
+    caption = f"{what}, and the number of genes that it chose from all samples."
+    listed = table(wide.rename(columns=titles), caption)
     return [*parts, *([listed.rendered()[0]] if listed else [])]
 
 
 def _cell(row: pd.Series, metric: str) -> str:
-    score, low, high = (
-        BY_HEADLINE[metric].format(row[metric + end]) for end in ("", "_low", "_high")
-    )
+    ends = row[[metric, f"{metric}_low", f"{metric}_high"]]
+    score, low, high = map(BY_HEADLINE[metric].format, ends)
     genes = "" if pd.isna(row["n_genes"]) else "\n" + counted(round(row["n_genes"]), "gene")
     return f"{score}\n{low} to {high}{genes}"

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from .._kernels.tree_arrays import NODE, SPLIT, Cache, Genes, Trees
-from .._kernels.trees import RANKED, vote
+from .._kernels.trees import NODE, RANKED, SPLIT, Cache, Genes, Trees, vote
 from .engine import Engine, Problem
 
 N_TREES = 100  # votes on each sample in an ensemble
@@ -64,17 +63,13 @@ def _sorted_genes(X: np.ndarray, rng: np.random.Generator) -> Genes:
     ascending, ranks = np.empty((2, *values.shape), dtype=np.uint32)
     for genes in _batches(np.arange(len(values))):
         order = values[genes].argsort(axis=1)
-        ranks[genes], ascending[genes] = _inverses(order), 2 * order
+        ranks[genes], ascending[genes] = order.argsort(axis=1), 2 * order
         ascending[genes, :-1] += np.diff(np.sort(values[genes], axis=1)) > 0
     columns = np.arange(len(values), dtype=np.uint32)
     shuffles = rng.permuted(np.tile(columns, (N_SHUFFLES, 1)), axis=1)
-    return Genes(values, ascending, ranks, np.tile(shuffles, 2), _inverses(shuffles))
-
-
-def _inverses(permutations: np.ndarray) -> np.ndarray:
-    inverses = np.empty(permutations.shape, dtype=np.int32)
-    np.put_along_axis(inverses, permutations, np.arange(permutations.shape[1]), axis=1)
-    return inverses
+    return Genes(
+        values, ascending, ranks, np.tile(shuffles, 2), shuffles.argsort(axis=1).astype(np.int32)
+    )
 
 
 def _single_trees(folds: np.ndarray, rng: np.random.Generator) -> Trees:

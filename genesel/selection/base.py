@@ -1,5 +1,6 @@
 """What all selectors share: checks of their input, and genes forced in or banned."""
 
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, Self
 
@@ -133,10 +134,17 @@ def _columns(estimator: Any, parameter: str) -> np.ndarray:
     return np.array([column_of[gene] for gene in genes], dtype=np.int64)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Selector(SelectorMixin, BaseEstimator):
-    """A supervised selector whose `fit` sets `order_`: the chosen columns, best first."""
+    """A supervised selector whose `fit` sets `order_`: the chosen columns, best first.
 
-    order_: np.ndarray
+    Its parameters are the fields of a dataclass. `include` and `exclude` are for
+    `controlled_genes`.
+    """
+
+    include: Any = None
+    exclude: Any = None
+    order_: np.ndarray = field(init=False)
 
     def transform(self, X: Any) -> Any:
         """The chosen columns, in X's order."""

@@ -84,8 +84,6 @@ class ForwardSelector(Selector):
     patience: int | None = 50
     ties: str = "f-test"
     cv: Any = None
-    include: Any = None
-    exclude: Any = None
     random_state: Any = 0
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:

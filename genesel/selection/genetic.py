@@ -25,10 +25,7 @@ class Breeder:
     n_free: int
     n_forced: int
     room: int
-    tournament_size: int
-    crossover_rate: float
-    mutation_rate: float
-    shrinks: bool = False
+    settings: "GeneticSelector"
 
     @property
     def density(self) -> float:
@@ -45,18 +42,18 @@ class Breeder:
         return population
 
     def children(self, population: np.ndarray, fitness: np.ndarray, count: int) -> np.ndarray:
-        rivals = self.rng.integers(len(population), size=(count, self.tournament_size))
+        rivals = self.rng.integers(len(population), size=(count, self.settings.tournament_size))
         children = population[rivals[np.arange(count), fitness[rivals].argmax(axis=1)]]
         cuts = self.rng.integers(self.n_free + 1, size=(count // 2, 2))
-        cuts[self.rng.random(len(cuts)) >= self.crossover_rate] = 0
+        cuts[self.rng.random(len(cuts)) >= self.settings.crossover_rate] = 0
         for pair, (start, stop) in enumerate(np.sort(cuts).tolist()):
             between = children[2 * pair : 2 * pair + 2, start:stop]
             between[:] = between[::-1]
-        if self.shrinks and self.room:
+        if self.settings.prefer_small and self.room:
             self._shed(children)
         elif self.density == 0.5:
-            self._flip(children, self.mutation_rate)
-        elif self.room and self.mutation_rate:
+            self._flip(children, self.settings.mutation_rate)
+        elif self.room and self.settings.mutation_rate:
             self._exchange(children)
         self._trim(children)
         return children
@@ -66,7 +63,7 @@ class Breeder:
 
         Equal odds for every bit would swamp a small subset, and a lower rate breeds mostly clones.
         """
-        loss = max(self.mutation_rate, 1 / self.room)
+        loss = max(self.settings.mutation_rate, 1 / self.room)
         held = self._held(children)
         self._flip(children, loss * self.density / (1 - self.density))
         children[held] = self.rng.random(len(held[0])) >= loss
@@ -188,8 +185,6 @@ class GeneticSelector(Selector):
     stop_at: float | None = None
     max_features: int | None = None
     max_samples: int | None = None
-    include: Any = None
-    exclude: Any = None
     cv: Any = None
     random_state: Any = 0
 
@@ -208,16 +203,8 @@ class GeneticSelector(Selector):
         rows = _judged(codes, groups, self.max_samples or len(X), seed)
         values = X[np.ix_(rows, columns)]
         scorer = SubsetScorer(self.classifier, values, classes[codes[rows]], folds[rows], seed)
-        breeder = Breeder(
-            np.random.default_rng(seed),
-            len(free),
-            len(forced),
-            min(len(columns), self.max_features or len(columns)) - len(forced),
-            self.tournament_size,
-            self.crossover_rate,
-            self.mutation_rate,
-            self.prefer_small,
-        )
+        room = min(len(columns), self.max_features or len(columns)) - len(forced)
+        breeder = Breeder(np.random.default_rng(seed), len(free), len(forced), room, self)
         best, shares = self._evolve(scorer, breeder)
         self.frequencies_ = np.zeros(X.shape[1])
         self.frequencies_[columns] = shares

@@ -78,61 +78,6 @@ def _variances(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return np.concatenate(parts) * len(rows) / max(len(rows) - 1, 1)
 
 
-def mice_pool(
-    X: np.ndarray,
-    codes: np.ndarray,
-    threshold: float = THRESHOLD,
-    ridge: float = RIDGE,
-    max_pool: int | None = None,
-    *,
-    forced: Any = (),
-    free: np.ndarray | None = None,
-) -> np.ndarray:
-    """MICE's first phase: columns in the order that they joined the pool.
-
-    Parameters
-    ----------
-    X : float array of shape (samples, genes)
-    codes : int array of shape (samples,)
-        Classes.
-    threshold, ridge, max_pool
-        As in `MICE`.
-    forced : sequence of columns
-        They open the pool.
-    free : bool array of shape (genes,), optional
-        The genes that may follow them.
-    """
-    _check_at_least("threshold", threshold, 0)
-    _check_at_least("ridge", ridge, MIN_RIDGE)
-    if max_pool is not None:
-        check_count("max_pool", max_pool, max(len(forced), 1))
-    everyone = np.arange(len(X))
-    classes = [everyone[codes == code] for code in np.unique(codes)]
-    # The first covariance, without a ridge, measures dependence; the others, information.
-    ridges = np.array([0, ridge, *[ridge] * len(classes)])
-    determinants = Determinants(X, [everyone, everyone, *classes], ridges)
-    signs = np.array([1, *[-len(rows) / len(X) for rows in classes]])
-
-    pool = list(forced)
-    for gene in pool:
-        determinants.add(gene)
-    alive = determinants.varies.copy() if free is None else determinants.varies & free
-    alive[pool] = False
-    while len(pool) != max_pool:
-        pivots = determinants.pivots()
-        if size := determinants.ranks[0]:
-            alive &= (pivots[0] >= SINGULAR) & (size < len(X) - 1)
-            joint = determinants.of_set[0] + np.log(np.maximum(pivots[0], SINGULAR))
-            alive &= _independent(joint, size + 1, threshold)
-        if not alive.any():
-            break
-        information = np.where(alive, signs @ np.log(pivots[1:], out=pivots[1:]), -np.inf)
-        pool.append(int(information.argmax()))
-        alive[pool[-1]] = False
-        determinants.add(pool[-1])
-    return np.array(pool, dtype=np.int64)
-
-
 def _independent(log_determinants: np.ndarray, size: int, threshold: float) -> np.ndarray:
     """Whether D = (Σ Sᵢ − S) / ((m − 1) S) is within the threshold and the entropy S positive."""
     entropy = size * UNIT_ENTROPY + log_determinants / 2
@@ -162,17 +107,46 @@ class MICEPool(Selector):
     _: KW_ONLY
     ridge: float = RIDGE
     max_pool: int | None = None
-    include: Any = None
-    exclude: Any = None
 
     def fit(self, X: Any, y: Any) -> Self:
         """Pool the genes of X, of shape (samples, genes), by the labels y."""
         X, codes, _ = training_data(self, X, y)
         forced, free = controlled_genes(self, None)
-        self.order_ = mice_pool(
-            X, codes, self.threshold, self.ridge, self.max_pool, forced=forced, free=free
-        )
+        self.order_ = self._pool(X, codes, forced, free)
         return self
+
+    def _pool(
+        self, X: np.ndarray, codes: np.ndarray, forced: np.ndarray, free: np.ndarray
+    ) -> np.ndarray:
+        """The `forced` columns, then those of the mask `free` in the order that they joined."""
+        _check_at_least("threshold", self.threshold, 0)
+        _check_at_least("ridge", self.ridge, MIN_RIDGE)
+        if self.max_pool is not None:
+            check_count("max_pool", self.max_pool, max(len(forced), 1))
+        everyone = np.arange(len(X))
+        classes = [everyone[codes == code] for code in np.unique(codes)]
+        # The first covariance, without a ridge, measures dependence; the others, information.
+        ridges = np.array([0, self.ridge, *[self.ridge] * len(classes)])
+        determinants = Determinants(X, [everyone, everyone, *classes], ridges)
+        signs = np.array([1, *[-len(rows) / len(X) for rows in classes]])
+
+        pool = list(forced)
+        for gene in pool:
+            determinants.add(gene)
+        alive = determinants.varies & free
+        while len(pool) != self.max_pool:
+            pivots = determinants.pivots()
+            if size := determinants.ranks[0]:
+                alive &= (pivots[0] >= SINGULAR) & (size < len(X) - 1)
+                joint = determinants.of_set[0] + np.log(np.maximum(pivots[0], SINGULAR))
+                alive &= _independent(joint, size + 1, self.threshold)
+            if not alive.any():
+                break
+            information = np.where(alive, signs @ np.log(pivots[1:], out=pivots[1:]), -np.inf)
+            pool.append(int(information.argmax()))
+            alive[pool[-1]] = False
+            determinants.add(pool[-1])
+        return np.array(pool, dtype=np.int64)
 
 
 @dataclass(eq=False, repr=False)
@@ -224,7 +198,6 @@ class MICE(ForwardSelector):
     def _pool(
         self, X: np.ndarray, codes: np.ndarray, forced: np.ndarray, free: np.ndarray
     ) -> np.ndarray:
-        self.pool_ = mice_pool(
-            X, codes, self.threshold, self.ridge, self.max_pool, forced=forced, free=free
-        )
+        first = MICEPool(self.threshold, ridge=self.ridge, max_pool=self.max_pool)
+        self.pool_ = first._pool(X, codes, forced, free)
         return self.pool_

@@ -1,6 +1,6 @@
 """Minimum redundancy, maximum relevance (Ding and Peng 2005)."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -47,9 +47,6 @@ class MRMR(Selector):
 
     n_features_to_select: int = 20
     criterion: str = "mid"
-    _: KW_ONLY
-    include: Any = None
-    exclude: Any = None
 
     def fit(self, X: Any, y: Any) -> Self:
         """Choose among the genes of X, of shape (samples, genes), by the labels y."""
@@ -69,9 +66,8 @@ class MRMR(Selector):
             if order:
                 redundancy += measure.redundancy(order[-1])
                 shared = redundancy[genes] / len(order)
-                merits = (
-                    merits - shared if self.criterion == "mid" else merits / (shared + ROUNDING)
-                )
+                is_difference = self.criterion == "mid"
+                merits = merits - shared if is_difference else merits / (shared + ROUNDING)
             order.append(_best(genes, merits, X, codes))
             open_genes[order[-1]] = False
         constant = np.flatnonzero(free & ~measure.varies)
@@ -111,9 +107,8 @@ class _Information:
         shares = np.arange(len(X) + 1) / len(X)
         self.bits = -xlogy(shares, shares) / np.log(2)  # a cell's part of an entropy, by its count
         self.entropy = self._row_entropy(self.counts, len(X))
-        self.relevance = self._information(
-            _packed(codes[:, np.newaxis] == np.arange(codes.max())).T
-        )
+        classes = _packed(codes[:, np.newaxis] == np.arange(codes.max()))
+        self.relevance = self._information(classes.T)
 
     def redundancy(self, gene: int) -> np.ndarray:
         return self._information(self.levels[:, :, gene])

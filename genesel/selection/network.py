@@ -130,8 +130,6 @@ class NetworkSelector(Selector):
     min_evidence: int = 2
     control: bool = False
     random_state: Any = 0
-    include: Any = None
-    exclude: Any = None
 
     def fit(self, X: Any, y: Any) -> Self:
         """Rank the genes on these samples, and widen the best."""

@@ -59,8 +59,6 @@ class ReliefF(Selector):
     _: KW_ONLY
     share: float | None = None
     metric: str = "manhattan"
-    include: Any = None
-    exclude: Any = None
 
     def fit(self, X: Any, y: Any) -> Self:
         """Weigh the genes of X, of shape (samples, genes), by the labels y."""

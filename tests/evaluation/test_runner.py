@@ -13,7 +13,7 @@ import pandas as pd
 import psutil
 import pytest
 
-from genesel import GeneselError, evaluate
+from genesel import GeneselError, ReliefF, evaluate
 from genesel._kernels.jit import kernel
 from genesel.engine import checkpoints
 from genesel.evaluation import Runner
@@ -190,6 +190,12 @@ def test_the_key_follows_a_functions_body_and_closure():
     keys = [checkpoints.digest(each) for each in (made(1), made(1), made(2), lambda x: x + 1)]
     assert keys[0] == keys[1]
     assert len(set(keys)) == 3
+
+
+def test_a_selector_is_known_by_more_than_its_parameters():
+    plain, named = ReliefF(), ReliefF().set_output(transform="pandas")
+    assert checkpoints.digest(plain) == checkpoints.digest(ReliefF())
+    assert checkpoints.digest(plain) != checkpoints.digest(named)
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,8 @@ def noise(n_genes=60):
 
 def breeder(n_free=200, n_forced=0, room=None, crossover=0.0, mutation=0.0):
     rng = np.random.default_rng(0)
-    return Breeder(rng, n_free, n_forced, room or n_free, 2, crossover, mutation)
+    settings = GeneticSelector(crossover_rate=crossover, mutation_rate=mutation)
+    return Breeder(rng, n_free, n_forced, room or n_free, settings)
 
 
 @pytest.fixture

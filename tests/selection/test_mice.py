@@ -6,7 +6,12 @@ from scipy.stats import zscore
 
 import genesel
 from genesel import MICE, GeneselError, SubsetScorer
-from genesel.selection.mice import Determinants, mice_pool
+from genesel.methods import METHODS
+from genesel.selection.mice import Determinants, MICEPool
+
+
+def mice_pool(X, y, threshold=0.5, ridge=0.5):
+    return MICEPool(threshold, ridge=ridge).fit(X, y).order_
 
 
 def correlated(n_samples=24, n_genes=40, seed=0):
@@ -133,3 +138,7 @@ def test_a_large_cohort_is_not_searched_to_the_end_of_its_pool():
     X, y = np.random.default_rng(0).normal(size=(160, 400)), np.arange(160) % 2
     selector = MICE(cv=2).fit(X, y)
     assert len(selector.path_) == len(selector.order_) + 100 < len(selector.pool_)
+
+
+def test_the_methods_text_gives_the_defaults():
+    assert f"threshold {MICE().threshold}, ridge {MICE().ridge}" in METHODS["mice"].description
