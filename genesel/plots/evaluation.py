@@ -23,15 +23,10 @@ def accuracy_by_size(
     """The held-out score against the number of genes, a line for each method."""
     ax, metric = style.axes(ax, (7.2, 3.8)), style.headline(sizes)
     for index, (name, curve) in enumerate(sizes.groupby("method", sort=False)):
-        weight: dict[str, Any] = {"lw": 2.8, "zorder": 3} if name == "panel" else {"lw": 1.2}
-        marks = {
-            "marker": MARKERS[index % len(MARKERS)],
-            "color": style.method_color(name),
-            **weight,
-        }
+        line: dict[str, Any] = {"lw": 2.8, "zorder": 3} if name == "panel" else {"lw": 1.2}
+        line |= {"marker": MARKERS[index % len(MARKERS)], "color": style.method_color(name)}
         title = style.plain((titles or {}).get(name, name))
-        curve = curve.sort_values("n_genes")
-        ax.plot("n_genes", metric, data=curve, label=title, **marks, **weight)
+        ax.plot("n_genes", metric, data=curve.sort_values("n_genes"), label=title, **line)
     if ceiling is not None:
         ax.axhline(ceiling, color="black", linestyle="--", lw=1, label="Ridge on every gene")
     ax.axhline(chance, color=MUTED, linestyle=":", label="Guessing")
