@@ -12,8 +12,6 @@ recursion. The trace of `inverse` bounds 1 / (least singular value)². While it 
 the estimator cuts off no direction that is kept here; otherwise the distance is NaN.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from .jit import kernel
@@ -22,12 +20,20 @@ IN_SPAN = 1e-20  # a gene whose squared length outside the basis is below this a
 TOLERANCE = 1e-4  # LinearDiscriminantAnalysis's `tol`
 LIMIT = TOLERANCE**-2
 
+# The basis, inverse, images and trace. numba is several times slower to take a named tuple.
+Factor = tuple[np.ndarray, np.ndarray, np.ndarray, float]
 
-class Factor(NamedTuple):
-    basis: np.ndarray
-    inverse: np.ndarray
-    images: np.ndarray
-    trace: float
+
+@kernel
+def standardise(deviations: np.ndarray, scatter: np.ndarray, points: np.ndarray) -> None:
+    """Turn `class_moments` into Z and its points, in place. A gene with no spread becomes 0."""
+    scale = scatter.sum(axis=0)
+    for j in range(len(scale)):
+        scale[j] = 1 / np.sqrt(scale[j]) if scale[j] > 0 else 0.0
+    for table in (deviations, points):
+        for i in range(len(table)):
+            for j in range(len(scale)):
+                table[i, j] *= scale[j]
 
 
 @kernel
@@ -104,7 +110,7 @@ def extend(factor: Factor, Z: np.ndarray, points: np.ndarray) -> Factor:
         for k in range(old):
             new_inverse[k, old] = new_inverse[old, k] = -gain[k] / length
         new_inverse[old, old] = leverage / outside
-    return Factor(new_basis, new_inverse, new_images, np.trace(new_inverse))
+    return new_basis, new_inverse, new_images, np.trace(new_inverse)
 
 
 @kernel

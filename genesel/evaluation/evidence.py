@@ -211,12 +211,13 @@ class Evidence(Displayed):
         for holds, words in ((False, "may be"), (True, "still beats")):
             names = [n for n, held in self._hidden.items() if held == holds and n not in sources]
             if names:
-                same = f" The same goes for {in_words(map(repr, names[1:]))}." * (len(names) > 1)
                 cautions.append(
                     f"The sheet's column {names[0]!r} shapes the expression and follows the "
                     f"{outcome.noun}. Among samples that share it the score {words} chance. If it "
                     f"is technical, declare it with {option('batch', names[0])}, or a number with "
-                    f"{option('covariates', names[:1])}.{same}"
+                    f"{option('covariates', names[:1])}."
+                    + f" The same goes for {in_words(map(repr, names[1:]))}."
+                    * (len(names) > 1)
                 )
         if data.cohorts is not None and (
             odd := reversed_cohorts(outcome, self._predictions, data.patients, data.cohorts)

@@ -42,9 +42,9 @@ class LDAEngine(GaussianEngine):
         return np.flatnonzero(doubts if doubts.sum() >= len(self.folds) else [])
 
     def _left_out(self, base: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-        factor = self._factor(self.whole, base.tolist(), self.values(base))
+        basis, *_, trace = factor = self._factor(self.whole, base.tolist(), self.values(base))
         # The pseudo-inverse depends on the scale of the genes, which differs between folds.
-        if not (factor.trace < LIMIT and len(factor.basis) == len(base)):
+        if not (trace < LIMIT and len(basis) == len(base)):
             return self.unknown(len(candidates))
         Z, points = self._standardised(self.values(candidates), self.whole)
         return lda.left_out_distances(factor, Z, points, self.problem.y, self.whole.counts)
@@ -53,7 +53,8 @@ class LDAEngine(GaussianEngine):
         out, genes = self.unknown(len(candidates)), base.tolist()
         base_values, values = self.values(base), self.values(candidates)
         for fold in self.folds:
-            if (factor := self._factor(fold, genes, base_values)).trace < LIMIT:
+            *_, trace = factor = self._factor(fold, genes, base_values)
+            if trace < LIMIT:
                 Z, points = self._standardised(values, fold)
                 out[fold.held] = lda.addition_distances(factor, Z, points, fold.counts)
         return out
@@ -69,10 +70,7 @@ class LDAEngine(GaussianEngine):
 
     def _standardised(self, values: np.ndarray, fold: Fold) -> tuple[np.ndarray, np.ndarray]:
         Z, scatter, points = self.moments(values, fold)
-        lengths = np.sqrt(scatter.sum(axis=0))
-        scale = 1 / np.where(lengths > 0, lengths, np.inf)  # a gene with no spread becomes 0
-        Z *= scale
-        points *= scale
+        lda.standardise(Z, scatter, points)
         return Z, points
 
     def _factor(self, fold: Fold, genes: list[int], values: np.ndarray) -> Factor:
@@ -80,12 +78,12 @@ class LDAEngine(GaussianEngine):
         key = int(fold.held[0]) if len(fold.held) else -1
         known, factor = self._kept.pop(key, ([], None))
         if factor is None or known != genes:
-            if factor is not None and known == genes[:-1] and factor.trace < LIMIT:
+            if factor is not None and known == genes[:-1] and factor[-1] < LIMIT:
                 last = self._standardised(values[:, -1:].copy(), fold)
                 factor = lda.extend(factor, *last)
             else:
                 factor = _factorise(*self._standardised(values, fold))
-        size = factor.basis.size + factor.inverse.size
+        size = factor[0].size + factor[1].size
         if size * len(self._kept) < MEMORY or fold is self.whole:
             self._kept[key] = genes, factor
         return factor
@@ -96,4 +94,4 @@ def _factorise(Z: np.ndarray, points: np.ndarray) -> Factor:
     rank = np.count_nonzero(spreads**2 > lda.IN_SPAN)
     weights = spreads[:rank] ** -2.0
     images = points @ axes[:rank].T / spreads[:rank]
-    return Factor(left[:, :rank].T.copy(), np.diag(weights), images, weights.sum())
+    return left[:, :rank].T.copy(), np.diag(weights), images, weights.sum()
