@@ -1,7 +1,7 @@
 """The transformer that fits a recipe to training samples."""
 
 from collections.abc import Sequence, Sized
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +23,7 @@ from .tally import Tally, row_blocks
 _VALUES_READ = 250_000
 
 
+@dataclass(eq=False, repr=False)
 class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Normalise, log, filter and impute expression values, as suits their scale.
 
@@ -69,22 +70,13 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
            [3., 4.]])
     """
 
-    def __init__(
-        self,
-        scale: str | None = None,
-        *,
-        normalise: bool | None = None,
-        reference_genes: int | Sequence[str | int] = 0,
-        keep: Sequence[str | int] | None = None,
-        symbols: Sequence[str] | None = None,
-        measurable: Sequence[str | int] | None = None,
-    ) -> None:
-        self.scale = scale
-        self.normalise = normalise
-        self.reference_genes = reference_genes
-        self.keep = keep
-        self.symbols = symbols
-        self.measurable = measurable
+    scale: str | None = None
+    _: KW_ONLY
+    normalise: bool | None = None
+    reference_genes: int | Sequence[str | int] = 0
+    keep: Sequence[str | int] | None = None
+    symbols: Sequence[str] | None = None
+    measurable: Sequence[str | int] | None = None
 
     def fit(self, X: Any, y: Any = None, cohorts: Any = None) -> Self:
         """Learn the steps from training samples.
@@ -101,9 +93,8 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             raise GeneselError(f"X has {len(X):,} samples, but y has shape {labels.shape}.")
         codes = _class_codes(labels) if y is not None else np.zeros(len(X), int)
         forced = np.isin(np.arange(X.shape[1]), self._columns(self.keep))
-        self.symbols_ = (
-            getattr(self, "feature_names_in_", ()) if self.symbols is None else self.symbols
-        )
+        names = getattr(self, "feature_names_in_", ())
+        self.symbols_ = names if self.symbols is None else self.symbols
         self.scale_ = scale_of(X, self.scale, self.symbols_)
         self.housekeepers_ = find_housekeepers(X, self.scale_, self.symbols_, forced)
         barred = forced
@@ -222,20 +213,15 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """A number of genes to find, or the columns of the named ones."""
         wanted: Any = self.reference_genes
         if isinstance(wanted, Sized):
-            wanted = self._columns(wanted) or 0
-            if (
-                wanted
-                and (dim := np.compress(share_seen(X, self.scale_, wanted) < 0.5, wanted)).size
-            ):
-                names = np.take(self.symbols_, dim) if len(self.symbols_) else dim
-                raise GeneselError(
-                    f"These reference genes are mostly undetected: {listing(names)}."
-                )
+            wanted = self._columns(wanted)
+            if (dim := np.compress(share_seen(X, self.scale_, wanted) < 0.5, wanted)).size:
+                names = listing(np.take(self.symbols_, dim) if len(self.symbols_) else dim)
+                raise GeneselError(f"These reference genes are mostly undetected: {names}.")
         else:
             check_count("reference_genes", wanted, 0)
         if wanted and self.normalise is False:
             raise GeneselError("reference_genes are for normalising, but normalise is False.")
-        return wanted
+        return wanted or 0
 
     def _too_shallow(self, X: np.ndarray, codes: np.ndarray, cohorts: Any) -> np.ndarray:
         recipe = self.recipe_

@@ -1,13 +1,12 @@
 """A genetic algorithm over subsets of genes (Hijazi and Chan)."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from .._kernels.genetic import cross, mutate, tally
 from ..dataset import align
 from ..errors import check_count
 from ..scoring import SubsetScorer, fold_codes
@@ -26,10 +25,7 @@ class Breeder:
     n_free: int
     n_forced: int
     room: int
-    tournament_size: int
-    crossover_rate: float
-    mutation_rate: float
-    shrinks: bool = False
+    settings: "GeneticSelector"
 
     @property
     def density(self) -> float:
@@ -46,16 +42,18 @@ class Breeder:
         return population
 
     def children(self, population: np.ndarray, fitness: np.ndarray, count: int) -> np.ndarray:
-        rivals = self.rng.integers(len(population), size=(count, self.tournament_size))
+        rivals = self.rng.integers(len(population), size=(count, self.settings.tournament_size))
         children = population[rivals[np.arange(count), fitness[rivals].argmax(axis=1)]]
         cuts = self.rng.integers(self.n_free + 1, size=(count // 2, 2))
-        cuts[self.rng.random(len(cuts)) >= self.crossover_rate] = 0
-        cross(children, cuts)
-        if self.shrinks and self.room:
+        cuts[self.rng.random(len(cuts)) >= self.settings.crossover_rate] = 0
+        for pair, (start, stop) in enumerate(np.sort(cuts).tolist()):
+            between = children[2 * pair : 2 * pair + 2, start:stop]
+            between[:] = between[::-1]
+        if self.settings.prefer_small and self.room:
             self._shed(children)
         elif self.density == 0.5:
-            self._flip(children, self.mutation_rate)
-        elif self.room and self.mutation_rate:
+            self._flip(children, self.settings.mutation_rate)
+        elif self.room and self.settings.mutation_rate:
             self._exchange(children)
         self._trim(children)
         return children
@@ -65,7 +63,7 @@ class Breeder:
 
         Equal odds for every bit would swamp a small subset, and a lower rate breeds mostly clones.
         """
-        loss = max(self.mutation_rate, 1 / self.room)
+        loss = max(self.settings.mutation_rate, 1 / self.room)
         held = self._held(children)
         self._flip(children, loss * self.density / (1 - self.density))
         children[held] = self.rng.random(len(held[0])) >= loss
@@ -90,7 +88,9 @@ class Breeder:
         while rate > 0 and done < bits:
             waits = self.rng.standard_exponential(int(1.02 * rate * (bits - done)) + 64)
             scale = -1 / np.log1p(-rate) if rate < 1 else 0.0
-            done = mutate(children, self.n_free, waits, scale, done)
+            places = done - 1 + np.cumsum(np.minimum(waits * scale, bits).astype(int) + 1)
+            children[np.divmod(places[places < bits], self.n_free)] ^= True
+            done = places[-1] + 1
 
     def _trim(self, population: np.ndarray) -> None:
         """Drop random genes from individuals over the cap."""
@@ -112,6 +112,7 @@ def _judged(codes: np.ndarray, groups: Any, most: int, seed: int) -> np.ndarray:
     return np.flatnonzero(np.isin(patients, patients[drawn.to_numpy()]))
 
 
+@dataclass(eq=False, repr=False)
 class GeneticSelector(Selector):
     """Evolves subsets of genes towards the best cross-validated accuracy.
 
@@ -171,42 +172,21 @@ class GeneticSelector(Selector):
     array([7])
     """
 
-    def __init__(
-        self,
-        classifier: str | BaseEstimator = "1nn",
-        *,
-        population_size: int = 100,
-        generations: int = 100,
-        tournament_size: int = 2,
-        elite_share: float = 0.1,
-        crossover_rate: float = 0.6,
-        mutation_rate: float = 0.05,
-        prefer_small: bool = False,
-        patience: int | None = None,
-        stop_at: float | None = None,
-        max_features: int | None = None,
-        max_samples: int | None = None,
-        include: Any = None,
-        exclude: Any = None,
-        cv: Any = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.classifier = classifier
-        self.population_size = population_size
-        self.generations = generations
-        self.tournament_size = tournament_size
-        self.elite_share = elite_share
-        self.crossover_rate = crossover_rate
-        self.mutation_rate = mutation_rate
-        self.prefer_small = prefer_small
-        self.patience = patience
-        self.stop_at = stop_at
-        self.max_features = max_features
-        self.max_samples = max_samples
-        self.include = include
-        self.exclude = exclude
-        self.cv = cv
-        self.random_state = random_state
+    classifier: str | BaseEstimator = "1nn"
+    _: KW_ONLY
+    population_size: int = 100
+    generations: int = 100
+    tournament_size: int = 2
+    elite_share: float = 0.1
+    crossover_rate: float = 0.6
+    mutation_rate: float = 0.05
+    prefer_small: bool = False
+    patience: int | None = None
+    stop_at: float | None = None
+    max_features: int | None = None
+    max_samples: int | None = None
+    cv: Any = None
+    random_state: Any = 0
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Run the search. Samples that share a value of `groups` are held out together."""
@@ -223,16 +203,8 @@ class GeneticSelector(Selector):
         rows = _judged(codes, groups, self.max_samples or len(X), seed)
         values = X[np.ix_(rows, columns)]
         scorer = SubsetScorer(self.classifier, values, classes[codes[rows]], folds[rows], seed)
-        breeder = Breeder(
-            np.random.default_rng(seed),
-            len(free),
-            len(forced),
-            min(len(columns), self.max_features or len(columns)) - len(forced),
-            self.tournament_size,
-            self.crossover_rate,
-            self.mutation_rate,
-            self.prefer_small,
-        )
+        room = min(len(columns), self.max_features or len(columns)) - len(forced)
+        breeder = Breeder(np.random.default_rng(seed), len(free), len(forced), room, self)
         best, shares = self._evolve(scorer, breeder)
         self.frequencies_ = np.zeros(X.shape[1])
         self.frequencies_[columns] = shares
@@ -245,12 +217,13 @@ class GeneticSelector(Selector):
         """The best individual of the run, and the share of all individuals holding each gene."""
         n_elites = min(round(self.elite_share * self.population_size), self.population_size - 1)
         population = breeder.founders(self.population_size)
-        fitness = scorer.score_generation(population)
+        fitness = scorer.score(population)
         counts = np.zeros(population.shape[1], dtype=np.int64)
         history: list[tuple[int, float, float, int]] = []
         record, found = (-1.0, 0), 0
         while True:
-            generation, sizes = len(history), tally(population, counts)
+            generation, sizes = len(history), population.sum(axis=1, dtype=np.int32)
+            counts += population.sum(axis=0, dtype=np.int32)
             leader = np.lexsort((sizes, -fitness))[0]
             history.append((generation, fitness[leader], fitness.mean(), sizes[leader]))
             if sizes[leader] and (standing := (fitness[leader], -sizes[leader])) > record:
@@ -262,7 +235,7 @@ class GeneticSelector(Selector):
             elites = np.argsort(-merit, kind="stable")[:n_elites]
             children = breeder.children(population, merit, len(population) - n_elites)
             population = np.concatenate([population[elites], children])
-            fitness = np.concatenate([fitness[elites], scorer.score_generation(children)])
+            fitness = np.concatenate([fitness[elites], scorer.score(children)])
         self.search_score_ = float(record[0])
         self.history_ = pd.DataFrame(history, columns=["generation", "best", "mean", "n_genes"])
         return best, counts / (len(history) * len(population))

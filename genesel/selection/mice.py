@@ -1,15 +1,16 @@
 """MICE (Bala and Agrawal): a pool of informative, independent genes, then forward selection."""
 
+from dataclasses import KW_ONLY, dataclass, field
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
-from .._kernels.mice import explain, remainders, variances
 from ..errors import GeneselError, check_count
+from ..scoring.gaussian.models import variances
 from .base import Selector, controlled_genes, training_data
 from .forward import ForwardSelector
+from .ftest import gene_blocks
 
 THRESHOLD = 0.5
 RIDGE = 0.5
@@ -27,17 +28,16 @@ class Determinants:
     """
 
     def __init__(self, X: np.ndarray, members: list[np.ndarray], ridges: np.ndarray) -> None:
-        self.X, self.ridges = np.ascontiguousarray(X), ridges
-        self.rows, self.sizes = np.concatenate(members), np.array([*map(len, members)])
-        self.starts = np.append(0, self.sizes.cumsum()).astype(np.uint64)
-        spread = np.sqrt(variances(self.X, np.arange(len(X))))
+        self.X, self.ridges = X, ridges
+        self.inside = np.array([np.isin(np.arange(len(X)), rows) for rows in members])
+        spread = np.sqrt(_variances(X, np.arange(len(X))))
         self.varies = spread > 0
         self.scale = np.divide(1, spread, out=np.zeros_like(spread), where=self.varies)
         # The variance that the set leaves, without the ridge.
-        self.unexplained = np.array([variances(self.X, rows) for rows in members]) * self.scale**2
+        self.unexplained = np.array([_variances(X, rows) for rows in members]) * self.scale**2
         self.of_set = np.zeros(len(members))
         self.ranks = np.zeros(len(members), dtype=int)
-        self.weights = np.empty((0, len(self.rows)))
+        self.weights = np.empty((len(members), 0, len(X)))  # covariances × steps × samples
 
     def pivots(self) -> np.ndarray:
         """The factor by which each gene would multiply each determinant: (covariances, genes)."""
@@ -48,85 +48,34 @@ class Determinants:
         pivots = self.unexplained[:, gene] + self.ridges
         regular = pivots >= SINGULAR
         pivots[~regular] = 1
-        root_degrees = self._each(np.sqrt(np.maximum(self.sizes - 1, 1)))
-        column = self._centred(self.X[self.rows, gene] * self.scale[gene]) / root_degrees
-        weights = remainders(self.weights, self.starts, column)
+        root_degrees = np.sqrt(np.maximum(self.inside.sum(axis=1, keepdims=True) - 1, 1))
+        weights = self._remainders(self._centred(self.X[:, gene] * self.scale[gene]) / root_degrees)
         # Without a ridge, only orthogonalising twice holds rounding errors down.
         exact = regular & (self.ridges == 0)
-        again = remainders(self.weights, self.starts, weights)
-        weights = np.where(self._each(exact), again, weights)
-        weights *= self._each(regular / np.sqrt(np.where(exact, self._sums(weights**2), pivots)))
-        weights = self._centred(weights)  # so X needs no centred copy
-        self.weights = np.vstack([self.weights, weights])
+        weights[exact] = self._remainders(weights)[exact]
+        lengths = np.sqrt(np.where(exact, np.vecdot(weights, weights), pivots))
+        weights = self._centred(weights * (regular / lengths)[:, None])  # so X needs no centring
+        self.weights = np.hstack([self.weights, weights[:, None]])
         self.of_set += np.log(pivots)
         self.ranks += regular
-        explain(
-            self.X, self.rows, self.starts, weights / root_degrees, self.scale, self.unexplained
-        )
+        explained = weights / root_degrees @ self.X
+        explained *= self.scale
+        self.unexplained -= np.square(explained, out=explained)
+        np.maximum(self.unexplained, 0, out=self.unexplained)
 
-    def _sums(self, values: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(values, self.starts[:-1].astype(np.intp))
-
-    def _each(self, of_sets: np.ndarray) -> np.ndarray:
-        return np.repeat(of_sets, self.sizes)
+    def _remainders(self, rows: np.ndarray) -> np.ndarray:
+        """Each covariance's row, less its products with the earlier weights times those weights."""
+        return rows - np.vecmat(np.matvec(self.weights, rows), self.weights)
 
     def _centred(self, values: np.ndarray) -> np.ndarray:
-        return values - self._each(self._sums(values) / self.sizes)
+        """A row for each covariance: the values less their mean, and 0 outside its samples."""
+        rows = values * self.inside
+        return (rows - rows.mean(axis=1, where=self.inside, keepdims=True)) * self.inside
 
 
-def mice_pool(
-    X: np.ndarray,
-    codes: np.ndarray,
-    threshold: float = THRESHOLD,
-    ridge: float = RIDGE,
-    max_pool: int | None = None,
-    *,
-    forced: Any = (),
-    free: np.ndarray | None = None,
-) -> np.ndarray:
-    """MICE's first phase: columns in the order that they joined the pool.
-
-    Parameters
-    ----------
-    X : float array of shape (samples, genes)
-    codes : int array of shape (samples,)
-        Classes.
-    threshold, ridge, max_pool
-        As in `MICE`.
-    forced : sequence of columns
-        They open the pool.
-    free : bool array of shape (genes,), optional
-        The genes that may follow them.
-    """
-    _check_at_least("threshold", threshold, 0)
-    _check_at_least("ridge", ridge, MIN_RIDGE)
-    if max_pool is not None:
-        check_count("max_pool", max_pool, max(len(forced), 1))
-    everyone = np.arange(len(X))
-    classes = [everyone[codes == code] for code in np.unique(codes)]
-    # The first covariance, without a ridge, measures dependence; the others, information.
-    ridges = np.array([0, ridge, *[ridge] * len(classes)])
-    determinants = Determinants(X, [everyone, everyone, *classes], ridges)
-    signs = np.array([1, *[-len(rows) / len(X) for rows in classes]])
-
-    pool = list(forced)
-    for gene in pool:
-        determinants.add(gene)
-    alive = determinants.varies.copy() if free is None else determinants.varies & free
-    alive[pool] = False
-    while len(pool) != max_pool:
-        pivots = determinants.pivots()
-        if size := determinants.ranks[0]:
-            alive &= (pivots[0] >= SINGULAR) & (size < len(X) - 1)
-            joint = determinants.of_set[0] + np.log(np.maximum(pivots[0], SINGULAR))
-            alive &= _independent(joint, size + 1, threshold)
-        if not alive.any():
-            break
-        information = np.where(alive, signs @ np.log(pivots[1:], out=pivots[1:]), -np.inf)
-        pool.append(int(information.argmax()))
-        alive[pool[-1]] = False
-        determinants.add(pool[-1])
-    return np.array(pool, dtype=np.int64)
+def _variances(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    parts = [variances(X[rows, genes]) for genes in gene_blocks(len(rows), X.shape[1])]
+    return np.concatenate(parts) * len(rows) / max(len(rows) - 1, 1)
 
 
 def _independent(log_determinants: np.ndarray, size: int, threshold: float) -> np.ndarray:
@@ -140,6 +89,7 @@ def _check_at_least(name: str, value: Any, minimum: float) -> None:
         raise GeneselError(f"{name} must be a number of at least {minimum:g}, not {value!r}.")
 
 
+@dataclass(eq=False, repr=False)
 class MICEPool(Selector):
     """MICE's first phase alone: informative genes that do not depend on each other.
 
@@ -153,31 +103,53 @@ class MICEPool(Selector):
     array([2, 1])
     """
 
-    def __init__(
-        self,
-        threshold: float = THRESHOLD,
-        *,
-        ridge: float = RIDGE,
-        max_pool: int | None = None,
-        include: Any = None,
-        exclude: Any = None,
-    ) -> None:
-        self.threshold = threshold
-        self.ridge = ridge
-        self.max_pool = max_pool
-        self.include = include
-        self.exclude = exclude
+    threshold: float = THRESHOLD
+    _: KW_ONLY
+    ridge: float = RIDGE
+    max_pool: int | None = None
 
     def fit(self, X: Any, y: Any) -> Self:
         """Pool the genes of X, of shape (samples, genes), by the labels y."""
         X, codes, _ = training_data(self, X, y)
         forced, free = controlled_genes(self, None)
-        self.order_ = mice_pool(
-            X, codes, self.threshold, self.ridge, self.max_pool, forced=forced, free=free
-        )
+        self.order_ = self._pool(X, codes, forced, free)
         return self
 
+    def _pool(
+        self, X: np.ndarray, codes: np.ndarray, forced: np.ndarray, free: np.ndarray
+    ) -> np.ndarray:
+        """The `forced` columns, then those of the mask `free` in the order that they joined."""
+        _check_at_least("threshold", self.threshold, 0)
+        _check_at_least("ridge", self.ridge, MIN_RIDGE)
+        if self.max_pool is not None:
+            check_count("max_pool", self.max_pool, max(len(forced), 1))
+        everyone = np.arange(len(X))
+        classes = [everyone[codes == code] for code in np.unique(codes)]
+        # The first covariance, without a ridge, measures dependence; the others, information.
+        ridges = np.array([0, self.ridge, *[self.ridge] * len(classes)])
+        determinants = Determinants(X, [everyone, everyone, *classes], ridges)
+        signs = np.array([1, *[-len(rows) / len(X) for rows in classes]])
 
+        pool = list(forced)
+        for gene in pool:
+            determinants.add(gene)
+        alive = determinants.varies & free
+        while len(pool) != self.max_pool:
+            pivots = determinants.pivots()
+            if size := determinants.ranks[0]:
+                alive &= (pivots[0] >= SINGULAR) & (size < len(X) - 1)
+                joint = determinants.of_set[0] + np.log(np.maximum(pivots[0], SINGULAR))
+                alive &= _independent(joint, size + 1, self.threshold)
+            if not alive.any():
+                break
+            information = np.where(alive, signs @ np.log(pivots[1:], out=pivots[1:]), -np.inf)
+            pool.append(int(information.argmax()))
+            alive[pool[-1]] = False
+            determinants.add(pool[-1])
+        return np.array(pool, dtype=np.int64)
+
+
+@dataclass(eq=False, repr=False)
 class MICE(ForwardSelector):
     """Mutual information and cross entropy: Bala and Agrawal's two-phase selection.
 
@@ -216,37 +188,16 @@ class MICE(ForwardSelector):
     array([2, 1, 0])
     """
 
-    def __init__(
-        self,
-        classifier: str | BaseEstimator = "lda",
-        *,
-        threshold: float = THRESHOLD,
-        ridge: float = RIDGE,
-        max_pool: int | None = None,
-        max_features: int | None = None,
-        patience: int | None = 100,
-        cv: Any = None,
-        include: Any = None,
-        exclude: Any = None,
-        random_state: Any = 0,
-    ) -> None:
-        super().__init__(
-            classifier,
-            max_features=max_features,
-            patience=patience,
-            cv=cv,
-            include=include,
-            exclude=exclude,
-            random_state=random_state,
-        )
-        self.threshold = threshold
-        self.ridge = ridge
-        self.max_pool = max_pool
+    _: KW_ONLY
+    threshold: float = THRESHOLD
+    ridge: float = RIDGE
+    max_pool: int | None = None
+    patience: int | None = 100
+    ties: str = field(default="first", init=False)
 
     def _pool(
         self, X: np.ndarray, codes: np.ndarray, forced: np.ndarray, free: np.ndarray
     ) -> np.ndarray:
-        self.pool_ = mice_pool(
-            X, codes, self.threshold, self.ridge, self.max_pool, forced=forced, free=free
-        )
+        first = MICEPool(self.threshold, ridge=self.ridge, max_pool=self.max_pool)
+        self.pool_ = first._pool(X, codes, forced, free)
         return self.pool_

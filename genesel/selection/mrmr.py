@@ -1,12 +1,12 @@
 """Minimum redundancy, maximum relevance (Ding and Peng 2005)."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import xlogy
 
 from ..errors import check_choice, check_count
-from ..scoring.gram import packed
 from .base import Selector, controlled_genes, training_data
 from .ftest import analyse_variance, f_scores, gene_blocks
 
@@ -15,6 +15,7 @@ ROUNDING = 1e-9  # differences below this are no differences
 LEAST_CORRELATION = 0.001  # or a useless gene would win by being uncorrelated by chance
 
 
+@dataclass(eq=False, repr=False)
 class MRMR(Selector):
     """Adds, one at a time, the gene that says most about the class and least about those chosen.
 
@@ -44,18 +45,8 @@ class MRMR(Selector):
     array([0])
     """
 
-    def __init__(
-        self,
-        n_features_to_select: int = 20,
-        criterion: str = "mid",
-        *,
-        include: Any = None,
-        exclude: Any = None,
-    ) -> None:
-        self.n_features_to_select = n_features_to_select
-        self.criterion = criterion
-        self.include = include
-        self.exclude = exclude
+    n_features_to_select: int = 20
+    criterion: str = "mid"
 
     def fit(self, X: Any, y: Any) -> Self:
         """Choose among the genes of X, of shape (samples, genes), by the labels y."""
@@ -75,9 +66,8 @@ class MRMR(Selector):
             if order:
                 redundancy += measure.redundancy(order[-1])
                 shared = redundancy[genes] / len(order)
-                merits = (
-                    merits - shared if self.criterion == "mid" else merits / (shared + ROUNDING)
-                )
+                is_difference = self.criterion == "mid"
+                merits = merits - shared if is_difference else merits / (shared + ROUNDING)
             order.append(_best(genes, merits, X, codes))
             open_genes[order[-1]] = False
         constant = np.flatnonzero(free & ~measure.varies)
@@ -117,9 +107,8 @@ class _Information:
         shares = np.arange(len(X) + 1) / len(X)
         self.bits = -xlogy(shares, shares) / np.log(2)  # a cell's part of an entropy, by its count
         self.entropy = self._row_entropy(self.counts, len(X))
-        self.relevance = self._information(
-            _packed(codes[:, np.newaxis] == np.arange(codes.max())).T
-        )
+        classes = _packed(codes[:, np.newaxis] == np.arange(codes.max()))
+        self.relevance = self._information(classes.T)
 
     def redundancy(self, gene: int) -> np.ndarray:
         return self._information(self.levels[:, :, gene])
@@ -155,4 +144,5 @@ def _outer_levels(X: np.ndarray) -> np.ndarray:
 
 def _packed(flags: np.ndarray) -> np.ndarray:
     """Booleans of shape (samples, columns) as bits of shape (words, columns)."""
-    return packed(np.ascontiguousarray(flags.T)).view(np.uint64).T.copy()
+    octets = np.packbits(np.ascontiguousarray(flags.T), axis=1)
+    return np.pad(octets, [(0, 0), (0, -octets.shape[1] % 8)]).view(np.uint64).T.copy()

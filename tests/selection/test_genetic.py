@@ -15,19 +15,20 @@ def noise(n_genes=60):
 
 def breeder(n_free=200, n_forced=0, room=None, crossover=0.0, mutation=0.0):
     rng = np.random.default_rng(0)
-    return Breeder(rng, n_free, n_forced, room or n_free, 2, crossover, mutation)
+    settings = GeneticSelector(crossover_rate=crossover, mutation_rate=mutation)
+    return Breeder(rng, n_free, n_forced, room or n_free, settings)
 
 
 @pytest.fixture
 def scored(monkeypatch):
     """Every population that the search has scored."""
-    populations, score = [], SubsetScorer.score_generation
+    populations, score = [], SubsetScorer.score
 
     def record(scorer, masks):
         populations.append(masks.copy())
         return score(scorer, masks)
 
-    monkeypatch.setattr(SubsetScorer, "score_generation", record)
+    monkeypatch.setattr(SubsetScorer, "score", record)
     return populations
 
 
