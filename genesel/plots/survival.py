@@ -10,8 +10,6 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from ..outcomes.survival import moment
 from .style import HELD_OUT, MUTED, axes, class_colors, plain
 
-__all__ = ["horizon_calibration", "predicted_values", "survival_curves"]
-
 _RISK_COLORS = {"low": "#0072b2", "intermediate": "#997700", "high": "#882255"}
 _LINE_HEIGHT = 13  # points
 

@@ -84,10 +84,11 @@ def few_samples_and_lucky_variances(seed):
 
 
 def markers_that_move_together(seed):
-    X, y = cohort(n=1060, genes=2000, effect=0, seed=seed)
-    disease = 1.5 * y + np.random.default_rng(seed).normal(size=1060)
-    X[:, :200] += np.outer(disease, np.resize([0.35, -0.35], 200))
-    return error(X, y, 60)
+    """The share of the panel that is noise."""
+    X, y = cohort(n=60, genes=2000, effect=0, seed=seed)
+    disease = y + np.random.default_rng(seed + 50).normal(size=60)
+    X[:, :100] += np.outer(disease, np.resize([0.5, -0.5], 100))
+    return np.mean(fit(X, y, 10).order_ >= 100)
 
 
 def chance_correlations(seed):
