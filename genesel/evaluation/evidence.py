@@ -113,12 +113,14 @@ class Evidence(Displayed):
     @property
     def _genes_by_role(self) -> str:
         marker, names = self.roles()["marker"].to_numpy(), np.array(self.genes, dtype=object)
+        if marker.all():
+            return in_words(names, 30) + ", all of them markers" * (len(names) > 1)
         if not marker.any():
             return f"{in_words(names, 30)}, which work together, with no one gene a clear marker"
         text = f"{counted(marker.sum(), 'marker')}, {in_words(names[marker], 30)}"
         verb = "balances" if (rest := int((~marker).sum())) == 1 else "balance"
         them = "it" if marker.sum() == 1 else "them"
-        return f"{text}, and {counted(rest, 'gene')} that {verb} {them}" if rest else text
+        return f"{text}, and {counted(rest, 'gene')} that {verb} {them}"
 
     @property
     def finding(self) -> str:

@@ -1,7 +1,7 @@
 """The panel as scikit-learn estimators."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -22,23 +22,16 @@ from .stages import Stages
 LARGEST_PANEL = 1000
 
 
+@dataclass(eq=False, repr=False)
 class _PanelEstimator(BaseEstimator):
     """What the classifier and the regressor share, which is all but the reading of y."""
 
-    def __init__(
-        self,
-        n_genes: int | None = None,
-        *,
-        zero_sum: bool = False,
-        max_genes: int | None = None,
-        include: Any = None,
-        exclude: Any = None,
-    ) -> None:
-        self.n_genes = n_genes
-        self.zero_sum = zero_sum
-        self.max_genes = max_genes
-        self.include = include
-        self.exclude = exclude
+    n_genes: int | None = None
+    _: KW_ONLY
+    zero_sum: bool = False
+    max_genes: int | None = None
+    include: Any = None
+    exclude: Any = None
 
     def _read(self, X: Any, y: Any) -> tuple[np.ndarray, Outcome]:
         raise NotImplementedError
@@ -171,6 +164,7 @@ class PanelClassifier(ClassifierMixin, _PanelEstimator):
         return self.classes_[best]
 
 
+@dataclass(eq=False, repr=False)
 class PanelRegressor(_PanelEstimator, Regressor):
     """The same method as `PanelClassifier`, for a number or the time to an event.
 
@@ -185,18 +179,7 @@ class PanelRegressor(_PanelEstimator, Regressor):
     [3, 7]
     """
 
-    def __init__(
-        self,
-        n_genes: int | None = None,
-        *,
-        zero_sum: bool = True,
-        max_genes: int | None = None,
-        include: Any = None,
-        exclude: Any = None,
-    ) -> None:
-        super().__init__(
-            n_genes, zero_sum=zero_sum, max_genes=max_genes, include=include, exclude=exclude
-        )
+    zero_sum: bool = field(default=True, kw_only=True)
 
     def _read(self, X: Any, y: Any) -> tuple[np.ndarray, Outcome]:
         values, y = self._training_data(X, y)

@@ -309,8 +309,8 @@ class SurvivalLink(Link):
 
 LINKS: dict[str, type[Link]] = {link.kind: link for link in (ClassLink, ValueLink, SurvivalLink)}
 _ELSEWHERE = (
-    "For a sample that is plainly from another platform, multiply the score by {:.4f} before "
-    "taking that {}."
+    "For a sample from another platform, as genesel predict marks it, multiply the score by "
+    "{:.4f} before taking that {}."
 )
 
 
