@@ -23,12 +23,14 @@ class Design:
     covariates : array of shape (samples, covariates)
     has_levels : boolean array
         False for ratios and z-scores, which show how a gene changes but not how bright it is.
+    n_cohorts : int
     """
 
     patients: np.ndarray
     blocks: np.ndarray
     covariates: np.ndarray
     has_levels: np.ndarray
+    n_cohorts: int
 
     @classmethod
     def of(
@@ -51,11 +53,13 @@ class Design:
             return values
 
         none = np.zeros(n, dtype=bool)
+        cohorts = codes_of(each(cohorts, "cohorts", none))
         return cls(
             codes_of(each(groups, "groups", np.arange(n))),
-            codes_of(each(cohorts, "cohorts", none), each(batches, "batches", none)),
+            codes_of(cohorts, each(batches, "batches", none)),
             numeric_covariates(each(covariates, "covariates", np.empty((n, 0)))),
             ~each(ratios, "ratios", none).astype(bool),
+            int(cohorts.max()) + 1,
         )
 
     def take(self, rows: np.ndarray) -> Self:
@@ -64,6 +68,7 @@ class Design:
             pd.factorize(self.blocks[rows])[0],
             self.covariates[rows],
             self.has_levels[rows],
+            self.n_cohorts,
         )
 
     @cached_property

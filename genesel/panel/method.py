@@ -50,6 +50,9 @@ def fit_panel(training: Training, covariates: bool = False) -> Fitted:
         training.outcome.y,
         training.groups,
         batches=training.blocks,
+        cohorts=None
+        if training.blocks is None or data.cohorts is None
+        else data.cohorts.to_numpy(),
         covariates=encoder and encoder.transform(data.covariates),
         ratios=without_levels(training),
         memo=training.once(("panel", covariates, training.blocks is None), dict, label_free=True),

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..outcomes.blocks import block_means
-from .model import LinearModel, precision
-from .screen import Pool, Screen, as_classes, moderated
+from .model import PLATFORM_SHIFT, LinearModel, precision
+from .screen import SHIFT, Pool, Screen, as_classes, moderated
 
 CORRELATION_PRIOR = 400  # samples at which correlations are half believed; a search exploits luck
 RARE = 3  # samples added to each class before it is weighed, so that a tiny one cannot rule
@@ -49,6 +49,9 @@ def search(screen: Screen, pool: Pool, targets: np.ndarray, size: int) -> Path:
     and v their moderated variances. Differences between blocks stay in both, as a new sample comes
     without its block.
     u is the stretch of another platform, which favours rising and falling genes of like levels.
+
+    Several cohorts show their own stretches, so u shrinks with their number. Their panel is at home
+    in no one laboratory, so its weights are solved for the full PLATFORM_SHIFT.
     """
     design, targets = screen.design.take(pool.rows), targets[pool.rows]
     left = screen.values(pool.columns)[pool.rows]
@@ -58,8 +61,10 @@ def search(screen: Screen, pool: Pool, targets: np.ndarray, size: int) -> Path:
     adjustment = design.solver @ left
     if adjustment.size:
         left -= (design.covariates - covariates) @ adjustment
-    # How a few large blocks differ is well measured, and is not shrunk away.
+    # How a few large batches differ is well measured, and is not shrunk away. How cohorts differ
+    # says little of the next one.
     drifts = block_means(left, design.blocks) * np.bincount(design.blocks)[:, None] / len(left)
+    drifts *= design.n_cohorts == 1
     effects, guided, levels = pool.effects, pool.guided, usual
     if len(effects) > 1:  # classes are taken to be equally common, and lie about each gene's level
         levels = usual + effects.mean(axis=0) - typical_targets @ effects
@@ -77,12 +82,15 @@ def search(screen: Screen, pool: Pool, targets: np.ndarray, size: int) -> Path:
         * (levels - levels.mean())
         * (screen.zero_sum & design.has_levels.any())
     )
+    stretch /= design.n_cohorts
     level = np.full(len(levels), _ANY_LEVEL * np.sqrt(pool.typical) * screen.zero_sum)
     weight, shared = (1 - shrinkage) / len(left), np.vstack([level, stretch, drifts])
     size = min(size, len(levels))
     path = greedy_path(as_classes(guided), left, weight, ridge, len(screen.forced), size, shared)
 
     left, shared = left[:, path], shared[1:, path]
+    if design.n_cohorts > 1:
+        ridge += pool.shift**2 * ((PLATFORM_SHIFT / SHIFT) ** 2 - 1)
     whole = LinearModel.unweighted(
         levels=levels[path],
         effects=effects[:, path],

@@ -188,6 +188,15 @@ def test_the_surest_calls_allow_for_wrong_labels():
     assert np.median(bare.predict(X[200:, fitted.order_]).max(axis=1)) > 0.99
 
 
+def test_a_panel_from_several_cohorts_spreads_its_weights_more_evenly():
+    X, y = cohort(n=200, effect=2)
+    X[:, 0] = 9 + 2 * y + 0.1 * np.random.default_rng(1).normal(size=200)
+    sources = np.arange(200) // 100
+    fits = (fit(X, y, **{name: sources}) for name in ("batches", "cohorts"))
+    at_home, pooled = (np.abs(each.model_.weights[0]) for each in fits)
+    assert pooled.max() / pooled.sum() < at_home.max() / at_home.sum() - 0.02
+
+
 def test_free_weights_are_the_default():
     X, y = cohort(effect=0)
     X[:, :6] += 2 * y[:, None]
