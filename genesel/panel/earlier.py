@@ -16,7 +16,7 @@ from .envelope import Envelope
 from .file import with_arrays
 from .links import ClassLink, Link, SurvivalLink, ValueLink
 from .matching import Gene
-from .model import LinearModel
+from .model import LinearModel, precision
 
 _SHIFT = 1.25  # of a gene between laboratories, in log2
 
@@ -89,13 +89,6 @@ def _linear(
     return replace(model, centre=intercepts - model.intercepts)
 
 
-def _precision(covariance: np.ndarray, n_genes: int) -> np.ndarray:
-    """The inverse, as if the first `n_genes` terms moved together without limit."""
-    inverse = np.linalg.inv(covariance)
-    along = inverse[:n_genes].sum(axis=0)
-    return inverse - np.outer(along, along) / (along[:n_genes].sum() or 1)
-
-
 @dataclass(frozen=True, eq=False)
 class _Classes:
     """Version 2: a linear discriminant, solved for each sample's known genes and its platform."""
@@ -114,7 +107,7 @@ class _Classes:
         )
 
     def _inverse(self, share: float, between: Any = 0.0) -> np.ndarray:
-        return _precision(self._shifted(share) + between, len(self.shifts) * self.zero_sum)
+        return precision(self._shifted(share) + between, self.zero_sum, len(self.shifts))
 
     def _equation(self, elsewhere: bool) -> tuple[np.ndarray, np.ndarray]:
         effects = self.means - (centre := self.means.mean(axis=0))
@@ -208,7 +201,7 @@ class _Score:
         gaps, weights = terms - self.means, self.slopes[: len(self.covariance)]
         known = np.flatnonzero(~np.isnan(gaps[: len(weights)]))
         own = self.covariance[np.ix_(known, known)]
-        mapping = (self.covariance[:, known] - own[0]) @ _precision(own, len(own) * self.zero_sum)
+        mapping = (self.covariance[:, known] - own[0]) @ precision(own, self.zero_sum)
         genes = weights @ (mapping + (known == known[0])) @ gaps[known]
         score = genes + self.slopes[len(weights) :] @ gaps[len(weights) :] + self.centre
         noise = elsewhere * _SHIFT**2 * weights @ weights

@@ -169,12 +169,15 @@ class LinearModel:
         return replace(moved, link=link, centre=self.centre + constant)
 
 
-def precision(covariance: np.ndarray, zero_sum: bool | int) -> np.ndarray:
-    """The inverse; under a zero sum, as if all the genes moved together without limit."""
+def precision(covariance: np.ndarray, zero_sum: bool, n_genes: int | None = None) -> np.ndarray:
+    """The inverse; under a zero sum, as if the genes moved together without limit.
+
+    The genes are all the terms, or the first `n_genes` where covariates follow them.
+    """
     inverse = np.linalg.inv(covariance)
     if zero_sum:
-        along = inverse.sum(axis=0)
-        inverse -= np.outer(along, along) / along.sum()
+        along = inverse[:n_genes].sum(axis=0)
+        inverse -= np.outer(along, along) / (along[:n_genes].sum() or 1)
     return inverse
 
 
