@@ -45,7 +45,7 @@ class Validation(Displayed, Evaluation):
 
     @cached_property
     def outcome(self) -> Outcome:
-        return self.panel.outcome_of(self.data)
+        return self.panel.model.link.outcome_of(self.data)
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -169,7 +169,9 @@ class Validation(Displayed, Evaluation):
         solver = np.linalg.pinv(centred_within(targets, outcome.blocks), 1e-8)
         now = solver @ (logs - logs.mean()).fillna(0).to_numpy()
         now[~targets.any(axis=0)], now[:, logs.isna().all()] = np.nan, np.nan
-        expected = panel.model.link.targets(self.panel.outcomes(self.data)[self.called]) @ then
+        expected = (
+            panel.model.link.targets(self.panel.model.link.outcomes(self.data)[self.called]) @ then
+        )
         shifts = (logs - expected).mean() - panel.model.levels
         shifts -= shifts.median() * (panel.assay.normalised_by == "panel")
         names = outcome.target_names
@@ -250,14 +252,14 @@ def validate(
     check_count("bridge", bridge)
     check_count("random_state", random_state, 0)
     intake = Intake.of(panel, panel.model.link.in_own_terms(data))
-    y, called = panel.outcomes(intake.data), intake.reasons == ""
-    scored = y >= 0 if panel.classes else called
+    y, called = panel.model.link.outcomes(intake.data), intake.reasons == ""
+    scored = panel.model.link.scored(y, called)
     if not skip_refused or not (called & scored).any():
         intake.check_samples(skip=False)
     if not panel.classes and called.sum() < 2:
         raise GeneselError("One sample cannot be compared with another. Use `predict` for it.")
     cohort = intake.data if scored.all() else intake.data.take(scored)
-    outcome = panel.outcome_of(cohort)
+    outcome = panel.model.link.outcome_of(cohort)
 
     def held_out(judged: Intake) -> np.ndarray:
         calls = np.where(called, judged.calls, -1)[scored]
@@ -286,7 +288,7 @@ def validate(
 def _bridges(intake: Intake, y: np.ndarray, usable: np.ndarray, size: int, seed: int) -> np.ndarray:
     """Masks of the samples of `size` patients, of each class if any; none if they are too few."""
     rng, patients = np.random.default_rng(seed), intake.data.patients
-    strata = y if intake.panel.classes else np.zeros(len(y))
+    strata = intake.panel.model.link.groups(y)
     pools = [np.unique(patients[usable & (strata == code)]) for code in np.unique(strata[usable])]
     if min(map(len, pools)) < 1.5 * size or size * len(pools) < 2 or len(np.unique(y[usable])) < 2:
         return np.empty((0, len(y)), dtype=bool)

@@ -18,6 +18,7 @@ from .links import ClassLink, Link, SurvivalLink, ValueLink
 from .matching import Gene
 from .model import LinearModel, precision
 
+LAST_VERSION = 2
 _SHIFT = 1.25  # of a gene between laboratories, in log2
 
 
@@ -47,6 +48,10 @@ def parts(content: dict[str, Any]) -> dict[str, Any]:
     assay = _first_assay(content, linear) if first else Assay.from_json(content["assay"])
     if isinstance(model, _Classes) and assay.pooled:
         linear = model.linear(elsewhere=True)
+    if classes := content["classes"]:
+        sizes = [content["provenance"]["samples"][str(name)] for name in classes]
+        link = dict(classes=classes, sizes=sizes, strays=0.0, threshold=content.get("threshold"))
+        linear = replace(linear, link=ClassLink.from_json(link))
     genes = zip(content["markers"], linear.effects.T, strict=True)
     markers = tuple(Gene(**gene, role=_role(content, effects)) for gene, effects in genes)
     return {"model": linear, "assay": assay, "markers": markers, "earlier": Earlier(content, model)}
@@ -121,7 +126,7 @@ class _Classes:
         genes, usual = slice(len(self.shifts)), self.means.mean(axis=0)
         effects, covariance = (self.means - usual)[:, genes], self.covariance[genes, genes]
         known = {"effects": effects, "covariance": covariance, "zero_sum": self.zero_sum}
-        return _linear(*self._equation(elsewhere), usual, ClassLink(len(effects), 0.0), **known)
+        return _linear(*self._equation(elsewhere), usual, Link(), **known)
 
     def predict(self, terms: np.ndarray, elsewhere: bool) -> np.ndarray:
         known = ~np.isnan(terms)

@@ -13,7 +13,7 @@ from ..cohorts.patients import with_patients
 from ..dataset import Dataset
 from ..engine.settings import Settings
 from ..engine.training import Fitted, Training
-from ..errors import GeneselError, check_count, in_words, listing, option
+from ..errors import GeneselError, check_count
 from ..genes import resolve
 from ..preprocessing import levels_lost
 from ..preprocessing.recipe import Recipe
@@ -26,7 +26,6 @@ from .intake import Intake
 from .matching import described
 from .method import Equation, fit_panel
 from .parts import GENE_LISTS, Parts
-from .prevalence import at_shares, class_shares
 from .provenance import check_about, record
 from .roles import gene_roles
 from .threshold import Threshold
@@ -136,16 +135,17 @@ class Panel(Parts):
         if way == "panel" and data.X.shape[1] < BROAD_PROFILE:
             made["directions"] = "relative"
         roles = gene_roles(training, columns, equation.encoder)["role"]
+        model: Any = equation.model
+        if asked:
+            model = replace(model, link=replace(model.link, threshold=asked.fit(training, fit)))
         return cls(
-            tuple(getattr(training.outcome, "classes", np.empty(0)).tolist()),
             described(identities, columns, roles),
             described(identities, steps.references_ if way == "references" else ()),
             described(identities, steps.references_ if way == "profile" else ()),
             equation.assay,
-            equation.model,
+            model,
             made | dict(provenance or {}),
             equation.encoder,
-            asked and asked.fit(training, fit),
             data.platform,
         )
 
@@ -186,42 +186,24 @@ class Panel(Parts):
 
     def calls(self, intake: Intake, prevalence: Any = None) -> pd.DataFrame:
         """`predict`'s table for a file that has been judged."""
-        notes = [*self.cautions, *intake.notes]
-        if self.classes:
-            table, assumed = self._class_columns(intake, prevalence)
-            notes += [self.threshold.describe()] if self.threshold else []
-            notes.append(assumed)
-        elif prevalence:
-            raise GeneselError(f"{option('prevalence')} is for classes, and this panel has none.")
-        else:
-            table, assumed = pd.DataFrame(self.model.link.table(intake.predictions)), ""
+        table = self.model.link.table(intake.scores, intake.predictions, intake.calls, prevalence)
+        notes = [*self.cautions, *intake.notes, *table.attrs.get("notes", ())]
+        if self.earlier:  # its calls do not come from the equation
+            table = table.drop(columns=table.filter(regex="^score").columns)
         if (refused := intake.reasons != "").any():
-            if self.classes:  # as objects, a blank cannot turn the class 1 into 1.0
-                table = table.astype({"predicted": object})
+            # As objects, a blank cannot turn the class 1 into 1.0.
+            table = table.astype(dict.fromkeys(table.select_dtypes(["integer", bool]), object))
             table = table[~refused].reindex(table.index)
         table.insert(0, "sample", intake.data.X.index)
         home = "as in calibration" if self.assay.calibrated else "as in training"
         table["platform"] = np.where(intake.elsewhere, "another platform", home)
         if verdict := self.provenance.get("verdict"):
             table["verdict"] = verdict
-        if assumed:
-            table["note"] = assumed
+        if "note" in table:
+            table["note"] = table.pop("note")
         table["refused"] = intake.reasons
         table.attrs["notes"] = notes
         return table
-
-    def _class_columns(self, intake: Intake, prevalence: Any) -> tuple[pd.DataFrame, str]:
-        names, threshold, given = list(map(str, self.classes)), self.threshold, intake.predictions
-        sizes = pd.Series(self.provenance["samples"])[names]
-        shares = class_shares(sizes, prevalence, threshold.positive if threshold else None)
-        columns = [f"{prefix}_{name}" for prefix in ("p", "at_prevalence") for name in names]
-        table = pd.DataFrame(np.hstack([given, at_shares(given, shares)]), columns=columns)
-        table.insert(0, "predicted", [self.classes[code] for code in intake.calls])
-        if not self.earlier:
-            table[self.score_names] = intake.scores @ self.contrasts.T
-        listed = in_words(f"{name} {100 * share:.3g}%" for name, share in shares.items())
-        source = "" if prevalence else ", as in the study"
-        return table, f"p_ assumes equal classes; at_prevalence_ assumes {listed}{source}."
 
     def calibrate(self, bridge: Dataset) -> "Panel":
         """A new Panel, moved to the platform of a few samples whose outcome is known.
@@ -229,12 +211,8 @@ class Panel(Parts):
         Three of each class are enough, and controls alone will do. No gene is chosen again.
         """
         intake = Intake.of(self, self.model.link.in_own_terms(bridge))
-        y, data = self.outcomes(intake.data), intake.data
-        if data.y is not None and self.classes and y.min() < 0:
-            raise GeneselError(
-                f"The panel has no class {listing(data.y[y < 0].unique())}. Keep only samples of "
-                f"{listing(self.classes)}, with {option('classes')}."
-            )
+        self.model.link.check_bridge(data := intake.data)
+        y = self.model.link.outcomes(data)
         if len(y) < 2:
             raise GeneselError(
                 "Calibration takes at least two samples, and three a class is better."
@@ -265,7 +243,7 @@ class Panel(Parts):
     def moved(self, intake: Intake, y: np.ndarray) -> "Panel":
         """The part of `calibrate` that changes predictions."""
         old, reading, recipe = self.assay, intake.reading, self.assay.recipe
-        wild = wild_values(intake.logs, y if self.classes else np.zeros(len(y)), self.model.spreads)
+        wild = wild_values(intake.logs, self.model.link.groups(y), self.model.spreads)
         plain = reading.logs.copy()
         plain[:, : wild.shape[1]][wild] = np.nan
         logs = np.where(wild, np.nan, intake.logs)

@@ -42,12 +42,13 @@ class Handover:
     def equation(self) -> pd.DataFrame:
         """Each term's weight in each score, covariates in their own units, and the constant."""
         panel, model, terms = self.panel, self.panel.model, self._terms
-        table = (panel.contrasts @ np.c_[model.weights, model.intercepts]).T
+        contrasts = model.link.contrasts
+        table = (contrasts.to_numpy() @ np.c_[model.weights, model.intercepts]).T
         for row, term in enumerate(terms, start=len(panel.markers)):
             table[row] /= term.spread
             table[-1] -= term.mean * table[row]
         names = [*map(str, panel.markers), *(term.name for term in terms), "constant"]
-        whole = pd.DataFrame(table, pd.Index(names, name="term"), panel.score_names)
+        whole = pd.DataFrame(table, pd.Index(names, name="term"), contrasts.index)
         return whole[np.pad(self._used, (0, len(terms) + 1), constant_values=True)]
 
     @property
@@ -83,7 +84,10 @@ class Handover:
     def _sample(self) -> tuple[np.ndarray, np.ndarray]:
         """A made-up sample that is typical of a high score: as measured, and its x."""
         assay, model = self.panel.assay, self.panel.model
-        effects, levels = model.effects[self.panel.contrasts[-1].argmax()], assay.envelope.levels
+        effects, levels = (
+            model.effects[model.link.contrasts.iloc[-1].argmax()],
+            assay.envelope.levels,
+        )
         raw = self._as_measured(levels + np.pad(effects, (0, len(levels) - len(effects))))[None]
         raw[0, np.flatnonzero(~self._used)] = np.nan
         logs = plain_logs(raw, assay.scale) if self._level_cancels else assay.logs(raw, assay.scale)
@@ -109,11 +113,10 @@ class Handover:
         """What the panel says of the worked example."""
         panel, model = self.panel, self.panel.model
         covariates = np.zeros((1, len(self._terms)))
-        given = model.predict(self._sample[1][None], covariates, elsewhere=panel.assay.pooled)
-        if not panel.classes:
-            return {name: column[0] for name, column in model.link.table(given).items()}
-        shares = {f"p_{name}": share for name, share in zip(panel.classes, given[0], strict=True)}
-        return {"predicted": panel.classes[panel.decided(given)[0]], **shares}
+        scores = model.scores(self._sample[1][None], covariates)
+        given = model.linked(scores, panel.assay.pooled)
+        table = model.link.table(scores, given, model.link.calls(given))
+        return table.filter(regex="^(?!at_prevalence|note|score)").iloc[0].to_dict()
 
     @property
     def conversion(self) -> list[str]:
@@ -143,22 +146,14 @@ class Handover:
     @property
     def decision(self) -> list[str]:
         """From the score to the answer."""
-        panel, link, threshold = self.panel, self.panel.model.link, self.panel.threshold
-        steps = link.describe(sureness := panel.model.sureness_elsewhere)
-        if panel.assay.pooled and len(steps) > 1:
-            steps.append("The panel comes from several cohorts, so do that for every sample.")
-        if len(panel.classes) == 2:
-            other, positive = (panel.classes[i] for i in panel.contrasts[0].argsort())
-            cutoff = link.score_at(threshold.cutoff) if threshold else 0
-            cutoff /= sureness if panel.assay.pooled else 1
-            rule = f"Call {positive} if the score is above {cutoff:.4g}, and {other} otherwise."
-            steps.insert(0, f"{rule} The score and the probability are those of {positive}.")
-        elif panel.classes:
-            steps.insert(
-                0,
-                "Call the class with the highest score" + ", but see below" * bool(threshold) + ".",
-            )
-        return [*steps, threshold.describe()] if threshold else steps
+        model = self.panel.model
+        elsewhere = (
+            "For a sample from another platform, as genesel predict marks it, multiply the score "
+            f"by {model.sureness_elsewhere:.4f} before taking that probability."
+        )
+        pooled = "The panel comes from several cohorts, so do that for every sample."
+        steps = model.link.describe()
+        return steps + [elsewhere, *[pooled] * self.panel.assay.pooled] * (len(steps) > 1)
 
     def _render(self, page: bool) -> str:
         templates = Environment(loader=PackageLoader("genesel.panel", ""), autoescape=True)

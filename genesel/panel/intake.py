@@ -134,7 +134,7 @@ class Intake:
         """Each sample's class, as a place among the panel's. The score alone decides it."""
         panel = self.panel
         at_home = panel.model.linked(self.scores, panel.assay.pooled)
-        return panel.decided(self.predictions if panel.earlier else at_home)
+        return panel.model.link.calls(self.predictions if panel.earlier else at_home)
 
     @cached_property
     def seen(self) -> np.ndarray:
@@ -145,7 +145,10 @@ class Intake:
                 panel.provenance, reading.raw[:, : len(panel.markers)], reading.scale
             )
         # A version 1 panel knows its training samples only together, by their means.
-        codes, means = panel.outcomes(self.data), panel.model.levels + panel.model.effects
+        codes, means = (
+            panel.model.link.outcomes(self.data),
+            panel.model.levels + panel.model.effects,
+        )
         own = pd.DataFrame(self.logs).groupby(codes).mean().reindex(range(len(means)))
         return np.full(len(codes), np.allclose(own, means, rtol=0, atol=1e-3))
 

@@ -11,7 +11,6 @@ from ..dataset import Dataset
 from ..engine.training import Fitted, Training
 from .assay import ALONE, Assay, measured, without_levels
 from .estimators import PanelClassifier, PanelRegressor
-from .links import SurvivalLink
 from .model import LinearModel
 
 
@@ -59,8 +58,7 @@ def fit_panel(training: Training, covariates: bool = False) -> Fitted:
     )
 
     def equation(order: np.ndarray, model: LinearModel) -> Equation:
-        if isinstance(model.link, SurvivalLink):  # the estimator sees times without their unit
-            model = replace(model, link=replace(model.link, unit=data.time_unit))
+        model = replace(model, link=model.link.named(training.outcome))
         columns = training.columns[order]
         assay = Assay.of(training, columns, way, model.levels)
         return Equation(columns, measured(training, columns, way), assay, model, encoder)

@@ -37,6 +37,8 @@ class LinearModel:
     slopes, covariate_slopes, centre : arrays with a row for each score
         Of the adjusted genes and of the covariates, and the score of the usual sample.
     link : Link
+    fixed : bool
+        Whether the weights are someone else's, so that a calibration must keep their ratios.
     """
 
     levels: np.ndarray
@@ -50,6 +52,7 @@ class LinearModel:
     covariate_slopes: np.ndarray
     centre: np.ndarray
     link: Link
+    fixed: bool = False
 
     @classmethod
     def unweighted(cls, **known: Any) -> Self:
@@ -62,7 +65,7 @@ class LinearModel:
     @classmethod
     def from_json(cls, stored: dict[str, Any], kind: str) -> Self:
         parts = with_arrays(stored)
-        parts["link"] = LINKS[kind](**with_arrays(stored["link"]))
+        parts["link"] = LINKS[kind].from_json(stored["link"])
         parts["adjustment"] = parts["adjustment"].reshape(-1, len(parts["levels"]))
         return cls(**parts)
 
@@ -155,6 +158,7 @@ class LinearModel:
         covariance, slopes = scale**2 * self.covariance, 0 * self.slopes
         inverse = precision(covariance[np.ix_(seen, seen)], self.zero_sum)
         slopes[:, seen] = (guided + learnt - centre)[:, seen] @ inverse
+        slopes = self.slopes * seen if self.fixed else slopes
         slopes *= np.sqrt(own / (np.vdot(slopes @ covariance, slopes) + 1e-300))
         moved = self.weighted(
             slopes,

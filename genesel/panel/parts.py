@@ -1,6 +1,5 @@
 """What a frozen panel holds. `Panel` adds what it does."""
 
-from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -8,9 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from ..cohorts.covariates import Encoder
-from ..dataset import Dataset, Displayed
-from ..errors import GeneselError, in_words, listing, option
-from ..outcomes import Classes, Outcome
+from ..dataset import Displayed
+from ..errors import in_words, option
 from ..preprocessing.scale import SCALE_WORDS
 from . import earlier, file
 from .assay import Assay
@@ -28,8 +26,6 @@ class Parts(Displayed):
 
     Attributes
     ----------
-    classes : tuple
-        Empty if the outcome is a time to an event or a number.
     markers : tuple of Gene
         The genes that the model weighs, in the order of choice. Each has its `role`.
     references : tuple of Gene
@@ -42,7 +38,6 @@ class Parts(Displayed):
         The arithmetic of a file that an earlier release saved.
     """
 
-    classes: tuple[Any, ...]
     markers: tuple[Gene, ...]
     references: tuple[Gene, ...]
     landmarks: tuple[Gene, ...]
@@ -50,7 +45,6 @@ class Parts(Displayed):
     model: LinearModel
     provenance: dict[str, Any]
     encoder: Encoder | None = None
-    threshold: Threshold | None = None
     platform: str = ""
     earlier: Earlier | None = None
 
@@ -60,17 +54,15 @@ class Parts(Displayed):
         own: dict[str, Any] = {
             name: tuple(Gene(**gene) for gene in content[name]) for name in GENE_LISTS
         }
-        if content["format_version"] < file.VERSION:
+        if content["format_version"] <= earlier.LAST_VERSION:
             own |= earlier.parts(content)
         else:
             own["model"] = LinearModel.from_json(content["model"], content["kind"])
             own["assay"] = Assay.from_json(content["assay"])
-        encoder, threshold = content.get("encoder"), content.get("threshold")
+        encoder = content.get("encoder")
         return cls(
-            classes=tuple(content["classes"]),
             provenance=content["provenance"],
             encoder=encoder and Encoder.from_json(encoder),
-            threshold=threshold and Threshold(**threshold),
             platform=content.get("platform", ""),
             **own,
         )
@@ -78,7 +70,19 @@ class Parts(Displayed):
     def to_json(self) -> dict[str, Any]:
         if self.earlier:
             return self.earlier.content
-        return {"kind": self.kind} | {k: v for k, v in asdict(self).items() if k != "earlier"}
+        parts = {name: part for name, part in asdict(self).items() if name != "earlier"}
+        threshold = self.threshold and asdict(self.threshold)
+        return {"kind": self.kind, "classes": self.classes, "threshold": threshold} | parts
+
+    @property
+    def classes(self) -> tuple[Any, ...]:
+        """Empty if the outcome is a time to an event or a number."""
+        return getattr(self.model.link, "classes", ())
+
+    @property
+    def threshold(self) -> Threshold | None:
+        """The cut-off for a needed sensitivity or specificity, if one was asked for."""
+        return getattr(self.model.link, "threshold", None)
 
     @cached_property
     def checksum(self) -> str:
@@ -103,7 +107,7 @@ class Parts(Displayed):
     @property
     def task(self) -> str:
         """The same, for readers."""
-        return in_words(self.classes) or self.model.link.task
+        return self.model.link.task
 
     @property
     def is_relative(self) -> bool:
@@ -148,56 +152,6 @@ class Parts(Displayed):
         advice += " in a laboratory where it was not calibrated" * (verdict == "calibrate")
         warning = f"The verdict on this panel was {verdict!r}. {advice}."
         return [warning] * (verdict != "supported") + list(self.provenance.get("cautions", ()))
-
-    def codes(self, labels: Iterable[Any]) -> np.ndarray:
-        """Each label's place among `classes`, whatever its case; −1 for any other."""
-        places = {str(name).casefold(): place for place, name in enumerate(self.classes)}
-        places |= {str(name): place for place, name in enumerate(self.classes)}
-        return np.array([places.get(s, places.get(s.casefold(), -1)) for s in map(str, labels)])
-
-    def outcomes(self, data: Dataset) -> np.ndarray:
-        """What is known of some samples, as the model takes it."""
-        needed = self.model.link.fields
-        if any(getattr(data, name) is None for name in needed):
-            options = in_words(option("label" if name == "y" else name) for name in needed)
-            raise GeneselError(
-                f"This takes the outcome, which {data.name} lacks. Name it with {options}."
-            )
-        if data.y is None or not self.classes:
-            return data.outcome.y
-        if (codes := self.codes(data.y)).max() < 0:
-            raise GeneselError(
-                f"The classes of {data.name}, {listing(data.y.unique())}, are not the panel's, "
-                f"{listing(self.classes)}. Rename them: {option('classes', ['Panel=Cohort'])}."
-            )
-        return codes
-
-    def outcome_of(self, data: Dataset) -> Outcome:
-        """The same as an Outcome, with all of the panel's classes, even if some are absent."""
-        if not self.classes:
-            return data.outcome
-        classes = np.array(self.classes, dtype=object)
-        return Classes(classes[self.outcomes(data)], data.blocks, classes)
-
-    @property
-    def contrasts(self) -> np.ndarray:
-        """What turns the model's scores into those that people read: two classes need only one.
-
-        That is the positive class's less the other's, or without a threshold the second's.
-        """
-        scores = np.eye(len(self.model.centre))
-        positive = self.threshold.column(self.classes) if self.threshold else -1
-        return scores[[positive]] - scores[[positive - 1]] if len(scores) == 2 else scores
-
-    @property
-    def score_names(self) -> list[str]:
-        return [f"score {name}" for name in self.classes] if len(self.classes) > 2 else ["score"]
-
-    def decided(self, probabilities: np.ndarray) -> np.ndarray:
-        """Each sample's call, as a place among `classes`."""
-        if self.threshold is None:
-            return probabilities.argmax(axis=1)
-        return self.codes(self.threshold.calls(probabilities, list(map(str, self.classes))))
 
     def __repr__(self) -> str:
         names = in_words(gene.symbol or gene.id for gene in self.markers if gene.copies)

@@ -1,0 +1,153 @@
+"""What every link offers a panel. Nothing else in a panel knows the kind of outcome."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from ...dataset import Dataset
+from ...errors import GeneselError, in_words, option
+from ...outcomes import Outcome
+from ...outcomes.blocks import centred_within
+from ...selection.regression import Likelihood
+from ..file import with_arrays
+
+BRIDGE_PRIOR = 30  # samples or events at which a new platform's own outcomes are half believed
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """The identity. Each subclass serves one `kind` of outcome."""
+
+    kind: ClassVar[str]
+    noun: ClassVar[str]  # as in "a panel for survival"
+    fields: ClassVar[tuple[str, ...]]  # of a Dataset, that hold the outcome
+    bridge: ClassVar[int]  # patients, of each class or in all, that a calibration should have
+
+    @staticmethod
+    def usual_size(outcome: Any) -> int:
+        """The genes of a default panel. Inner folds would choose among smaller sizes by luck."""
+        return 10
+
+    @classmethod
+    def expected(cls, outcome: Any, held_out: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What scores say of the targets, up to a factor, and each sample's weight."""
+        return held_out, np.full(len(held_out), 1 / len(held_out))
+
+    @classmethod
+    def weigh(
+        cls, outcome: Any, held_out: np.ndarray, covariates: np.ndarray
+    ) -> tuple[float, np.ndarray, dict[str, float]]:
+        """The factor on the genes' scores, the z-scored covariates' slopes, and what else it found.
+
+        The factor is never negative, so that chance in the inner folds cannot turn a ranking over.
+        """
+        likelihood, spread = Likelihood(outcome.y, outcome.blocks), held_out.std() or 1.0
+        slopes, variances = likelihood.fit(np.c_[held_out / spread, covariates], 2.0)
+        factor = positive_mean(slopes[0], np.sqrt(variances[0, 0])) / spread
+        others = likelihood.fit(covariates, offset=factor * held_out[:, 0])[0]
+        return factor, others[None], {}
+
+    @classmethod
+    def fit(
+        cls, outcome: Any, scores: np.ndarray, patients: np.ndarray, **found: float
+    ) -> tuple[Self, float]:
+        """The link for the training samples' scores, and the constant to add to those."""
+        raise NotImplementedError
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return cls(**with_arrays(stored))
+
+    def named(self, outcome: Any) -> Self:
+        """With the names and units of the training samples' outcome, which an estimator lacks."""
+        return self
+
+    @property
+    def task(self) -> str:
+        return self.noun
+
+    def in_own_terms(self, data: Dataset) -> Dataset:
+        """A cohort with its outcome in the units that the link was fitted in."""
+        return data
+
+    def outcomes(self, data: Dataset) -> np.ndarray:
+        """What is known of some samples, as the model takes it."""
+        self._check_known(data)
+        return data.outcome.y
+
+    def _check_known(self, data: Dataset) -> None:
+        if any(getattr(data, name) is None for name in self.fields):
+            options = in_words(option("label" if name == "y" else name) for name in self.fields)
+            raise GeneselError(
+                f"This takes the outcome, which {data.name} lacks. Name it with {options}."
+            )
+
+    def outcome_of(self, data: Dataset) -> Outcome:
+        """The same as an Outcome."""
+        return data.outcome
+
+    def check_bridge(self, data: Dataset) -> None:
+        """Refuse outcomes that a calibration cannot learn from."""
+
+    def groups(self, y: np.ndarray) -> np.ndarray:
+        """A code for each set of samples whose genes should be alike."""
+        return np.zeros(len(y), dtype=int)
+
+    def scored(self, y: np.ndarray, called: np.ndarray) -> np.ndarray:
+        """A mask of the samples that a validation scores, of which these were `called`."""
+        return called
+
+    def targets(self, y: np.ndarray) -> np.ndarray:
+        """New samples' outcomes, in the units of the model's `effects`."""
+        raise NotImplementedError
+
+    def calibrated(self, scores: np.ndarray, y: np.ndarray) -> tuple[Self, float]:
+        """`fit`'s two results for a platform where a few samples have these scores and outcomes."""
+        return self, 0.0
+
+    def predict(self, scores: np.ndarray, sureness: Any = 1.0) -> np.ndarray:
+        """Predictions as the outcome scores them. `sureness` is below 1 on another platform."""
+        return scores
+
+    def held_out(self, predictions: np.ndarray, calls: np.ndarray, outcome: Any) -> np.ndarray:
+        """Predictions in the form of `Outcome.held_out`. A call of −1 is a refusal."""
+        return predictions
+
+    def calls(self, predictions: np.ndarray) -> np.ndarray:
+        """Each sample's call, as a place among the classes; 0 where there are none."""
+        return np.zeros(len(predictions), dtype=int)
+
+    @property
+    def contrasts(self) -> pd.DataFrame:
+        """A named row for each score that people read, made of the model's scores."""
+        return pd.DataFrame([[1.0]], ["score"])
+
+    def table(
+        self, scores: np.ndarray, predictions: np.ndarray, calls: np.ndarray, prevalence: Any = None
+    ) -> pd.DataFrame:
+        """The columns that `Panel.predict` gives, with any `attrs["notes"]` on them."""
+        if prevalence:
+            raise GeneselError(f"{option('prevalence')} is for classes, and this panel has none.")
+        return pd.DataFrame(self._columns(predictions))
+
+    def _columns(self, predictions: np.ndarray) -> dict[str, np.ndarray]:
+        raise NotImplementedError
+
+    def describe(self) -> list[str]:
+        """From the score to the answer, in words for the hand-over sheet."""
+        raise NotImplementedError
+
+
+def target_spread(outcome: Any) -> float:
+    """The unit of the outcome's targets: their standard deviation within blocks, if one column."""
+    targets = centred_within(outcome.targets, outcome.blocks)
+    return float(targets.std()) or 1.0 if targets.shape[1] == 1 else 1.0
+
+
+def positive_mean(estimate: float, error: float) -> float:
+    """The mean of a normal estimate whose negative values stand for zero: nothing was learnt."""
+    z = estimate / error if error else 0.0
+    return float(estimate * ndtr(z) + error * np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi))

@@ -1,0 +1,198 @@
+"""From scores to the probabilities of classes, and to a call."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit, softmax
+
+from ...dataset import Dataset
+from ...errors import GeneselError, in_words, listing, option
+from ...outcomes import Classes, Outcome
+from ...outcomes.blocks import centred_within
+from ...outcomes.classes import with_calls
+from ...scoring.logistic import Logistic
+from ..prevalence import at_shares, class_shares
+from ..threshold import Threshold
+from .base import Link, positive_mean
+
+# The values tried for a class link: multiples of the slope that normal scores would have, and
+# shares of the samples that no score explains.
+_SLOPES, _STRAYS = np.geomspace(0.25, 2, 10), np.geomspace(0.001, 0.3, 12)
+
+
+@dataclass(frozen=True, eq=False)
+class ClassLink(Link):
+    """p = (1 − strays) softmax(scores) + strays / classes, where all classes are equally common.
+
+    `strays` is the share of samples that no score explains, as when a label is wrong. It keeps the
+    surest calls from being surer than the study can show. `sizes` are those of the classes in
+    training, and a `threshold` moves the call from the likeliest class.
+    """
+
+    kind, noun, fields, bridge = "classes", "classes", ("y",), 3
+
+    classes: tuple[Any, ...]
+    sizes: tuple[int, ...]
+    strays: float
+    threshold: Threshold | None = None
+
+    @staticmethod
+    def usual_size(outcome: Any) -> int:
+        """Sixteen genes travel better than ten, and thirty no better than sixteen."""
+        return max(16, 3 * len(outcome.classes))
+
+    @classmethod
+    def expected(cls, outcome: Any, held_out: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        factor = cls.weigh(outcome, held_out, held_out[:, :0])[0]
+        return softmax(factor * held_out, axis=1), outcome.weights
+
+    @classmethod
+    def weigh(
+        cls, outcome: Any, held_out: np.ndarray, covariates: np.ndarray
+    ) -> tuple[float, np.ndarray, dict[str, float]]:
+        """The factor and the strays are posterior means, which for the strays is Laplace's rule."""
+        codes, weights, targets = outcome.strata, outcome.weights, outcome.targets
+        others = np.zeros((targets.shape[1], covariates.shape[1]))
+        if others.size:
+            within = centred_within(covariates, outcome.blocks)
+            others = Logistic().fit(within, codes).coefficients_[:, :-1]
+        n = 1 / (weights @ weights)
+        scores = held_out - held_out.mean(axis=1, keepdims=True)
+        means = (targets * weights[:, None]).T @ scores / (weights @ targets + 1e-300)[:, None]
+        variance = weights @ np.sum((scores - means[codes]) ** 2, axis=1) + 1e-12
+        gap = np.trace(means - means.mean(axis=0))
+        factors = _SLOPES * positive_mean(gap, np.sqrt(variance * len(means) / n)) / variance
+
+        given = softmax(factors[:, None, None] * scores + covariates @ others.T, axis=2)
+        own = given[:, np.arange(len(codes)), codes, None] * (1 - _STRAYS) + _STRAYS / len(means)
+        posterior = softmax(n * weights @ np.log(own) + np.log(_STRAYS))
+        factor, strays = posterior.sum(axis=1) @ factors, posterior.sum(axis=0) @ _STRAYS
+        return float(factor), others, {"strays": float(strays)}
+
+    @classmethod
+    def fit(
+        cls, outcome: Any, scores: np.ndarray, patients: np.ndarray, **found: float
+    ) -> tuple[Self, float]:
+        sizes = tuple(outcome.targets.sum(axis=0, dtype=int).tolist())
+        return cls(tuple(outcome.classes.tolist()), sizes, found["strays"]), 0.0
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        threshold = stored["threshold"] and Threshold(**stored["threshold"])
+        return cls(tuple(stored["classes"]), tuple(stored["sizes"]), stored["strays"], threshold)
+
+    def named(self, outcome: Any) -> Self:
+        return replace(self, classes=tuple(outcome.classes.tolist()))
+
+    @property
+    def task(self) -> str:
+        return in_words(self.classes)
+
+    @property
+    def names(self) -> list[str]:
+        return list(map(str, self.classes))
+
+    def outcomes(self, data: Dataset) -> np.ndarray:
+        """Each label's place among `classes`, whatever its case; −1 for any other."""
+        self._check_known(data)
+        places = {name.casefold(): place for place, name in enumerate(self.names)}
+        places |= {name: place for place, name in enumerate(self.names)}
+        labels = pd.Series(data.y).astype(str)
+        codes = np.array([places.get(name, places.get(name.casefold(), -1)) for name in labels])
+        if codes.max() < 0:
+            raise GeneselError(
+                f"The classes of {data.name}, {listing(labels.unique())}, are not the panel's, "
+                f"{listing(self.classes)}. Rename them: {option('classes', ['Panel=Cohort'])}."
+            )
+        return codes
+
+    def outcome_of(self, data: Dataset) -> Outcome:
+        """With all of the panel's classes, even if some are absent."""
+        classes = np.array(self.classes, dtype=object)
+        return Classes(classes[self.outcomes(data)], data.blocks, classes)
+
+    def check_bridge(self, data: Dataset) -> None:
+        if len(others := pd.Series(data.y)[self.outcomes(data) < 0].unique()):
+            raise GeneselError(
+                f"The panel has no class {listing(others)}. Keep only samples of "
+                f"{listing(self.classes)}, with {option('classes')}."
+            )
+
+    def groups(self, y: np.ndarray) -> np.ndarray:
+        return y
+
+    def scored(self, y: np.ndarray, called: np.ndarray) -> np.ndarray:
+        """A refused sample counts, as a wrong call."""
+        return y >= 0
+
+    def targets(self, y: np.ndarray) -> np.ndarray:
+        return np.eye(len(self.classes))[y]
+
+    def predict(self, scores: np.ndarray, sureness: Any = 1.0) -> np.ndarray:
+        shares = softmax(scores * sureness, axis=1)
+        return (1 - self.strays) * shares + self.strays / len(self.classes)
+
+    def held_out(self, predictions: np.ndarray, calls: np.ndarray, outcome: Any) -> np.ndarray:
+        """A refusal favours no class, and counts as a wrong call."""
+        count = len(self.classes)
+        given = np.where(calls[:, None] < 0, 1 / count, predictions)
+        return with_calls(given, np.where(calls < 0, (outcome.strata + 1) % count, calls))
+
+    def calls(self, predictions: np.ndarray) -> np.ndarray:
+        if self.threshold is None:
+            return predictions.argmax(axis=1)
+        return pd.Index(self.names).get_indexer(self.threshold.calls(predictions, self.names))
+
+    @property
+    def contrasts(self) -> pd.DataFrame:
+        """Two classes need only one: the positive class's less the other's, or the second's."""
+        scores = np.eye(len(self.classes))
+        if len(scores) > 2:
+            return pd.DataFrame(scores, [f"score {name}" for name in self.names])
+        positive = self.threshold.column(self.classes) if self.threshold else 1
+        return pd.DataFrame([scores[positive] - scores[positive - 1]], ["score"])
+
+    def shares(self, prevalence: Any) -> pd.Series:
+        """Each class's share where the panel is used; by default, in the study."""
+        positive = self.threshold.positive if self.threshold else None
+        return class_shares(pd.Series(self.sizes, self.names), prevalence, positive)
+
+    def table(
+        self, scores: np.ndarray, predictions: np.ndarray, calls: np.ndarray, prevalence: Any = None
+    ) -> pd.DataFrame:
+        shares = self.shares(prevalence)
+        columns = [f"{prefix}_{name}" for prefix in ("p", "at_prevalence") for name in self.names]
+        given = np.hstack([predictions, at_shares(predictions, shares)])
+        table = pd.DataFrame(given, columns=columns).join(scores @ self.contrasts.T)
+        table.insert(0, "predicted", [self.classes[code] for code in calls])
+        listed = in_words(f"{name} {100 * share:.3g}%" for name, share in shares.items())
+        source = "" if prevalence else ", as in the study"
+        assumed = f"p_ assumes equal classes; at_prevalence_ assumes {listed}{source}."
+        table = table.assign(note=assumed)
+        table.attrs["notes"] = [*([self.threshold.describe()] if self.threshold else []), assumed]
+        return table
+
+    def score_at(self, prediction: float) -> float:
+        """The lead over the other classes that gives a class this probability."""
+        least = self.strays / len(self.classes)
+        return float(logit(np.clip((prediction - least) / (1 - self.strays), 0, 1)))
+
+    def describe(self) -> list[str]:
+        rule = "Call the class with the highest score" + ", but see below" * bool(self.threshold)
+        share = "exp(the class's score) / the sum of exp(score) over all classes"
+        if len(self.classes) == 2:
+            other, positive = (self.names[place] for place in self.contrasts.iloc[0].argsort())
+            cutoff = self.score_at(self.threshold.cutoff) if self.threshold else 0
+            rule = (
+                f"Call {positive} if the score is above {cutoff:.4g}, and {other} otherwise. "
+                f"The score and the probability are those of {positive}"
+            )
+            share = "1 / (1 + exp(−score))"
+        return [
+            f"{rule}.",
+            f"Where the classes are equally common, the probability is "
+            f"{self.strays / len(self.classes):.4f} + {1 - self.strays:.4f} × {share}.",
+            *([self.threshold.describe()] if self.threshold else []),
+        ]

@@ -1,0 +1,118 @@
+"""From a score to a risk group and a chance of survival."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from ...dataset import Dataset
+from ...errors import GeneselError, option
+from ...outcomes.risk_sets import relative_hazard
+from ...outcomes.survival import moment, risk_groups
+from .base import BRIDGE_PRIOR, Link, target_spread
+
+
+@dataclass(frozen=True, eq=False)
+class SurvivalLink(Link):
+    """The score is the risk, a log hazard ratio, and survival is exp(−H(t) × exp(risk)).
+
+    Attributes
+    ----------
+    times, hazards : arrays
+        The cumulative hazard H of the average training patient, whose risk is zero.
+    cut_offs : array of shape (2,)
+        The risks that part the training samples into thirds.
+    horizon : float
+        The time at which `table` gives survival.
+    spread : float
+        Of the training samples' martingale residuals.
+    unit : str
+        Of the times, or empty if it is not known.
+    """
+
+    kind, noun, fields, bridge = "survival", "survival", ("time", "event"), 20
+
+    times: np.ndarray
+    hazards: np.ndarray
+    cut_offs: np.ndarray
+    horizon: float
+    spread: float
+    unit: str = ""
+
+    @classmethod
+    def fit(
+        cls, outcome: Any, scores: np.ndarray, patients: np.ndarray, **found: float
+    ) -> tuple[Self, float]:
+        risks = scores[:, 0] - scores.mean()
+        times, hazards = outcome.baseline(risks, patients)
+        cut_offs = np.quantile(risks, [1 / 3, 2 / 3])
+        link = cls(times, hazards, cut_offs, outcome.horizon, target_spread(outcome))
+        return link, -float(scores.mean())
+
+    def named(self, outcome: Any) -> Self:
+        return replace(self, unit=outcome.unit)
+
+    def in_own_terms(self, data: Dataset) -> Dataset:
+        """A cohort with its times in the panel's unit.
+
+        Times of no stated unit are taken to be in it, unless they are ninefold off: the nearest
+        units that sheets often use, months and years, are twelvefold apart.
+        """
+        if not self.unit or not isinstance(data, Dataset) or data.time is None:
+            return data
+        if not (data.time_unit or 1 / 9 < data.time.median() / self.horizon < 9):
+            raise GeneselError(
+                f"The panel predicts survival at {moment(self.horizon, self.unit)}, but the median "
+                f"time in {data.name} is {data.time.median():g}. Name its unit with "
+                f"{option('time_unit')}."
+            )
+        return data.in_unit(self.unit)
+
+    def _events(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each sample's events, and those expected of the average training patient."""
+        expected = np.interp(y["time"], self.times, self.hazards)
+        return y["event"] & (y["time"] <= self.times[-1]), expected
+
+    def targets(self, y: np.ndarray) -> np.ndarray:
+        events, expected = self._events(y)
+        surprises = events - expected
+        # A surprise that many samples share is their population's, and not their genes'.
+        surprises -= surprises.mean() * expected.sum() / (expected.sum() + BRIDGE_PRIOR)
+        return surprises[:, None] / self.spread
+
+    def calibrated(self, scores: np.ndarray, y: np.ndarray) -> tuple[Self, float]:
+        """The baseline moves towards the samples' rate of events, by more the more they have."""
+        events, usual = self._events(y)
+        expected = usual @ relative_hazard(scores[:, 0])
+        factor = (events.sum() + BRIDGE_PRIOR) / (expected + BRIDGE_PRIOR)
+        return replace(self, hazards=self.hazards * factor), 0.0
+
+    def predict(self, scores: np.ndarray, sureness: Any = 1.0) -> np.ndarray:
+        """Two columns: the risk, and the log hazard ratio that survival is taken from."""
+        return np.c_[scores, scores * sureness]
+
+    def held_out(self, predictions: np.ndarray, calls: np.ndarray, outcome: Any) -> np.ndarray:
+        thirds = (np.searchsorted(self.cut_offs, predictions[:, 0]) + 0.5) / 3
+        baseline = np.interp(outcome.hazard_times, self.times, self.hazards)
+        return np.c_[predictions[:, 0], thirds, relative_hazard(predictions[:, 1:]) * baseline]
+
+    @property
+    def _hazard(self) -> float:
+        return float(np.interp(self.horizon, self.times, self.hazards))
+
+    def _columns(self, predictions: np.ndarray) -> dict[str, np.ndarray]:
+        return {
+            "risk": predictions[:, 0],
+            "risk_group": risk_groups(predictions[:, 0], self.cut_offs),
+            f"survival_at_{self.horizon:g}": np.exp(
+                -self._hazard * relative_hazard(predictions[:, 1])
+            ),
+        }
+
+    def describe(self) -> list[str]:
+        (low, high), hazard, then = self.cut_offs, self._hazard, moment(self.horizon, self.unit)
+        return [
+            "The score is the risk: the log hazard ratio to the average training patient. "
+            f"Below {low:.4f} it is low, above {high:.4f} high, and between them intermediate.",
+            f"The chance of no event by {then} is exp(−{hazard:.4g} × exp(score)).",
+        ]
