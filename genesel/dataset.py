@@ -207,6 +207,11 @@ class Dataset(Displayed):
         return Classes.of(self.labels.to_numpy(), self.blocks)
 
     @property
+    def outcome_kind(self) -> type[Outcome]:
+        """The class of `outcome`, which this gives even where there is nothing to predict."""
+        return Survival if self.time is not None else Classes if self.value is None else Value
+
+    @property
     def outcome_columns(self) -> dict[str, pd.Series]:
         """What is known of the outcome, by field. Labels beside a time or a number are not it."""
         known = self._present(_OUTCOMES)

@@ -15,7 +15,13 @@ from .nested import evaluate, fit_all
 from .operating_point import decision_curve, operating_point
 from .options import check_options
 from .quality import Overview
-from .reporting import calibration_slope, left_out_table, patients_table, subgroups
+from .reporting import (
+    calibration_slope,
+    left_out_table,
+    observed_and_expected,
+    patients_table,
+    subgroups,
+)
 from .survival import (
     at_horizon,
     hazard_ratios,

@@ -276,7 +276,7 @@ class Evidence(Displayed):
             findings = {name: findings[name] for name in ("verdict", "cautions")}
             answer = [self.added.sentence] if self.added and method in WITH_COVARIATES else []
         if point:
-            cut_off = {"positive": point.asked.positive, point.asked.measure: point.asked.needed}
+            cut_off = point.request
         findings["answer"] = " ".join(answer)
         return self.result.freeze(
             method, provenance=findings, identities=self.identities, **cut_off

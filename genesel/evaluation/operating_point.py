@@ -11,22 +11,28 @@ from ..engine.folds import Split, fold_splits
 from ..engine.result import Evaluation
 from ..engine.runner import Runner
 from ..engine.study import Fold, Study
-from ..errors import check_choice
-from ..outcomes import Classes, Survival
+from ..errors import GeneselError, option
 from ..outcomes.intervals import wilson_interval
-from ..panel.prevalence import at_shares, class_shares
 from ..panel.threshold import Threshold
 from .added_value import MODELS
+from .reporting import expected
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class OperatingPoint(Displayed):
     """`table` has the held-out sensitivity, specificity and predictive values, with intervals."""
 
-    asked: Threshold
+    asked: Threshold | None  # None for the calls as the method makes them
     prevalence: float
-    cutoffs: np.ndarray  # shaped (repeats, folds)
+    cutoffs: np.ndarray  # shaped (repeats, folds), and empty if none was asked for
     table: pd.DataFrame
+    positive: str
+
+    @property
+    def request(self) -> dict[str, Any]:
+        """The same as options of `freeze`."""
+        need = {self.asked.measure: self.asked.needed} if self.asked else {}
+        return {"positive": self.positive} | need
 
     @property
     def sentence(self) -> str:
@@ -34,12 +40,14 @@ class OperatingPoint(Displayed):
         found, cleared, positive, negative = (
             "not defined" if np.isnan(v) else f"{v:.0%} ({a:.0%} to {b:.0%})" for v, a, b in rows
         )
+        opening = f"For {self.positive}"
+        if asked:
+            need = f"{100 * asked.needed:g}% {asked.measure}"
+            opening = f"With the cut-off for {self.positive} chosen inside each fold for {need}"
         return (
-            f"With the cut-off for {asked.positive} chosen inside each fold for "
-            f"{100 * asked.needed:g}% {asked.measure}, held-out sensitivity is {found} and "
-            f"specificity {cleared}. Where {100 * self.prevalence:.3g}% of patients are "
-            f"{asked.positive}, the positive predictive value is {positive} and the negative "
-            f"{negative}."
+            f"{opening}, held-out sensitivity is {found} and specificity {cleared}. Where "
+            f"{100 * self.prevalence:.3g}% of patients are {self.positive}, the positive "
+            f"predictive value is {positive} and the negative {negative}."
         )
 
     def __repr__(self) -> str:
@@ -58,19 +66,26 @@ def operating_point(
 ) -> OperatingPoint | None:
     """Choose a cut-off inside every fold, as `Panel.fit` does, and apply it to held-out samples.
 
-    `prevalence` is the share of the positive class where the test will be used, by default its
-    share of the study. The result is None if no operating point is asked for.
+    With `positive` alone, the calls are scored as the method makes them, which is all that a
+    frozen panel allows. `prevalence` is the share of the positive class where the test will be
+    used, by default its share of the study. The result is None if no class is named.
     """
-    outcome, resampling = result.outcome, result.resampling
-    if not (asked := Threshold.asked(outcome, positive, sensitivity, specificity)):
+    outcome, resampling, cutoffs = result.outcome, result.resampling, np.empty((0, 0))
+    asked = Threshold.asked(outcome, positive, sensitivity, specificity)
+    if not (outcome.makes_calls and (found := expected(result, method, positive, prevalence))):
         return None
-    given = result.held_out_predictions(method)[..., asked.column(outcome.target_names)]
-    member, weights = _members(outcome, asked.positive)
-    prevalence = float(_shares(outcome, prevalence, positive)[asked.positive])
-    jobs = [(split, method, asked) for split in fold_splits(result.folds, result.random_state)]
-    found = (runner or Runner()).map(_cutoff, result.study, jobs, "Choosing cut-offs")
-    cutoffs = np.reshape(list(found), (len(given), -1))
-    right = (given >= np.take_along_axis(cutoffs, result.folds, axis=1)) == member
+    member, weights, given = found.observed, found.weights, result.held_out_predictions(method)
+    column, prevalence = outcome.strata[member.argmax()], float(weights @ member)
+    if not 0 < member.mean() < 1:
+        raise GeneselError(f"This takes samples that are {positive}, and some that are not.")
+    right = (given.argmax(axis=2) == column) == member
+    if asked and result.design == "frozen":
+        raise GeneselError(f"A frozen cut-off cannot be moved. Give {option('positive')} alone.")
+    if asked:
+        jobs = [(split, method, asked) for split in fold_splits(result.folds, result.random_state)]
+        chosen = (runner or Runner()).map(_cutoff, result.study, jobs, "Choosing cut-offs")
+        cutoffs = np.reshape(chosen, (len(given), -1))
+        right = (given[..., column] >= np.take_along_axis(cutoffs, result.folds, axis=1)) == member
 
     rates = []
     for own in (weights * member, weights * ~member):
@@ -87,7 +102,7 @@ def operating_point(
             "negative predictive value": _predictive(cleared, detected, 1 - prevalence),
         }
     table = pd.DataFrame(rows, ["held_out", "low", "high"]).T.rename_axis("measure")
-    return OperatingPoint(asked, prevalence, cutoffs, table)
+    return OperatingPoint(asked, prevalence, cutoffs, table, str(positive))
 
 
 def _cutoff(study: Study, job: tuple[Split, str, Threshold]) -> float:
@@ -113,38 +128,16 @@ def decision_curve(
     any covariates' models. The risk is of the `positive` class, or of the event by the `horizon`.
     The result is None for a number, and for classes with no `positive`.
     """
-    outcome = result.outcome
-    given = {MODELS[m]: result.stated(m) for m in MODELS if m in result.methods}
-    if isinstance(outcome, Survival):
-        horizon = outcome.horizon if horizon is None else horizon
-        risks = {m: [1 - outcome.survival(each, horizon) for each in given[m]] for m in given}
-        member, weights = outcome.by_horizon(horizon)
-    elif isinstance(outcome, Classes) and positive is not None:
-        member, weights = _members(outcome, positive)
-        shares = _shares(outcome, prevalence, positive)
-        column, totals = outcome.strata[member][0], np.bincount(outcome.strata, weights)
-        weights = weights * (shares.to_numpy() / totals)[outcome.strata]
-        risks = {m: [at_shares(each, shares)[:, column] for each in given[m]] for m in given}
-    else:
+    own = expected(result, "panel", positive, prevalence, horizon)
+    if not (own and result.outcome.predicts_risks):
         return None
-    thresholds = np.arange(1, 96) / 100
-    odds = (thresholds / (1 - thresholds))[:, np.newaxis]
-    gains = np.where(member, 1, -odds) * weights / weights.sum()
-    acted = {name: np.array(each)[:, None] >= thresholds[:, None] for name, each in risks.items()}
-    curves = {name: (each * gains).sum(axis=2).mean(axis=0) for name, each in acted.items()}
+    thresholds, curves = np.arange(1, 96) / 100, {}
+    gains = np.where(own.observed, 1, -(thresholds / (1 - thresholds))[:, None]) * own.weights
+    for name, title in MODELS.items():
+        if name in result.methods and (
+            found := expected(result, name, positive, prevalence, horizon)
+        ):
+            acted = found.predicted[:, None] >= thresholds[:, None]
+            curves[title] = (acted * gains).sum(axis=2).mean(axis=0)
     curves |= {"Treat all": gains.sum(axis=1), "Treat none": 0 * thresholds}
     return pd.DataFrame(curves, pd.Index(thresholds, name="threshold"))
-
-
-def _members(outcome: Any, positive: object) -> tuple[np.ndarray, np.ndarray]:
-    """Who is of the class, and weights under which knowing a sample's batch earns nothing."""
-    names = list(map(str, outcome.classes))
-    check_choice("positive class", str(positive), names)
-    member, weights = outcome.strata == names.index(str(positive)), outcome.natural_weights
-    usable = np.bincount(outcome.strata, weights).all()
-    return member, weights if usable else np.ones(len(member))
-
-
-def _shares(outcome: Any, prevalence: Any, positive: object) -> pd.Series:
-    sizes = pd.Series(np.bincount(outcome.strata), list(map(str, outcome.classes)))
-    return class_shares(sizes, prevalence, str(positive))

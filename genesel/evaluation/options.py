@@ -26,10 +26,11 @@ def check_options(
         load_gene_sets(gene_sets, species_of(identities))
     if permutations is not None:
         check_count(option("permutations"), permutations, 0)
-    if asked := Threshold.asked(data.outcome, **cut_off):
-        class_shares(data.labels.astype(str).value_counts(), prevalence, asked.positive)
+    Threshold.asked(data.outcome, **cut_off)
+    if (positive := cut_off.get("positive")) is not None:
+        class_shares(data.labels.astype(str).value_counts(), prevalence, str(positive))
     elif prevalence is not None:
         raise GeneselError(
-            f"{option('prevalence')} is for a cut-off's predictive values. Ask for one with "
+            f"{option('prevalence')} is for predictive values. Name the class to detect with "
             f"{option('positive')}, or give the prevalence when you predict."
         )

@@ -1,6 +1,7 @@
 """The tables that TRIPOD+AI and REMARK ask for, for every kind of outcome."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,10 @@ import pandas as pd
 from ..cohorts.covariates import as_text, common_levels, is_number
 from ..dataset import Dataset
 from ..engine.result import Evaluation
+from ..outcomes.base import Expected, Titled
 from ..outcomes.disclosure import quantiles, too_few
 from ..outcomes.intervals import Z
+from ..panel.prevalence import class_shares
 
 SMALLEST_SUBGROUP = 15
 _FEW_VALUES = 5  # a number with no more, such as a grade, is listed value by value
@@ -53,20 +56,9 @@ def patients_table(data: Dataset, complete: bool = False) -> pd.DataFrame:
     return pd.DataFrame(rows, [name for name, _ in parts]).T.rename_axis("Characteristic")
 
 
-Titled = dict[str, pd.Series]
-
-
 def _characteristics(data: Dataset, complete: bool) -> Iterator[tuple[Titled, Titled]]:
     """For the outcome and each covariate: its numbers, and a mask for each of its levels."""
-    if data.time is not None and data.event is not None:
-        unit = f" ({data.time_unit})" * bool(data.time_unit)
-        times = {f"Time to the event or censoring{unit}": data.time}
-        times[f"Follow-up without an event{unit}"] = data.time.mask(data.event)
-        yield times, {f"{data.event_name.capitalize()}s": data.event}
-    elif data.value is not None:
-        yield {f"Outcome: {data.value.name or 'value'}": data.value}, {}
-    elif data.y is not None and data.cohorts is not None:
-        yield {}, {f"Class: {name}": data.y == name for name in np.unique(data.y)}
+    yield data.outcome_kind.characteristics(data)
     for name, column in pd.DataFrame(data.covariates).items():
         gaps = {f"{name}: missing": column.isna()} if column.isna().any() else {}
         if _is_continuous(column):
@@ -140,23 +132,65 @@ def _subgroups(data: Dataset) -> Iterator[tuple[str, pd.Series]]:
             yield from _levels(name, column, data.patients).items()
 
 
-def calibration_slope(result: Evaluation, method: str = "panel") -> pd.DataFrame:
+def calibration_slope(
+    result: Evaluation, method: str = "panel", *, positive: object = None
+) -> pd.DataFrame:
     """The slope of the outcome on the held-out prediction within blocks, with a 95% interval.
 
     1 is right; below it, predictions are too extreme. The scale is the log odds of each class, the
     log hazard, or the number itself. Classes that the predictions separate fully have no slope.
     """
     outcome, rows = result.outcome, {}
-    pooled = outcome.blocks is None or outcome.inseparable
-    blocks: Any = np.zeros(len(outcome.y), dtype=int) if pooled else outcome.blocks
-    given = result.stated(method)
-    # Folds train on each other, which can double the variance, and a patient's samples may agree.
-    widening = np.sqrt(
-        min(result.n_folds, 2)
-        * len(blocks)
-        / result.resampling.effective_patients(np.ones(len(blocks)))
-    )
-    for name, fits in outcome.calibration_slopes(given, blocks).items():
-        slope, variance = np.mean(fits, axis=0)
-        rows[name] = slope + np.array([0, -Z, Z]) * widening * np.sqrt(variance)
+    given = outcome.linear(result.stated(method))
+    for column, name in outcome.linear_names(positive).items():
+        rows[name] = regression(result, given[..., [column]], column)[0]
     return pd.DataFrame(rows, ["slope", "low", "high"]).T.dropna().rename_axis("prediction")
+
+
+def regression(
+    result: Evaluation, terms: np.ndarray, column: int, rows: Any = slice(None)
+) -> np.ndarray:
+    """Each term's slope and its 95% interval, from terms shaped (repeats, samples, terms)."""
+    outcome, resampling = result.outcome.take(rows), result.resampling.take(rows)
+    everyone = np.ones(len(outcome.y), dtype=int)
+    blocks = 0 * everyone if outcome.blocks is None or outcome.inseparable else outcome.blocks
+    # Folds train on each other, which can double the variance, and a patient's samples may agree.
+    widening = min(result.n_folds, 2) * len(blocks) / resampling.effective_patients(everyone)
+    slopes, variances = np.mean([outcome.regress(X[rows], blocks, column) for X in terms], axis=0)
+    return slopes[:, None] + np.outer(np.sqrt(widening * np.abs(variances)), [0, -Z, Z])
+
+
+def expected(
+    result: Evaluation, method: str, positive: object, prevalence: Any, horizon: Any = None
+) -> Expected | None:
+    """`Outcome.expected` for a method, where the classes have this prevalence or the study's."""
+    shares = partial(class_shares, prevalence=prevalence, positive=str(positive))
+    return result.outcome.expected(result.stated(method), positive, shares, horizon)
+
+
+def observed_and_expected(
+    result: Evaluation,
+    method: str = "panel",
+    *,
+    positive: object = None,
+    prevalence: Any = None,
+    horizon: float | None = None,
+) -> pd.DataFrame | None:
+    """Whether predictions are right on average, with 95% intervals.
+
+    The rows are the observed and expected risk of the `positive` class or of the event by the
+    `horizon`, their ratio, and the calibration intercept: what must be added to every log odds
+    for the two to agree, so that 0 is right. For a number they are the two means and their gap.
+    The result is None for classes with no `positive`.
+    """
+    if not (found := expected(result, method, positive, prevalence, horizon)):
+        return None
+    predicted = found.predicted.mean(axis=0)
+    seen, due = found.weights @ found.observed, found.shares @ predicted
+    influence = found.weights * (found.observed - seen) - found.shares * (predicted - due)
+    ends = seen + np.array([0, -Z, Z]) * result.resampling.patient_error(influence[None])
+    ends = ends.clip(0, 1) if result.outcome.predicts_risks else ends
+    rows = {f"Observed {found.what}": ends, f"Expected {found.what}": [due, np.nan, np.nan]}
+    rows |= {"Observed / expected": ends / due} if result.outcome.predicts_risks else {}
+    rows["Calibration intercept"] = [result.outcome.intercept(found, end) for end in ends]
+    return pd.DataFrame(rows, ["estimate", "low", "high"]).T.rename_axis("measure")

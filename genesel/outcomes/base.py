@@ -3,13 +3,26 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from ..errors import GeneselError
 from .intervals import Resampling
+
+Titled = dict[str, pd.Series]
+
+
+class Expected(NamedTuple):
+    """What was predicted of each sample beside what happened, with weights that sum to 1."""
+
+    what: str  # as in "Observed deaths by 5 years"
+    predicted: np.ndarray  # shaped (repeats, samples)
+    observed: np.ndarray
+    weights: np.ndarray  # of the observations: 0 where a sample was censored too early
+    shares: np.ndarray  # of the predictions
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +40,15 @@ class Outcome(ABC):
     introduction: ClassVar[str]  # between "The outcome was" and `describe()`
     # For a methods text: sentences on how it is scored, each with its keys in references.toml.
     scoring: ClassVar[tuple[tuple[str, str], ...]]
+    # The summary's column that needs no cut-off or scale, its title, and what guessing gives.
+    ranking: ClassVar[str]
+    ranking_title: ClassVar[str]
+    unranked: ClassVar[float] = 0.5
+    # The least that is worth an assay. AUC 0.7, C 0.6 and r = 0.35 are about equally strong.
+    useful: ClassVar[float]
+    ratio: ClassVar[str]  # what `as_ratio` gives
+    makes_calls: ClassVar[bool] = False
+    predicts_risks: ClassVar[bool] = True
 
     y: np.ndarray  # what an estimator's `fit` gets
     blocks: np.ndarray | None
@@ -83,9 +105,51 @@ class Outcome(ABC):
         """Whether the blocks leave some part of the outcome with nothing to be compared with."""
         return False
 
+    @staticmethod
     @abstractmethod
-    def calibration_slopes(self, predictions: np.ndarray, blocks: np.ndarray) -> dict[str, list]:
-        """By what is predicted: in each repeat, the outcome's slope on it, and its variance."""
+    def characteristics(data: Any) -> tuple[Titled, Titled]:
+        """A Dataset's outcome for a table of patients: its numbers, and a mask for each level."""
+
+    def linear(self, predictions: np.ndarray) -> np.ndarray:
+        """Held-out predictions on the scale of `regress`, with a column for each target."""
+        return predictions[..., :1]
+
+    @abstractmethod
+    def linear_names(self, positive: object = None) -> dict[int, str]:
+        """The columns of `linear` that are worth reporting, by what they are."""
+
+    @abstractmethod
+    def regress(self, X: np.ndarray, blocks: np.ndarray, column: int) -> np.ndarray:
+        """A target's regression on X within blocks: a row of slopes, and one of their variances."""
+
+    @staticmethod
+    def as_ratio(slopes: np.ndarray) -> np.ndarray:
+        return np.exp(np.minimum(slopes, 700))
+
+    @abstractmethod
+    def expected(
+        self, predictions: np.ndarray, positive: object, shares: Any, horizon: float | None
+    ) -> Expected | None:
+        """The risk of the `positive` class or of the event by the `horizon`, or the number.
+
+        `shares(sizes)` gives the classes' shares where the test is used. None without a class.
+        """
+
+    @staticmethod
+    def intercept(expected: Expected, observed: float) -> float:
+        """What must be added to the predicted log odds for their mean risk to be `observed`."""
+        from scipy.optimize import brentq  # slow to import, and reading does not need it
+
+        odds = special.logit(np.clip(expected.predicted, 1e-6, 1 - 1e-6))
+
+        def excess(shift: float) -> float:
+            return np.mean(special.expit(odds + shift) @ expected.shares) - observed
+
+        return brentq(excess, -40, 40) if 1e-9 < observed < 1 - 1e-9 else np.nan
+
+    def ranked(self, predictions: np.ndarray, folds: np.ndarray) -> tuple[float, np.ndarray]:
+        """`repeated`, for the score that `ranking` names."""
+        return self.repeated(predictions, folds)
 
     def changes(self, effects: np.ndarray, spreads: np.ndarray, in_folds: bool) -> pd.DataFrame:
         """How genes with these effects follow the outcome: in numbers, `role` and `change`."""

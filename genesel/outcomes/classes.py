@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..errors import GeneselError, in_words, listing, option
-from .base import Outcome
+from ..errors import GeneselError, check_choice, in_words, listing, option
+from .base import Expected, Outcome, Titled
 from .intervals import ENVELOPE, Resampling
 
 METRICS = ("balanced_accuracy", "accuracy", "auc", "mcc")
@@ -28,6 +28,7 @@ class Classes(Outcome):
         ("Balanced accuracy was computed from the pooled held-out calls of each repeat", ""),
         ENVELOPE,
     )
+    ranking, ranking_title, useful, ratio, makes_calls = "auc", "AUC", 0.7, "odds ratio", True
 
     classes: np.ndarray
 
@@ -189,26 +190,65 @@ class Classes(Outcome):
         right = predictions.argmax(axis=1) == self.strata
         return (right - self.score(predictions)) * self.weights
 
-    def calibration_slopes(self, predictions: np.ndarray, blocks: np.ndarray) -> dict[str, list]:
+    def ranked(self, predictions: np.ndarray, folds: np.ndarray) -> tuple[float, np.ndarray]:
+        """The AUC, and DeLong's influence: a sample's share of pairs won, less the usual share."""
+        blocks, influence = self._compared, np.zeros(predictions.shape[:2])
+        for member, given in zip(self.targets.T == 1, predictions.T, strict=True):
+            whole, side = (pd.DataFrame(given).groupby(by) for by in (blocks, [blocks, member]))
+            own = side[0].transform("size")
+            below = (whole.rank() - side.rank()).div(whole[0].transform("size") - own, axis=0)
+            gaps = below - below.groupby([blocks, member]).transform("mean")
+            pull = np.where(member, 1, -1) * np.bincount(blocks, self.weights)[blocks] / own
+            influence += gaps.mul(pull, axis=0).fillna(0).to_numpy().T / len(self.classes)
+        areas = [_auc(self.strata, given, blocks, self.weights) for given in predictions]
+        return float(np.mean(areas)), influence
+
+    @staticmethod
+    def characteristics(data: Any) -> tuple[Titled, Titled]:
+        """Without cohorts, the classes are the table's columns."""
+        names = () if data.y is None or data.cohorts is None else np.unique(data.y)
+        return {}, {f"Class: {name}": data.y == name for name in names}
+
+    def code_of(self, positive: object) -> int:
+        names = list(map(str, self.classes))
+        check_choice("positive class", str(positive), names)
+        return names.index(str(positive))
+
+    def linear(self, predictions: np.ndarray) -> np.ndarray:
+        return special.logit(np.clip(predictions, 1e-6, 1 - 1e-6))
+
+    def linear_names(self, positive: object = None) -> dict[int, str]:
+        codes = np.unique(self.strata)[len(self.classes) == 2 :]
+        shown = codes if positive is None else [self.code_of(positive)]
+        return {code: f"Log odds of {self.classes[code]}" for code in shown}
+
+    def regress(self, X: np.ndarray, blocks: np.ndarray, column: int) -> np.ndarray:
+        """Logistic, of one class against the rest. A class that X parts fully has no slopes."""
         from sklearn.linear_model import LogisticRegression  # slow, and reading does not need it
 
-        def fit(odds: np.ndarray, member: np.ndarray) -> tuple[float, float]:
-            own, others = odds[member], odds[~member]
-            if member.all() or own.min() >= others.max() or own.max() <= others.min():
-                return np.nan, np.nan
-            X = np.c_[odds, np.eye(blocks.max() + 1)[blocks]]
-            model = LogisticRegression(C=1e6, fit_intercept=False, solver="newton-cholesky")
-            weights = model.fit(X, member).predict_proba(X).prod(axis=1) + 1e-12
-            usual = np.bincount(blocks, weights * odds) / np.bincount(blocks, weights)
-            return model.coef_[0, 0], 1 / (weights @ (odds - usual[blocks]) ** 2)
+        member, terms = self.strata == column, np.c_[X, np.eye(blocks.max() + 1)[blocks]]
+        own, others = X[member, 0], X[~member, 0]
+        if not np.ptp(1 * member) or own.min() >= others.max() or own.max() <= others.min():
+            return np.full((2, X.shape[1]), np.nan)
+        model = LogisticRegression(C=1e6, fit_intercept=False, solver="newton-cholesky")
+        weights = model.fit(terms, member).predict_proba(terms).prod(axis=1)
+        covariance = np.linalg.inv((terms.T * weights) @ terms + 1e-9 * np.eye(terms.shape[1]))
+        return np.array([model.coef_[0], covariance.diagonal()])[:, : X.shape[1]]
 
-        log_odds = special.logit(np.clip(predictions, 1e-6, 1 - 1e-6))
-        return {
-            f"Log odds of {self.classes[code]}": [
-                fit(each[:, code], self.strata == code) for each in log_odds
-            ]
-            for code in np.unique(self.strata)[len(self.classes) == 2 :]
-        }
+    def expected(
+        self, predictions: np.ndarray, positive: object, shares: Any, horizon: float | None
+    ) -> Expected | None:
+        """Samples are weighted to the shares, and so that knowing their batch earns nothing."""
+        if positive is None:
+            return None
+        code, present = self.code_of(positive), self.targets.any(axis=0)
+        own = shares(pd.Series(self.targets.sum(axis=0), list(map(str, self.classes)))).to_numpy()
+        fair = (self.natural_weights @ self.targets)[present].all()
+        weights = self.natural_weights if fair else np.ones(len(self.y))
+        weights = weights * own[self.strata] / (weights @ self.targets)[self.strata]
+        weights /= weights.sum()
+        risks = predictions[..., code] * own[code] / np.maximum(predictions @ own, 1e-300)
+        return Expected(f"share of {positive}", risks, self.strata == code, weights, weights)
 
     def changes(self, effects: np.ndarray, spreads: np.ndarray, in_folds: bool) -> pd.DataFrame:
         """A gene's `class` is the higher of two, or else the furthest from the others' mean."""

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..errors import GeneselError, counted, option
-from .base import Outcome
+from .base import Expected, Outcome, Titled
 from .disclosure import enough
 from .intervals import ENVELOPE, Resampling
 from .risk_sets import RiskSets, relative_hazard, survival_array
@@ -42,6 +42,7 @@ class Survival(Outcome):
         ("The AUC and Brier score at a horizon were weighted for censoring", "uno2007 graf1999"),
         ("Net benefit at that horizon was found by decision curve analysis", "vickers2006"),
     )
+    ranking, ranking_title, useful, ratio = headline, title, 0.6, "hazard ratio"
 
     unit: str = ""  # of the times, if known
     event_name: str = "event"
@@ -276,10 +277,32 @@ class Survival(Outcome):
             weights[rows] = 1 / followed.evaluate(earlier[rows])
         return happened, weights * (happened | (time >= horizon))
 
-    def calibration_slopes(self, predictions: np.ndarray, blocks: np.ndarray) -> dict[str, list]:
-        log_hazards = np.log(np.maximum(predictions[..., -1:], 1e-300))
-        fits = map(RiskSets(self.y, blocks).cox, log_hazards)
-        return {"Log hazard": [(slope[0], variance[0, 0]) for slope, variance in fits]}
+    @staticmethod
+    def characteristics(data: Any) -> tuple[Titled, Titled]:
+        unit = f" ({data.time_unit})" * bool(data.time_unit)
+        times = {f"Time to the event or censoring{unit}": data.time}
+        times[f"Follow-up without an event{unit}"] = data.time.mask(data.event)
+        return times, {f"{data.event_name.capitalize()}s": data.event}
+
+    def linear(self, predictions: np.ndarray) -> np.ndarray:
+        return np.log(np.maximum(predictions[..., -1:], 1e-300))
+
+    def linear_names(self, positive: object = None) -> dict[int, str]:
+        return {0: "Log hazard"}
+
+    def regress(self, X: np.ndarray, blocks: np.ndarray, column: int) -> np.ndarray:
+        slopes, covariance = RiskSets(self.y, blocks).cox(X)
+        return np.array([slopes, covariance.diagonal()])
+
+    def expected(
+        self, predictions: np.ndarray, positive: object, shares: Any, horizon: float | None
+    ) -> Expected:
+        horizon = self.horizon if horizon is None else horizon
+        risks = np.array([1 - self.survival(each, horizon) for each in predictions])
+        happened, weights = self.by_horizon(horizon)
+        what = f"risk by {moment(horizon, self.unit)}"
+        everyone = np.full(len(weights), 1 / len(weights))
+        return Expected(what, risks, happened, weights / weights.sum(), everyone)
 
     @staticmethod
     def unfit_model(model: Any) -> str:

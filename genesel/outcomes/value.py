@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import GeneselError, counted, option
-from .base import Outcome
+from .base import Expected, Outcome, Titled
 from .blocks import centred_within
 from .intervals import Resampling, Z
 
@@ -31,6 +31,8 @@ class Value(Outcome):
             "",
         ),
     )
+    ranking, ranking_title, unranked, useful = "correlation", "correlation", 0.0, 0.35
+    ratio, predicts_risks = "change", False
 
     def _in_block(self, values: np.ndarray, statistic: str) -> np.ndarray:
         """For each sample, a statistic of its block; of all samples where blocks fix the number."""
@@ -131,19 +133,46 @@ class Value(Outcome):
         low, high = min(low, score - margin), min(max(high, score + margin), 1)
         # The final model learns from more samples, which a weak R² grows with.
         high *= resampling.growth / (1 + high * (resampling.growth - 1))
-        truth = centred_within(self.y, self.blocks)
-        given = centred_within(predictions[..., 0].T, self.blocks)
-        lengths = np.linalg.norm(truth) * np.linalg.norm(given, axis=0)
-        correlation = {"correlation": float(np.mean(truth @ given / np.maximum(lengths, 1e-300)))}
+        r = self.ranked(predictions, resampling.folds)[0]
+        ends = np.tanh(np.arctanh(r * (1 - 1e-12)) + np.array([-half, half]))
+        correlation = self._with_ends(self.ranking, r, *ends)
         return self._with_ends(self.headline, score, float(low), float(high)) | correlation
 
-    def calibration_slopes(self, predictions: np.ndarray, blocks: np.ndarray) -> dict[str, list]:
-        def fit(x: np.ndarray, y: np.ndarray) -> tuple[float, float]:
-            slope = x @ y / (spread := x @ x or np.nan)
-            return slope, np.sum((x * (y - slope * x)) ** 2) / spread**2
+    def ranked(self, predictions: np.ndarray, folds: np.ndarray) -> tuple[float, np.ndarray]:
+        """Pearson's correlation within blocks."""
+        both = centred_within(np.c_[self.y, predictions[..., 0].T], self.blocks)
+        both /= np.maximum(np.linalg.norm(both, axis=0), 1e-300)
+        truth, given = both[:, :1], both[:, 1:]
+        r = np.sum(truth * given, axis=0)
+        return float(r.mean()), (truth * given - r * (truth**2 + given**2) / 2).T
 
-        y = centred_within(self.y, blocks)
-        return {"Value": [fit(centred_within(each[:, 0], blocks), y) for each in predictions]}
+    @staticmethod
+    def characteristics(data: Any) -> tuple[Titled, Titled]:
+        return {f"Outcome: {data.value.name or 'value'}": data.value}, {}
+
+    def linear_names(self, positive: object = None) -> dict[int, str]:
+        return {0: "Value"}
+
+    def regress(self, X: np.ndarray, blocks: np.ndarray, column: int) -> np.ndarray:
+        """Least squares, with White's variances. A column that never varies has no slope."""
+        X, y = centred_within(X, blocks), centred_within(self.y, blocks)
+        solver = np.linalg.pinv(X)
+        found = np.array([solver @ y, solver**2 @ (y - X @ (solver @ y)) ** 2])
+        return np.where(X.any(axis=0), found, np.nan)
+
+    @staticmethod
+    def as_ratio(slopes: np.ndarray) -> np.ndarray:
+        return slopes
+
+    def expected(
+        self, predictions: np.ndarray, positive: object, shares: Any, horizon: float | None
+    ) -> Expected:
+        everyone = np.full(len(self.y), 1 / len(self.y))
+        return Expected("mean", predictions[..., 0], self.y, everyone, everyone)
+
+    @staticmethod
+    def intercept(expected: Expected, observed: float) -> float:
+        return float(observed - expected.predicted.mean())
 
     @staticmethod
     def unfit_model(model: Any) -> str:

@@ -32,19 +32,21 @@ class Threshold:
         sensitivity: float | None = None,
         specificity: float | None = None,
     ) -> Self | None:
-        """The user's request, checked and not yet fitted, or None if there is none."""
+        """The user's request, checked and not yet fitted, or None if it needs no cut-off."""
         needs = {"sensitivity": sensitivity, "specificity": specificity}
         needs = {measure: needed for measure, needed in needs.items() if needed is not None}
         if positive is None and not needs:
             return None
         if not isinstance(outcome, Classes):
             raise GeneselError(f"An operating point takes classes, named by {option('label')}.")
-        if positive is None or len(needs) != 1:
+        if positive is None or len(needs) > 1:
             raise GeneselError(
                 f"An operating point takes the class to detect, as {option('positive')}, and one "
                 f"of {option('sensitivity', 0.9)} and {option('specificity', 0.9)}."
             )
         check_choice("positive class", str(positive), list(map(str, outcome.classes)))
+        if not needs:
+            return None
         ((measure, needed),) = needs.items()
         if not (isinstance(needed, Real) and 0 < float(needed) < 1):
             raise GeneselError(
