@@ -1,6 +1,7 @@
 """The estimator behind most shortcuts: a selector's best genes, z-scored, under a model."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -21,9 +22,8 @@ class BestGenes(BaseEstimator):
 
     Parameters
     ----------
-    selector : estimator, function or array
-        What ranks the genes: an estimator that sets `order_`, a function of z-scored X and class
-        codes, or the columns themselves, best first.
+    selector : estimator or array
+        What ranks the genes: an estimator that sets `order_`, or the columns, best first.
     model : estimator
     n_genes : int, optional
         By default all that the selector gives.
@@ -63,12 +63,11 @@ class BestGenes(BaseEstimator):
             self.search_score_ = getattr(self.selector_, "search_score_", np.nan)
             columns = np.arange(X.shape[1])[slice(None) if self.among is None else self.among]
             order = columns[self.selector_.order_]
-        elif callable(order):
-            order = order(z_scores(X)[0], np.unique(y, return_inverse=True)[1])
         self.ranking_ = forced_first(self.include, order)
         self.order_ = self.ranking_[: self.n_genes]
-        Z, self.spreads_ = z_scores(X[:, self.order_])
-        self.means_, self.model_ = X[:, self.order_].mean(axis=0), clone(self.model).fit(Z, y)
+        X = X[:, self.order_]
+        self.means_, (X, self.spreads_) = X.mean(axis=0), z_scores(X)
+        self.model_ = clone(self.model).fit(X, y)
         return self
 
     def _scaled(self, X: Any) -> np.ndarray:
@@ -91,9 +90,11 @@ class Shortcut:
 
     def __call__(self, training: Training) -> Fitted:
         fitted = self.build(training).fit(training.adjusted, training.outcome.y, training.groups)
+        narrow = copy(fitted)  # takes its own genes alone, as the outcome copies what it is given
+        narrow.order_ = slice(None)
 
         def predict(data: Dataset) -> np.ndarray:
-            return training.outcome.predict(fitted, training.preprocess(data))
+            return training.outcome.predict(narrow, training.preprocess(data)[:, fitted.order_])
 
         def by_size(data: Dataset, sizes: Sequence[int]) -> list[np.ndarray]:
             heads = (fitted.ranking_[:size] for size in sizes if size <= self.largest)

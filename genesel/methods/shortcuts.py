@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 from sklearn.linear_model import RidgeClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from ..cohorts.covariates import Encoder
 from ..dataset import Dataset
@@ -20,7 +22,7 @@ from ..selection.genetic import GeneticSelector
 from ..selection.mice import MICE
 from ..selection.mrmr import MRMR
 from ..selection.relieff import ReliefF
-from ..selection.rivals import LassoRegressor, RidgeRegressor, UnivariateRegressor
+from ..selection.rivals import LassoRegressor, RidgeRegressor, UnivariateRegressor, z_scores
 from ..storage import facts
 from .selected import BestGenes, Shortcut, forced_first, plain_model
 
@@ -82,7 +84,9 @@ def _genetic(training: Training, widen: bool = False) -> BestGenes:
 
 def _ridge(training: Training) -> BestGenes:
     size = len(training.columns)
-    classifier = RidgeClassifier(size, class_weight="balanced")
+    ridge = RidgeClassifier(size, class_weight="balanced", copy_X=False)
+    # So strong a penalty leaves single precision enough, which halves the time.
+    classifier = make_pipeline(FunctionTransformer(np.float32), ridge)
     return BestGenes(np.arange(size), training.outcome.either(classifier, RidgeRegressor()))
 
 
@@ -102,8 +106,9 @@ def _method(name: str, fit: Callable[[Training], Any], freeze: Any = None) -> Me
     return Method(fit=fit, freeze=freeze, **facts("methods")[name])
 
 
-def _elastic_net(training: Training, size: int) -> Any:
-    return partial(elastic_net_order, n_genes=size)
+def _scored(training: Training) -> tuple[np.ndarray, np.ndarray]:
+    """The z-scores and class codes that the plain rankings share."""
+    return training.once("z", lambda: z_scores(training.adjusted)[0]), training.outcome.strata
 
 
 def _random(training: Training, size: int) -> np.ndarray:
@@ -118,9 +123,11 @@ METHODS = {
     NETWORK_METHOD: _method(NETWORK_METHOD, Shortcut(partial(_genetic, widen=True))),
     "mrmr": _method("mrmr", Ranking(lambda fold, size: MRMR(size, include=fold.include))),
     "relieff": _method("relieff", Ranking(_relieff)),
-    "elastic-net": _method("elastic-net", Ranking(_elastic_net)),
-    "svm-rfe": _method("svm-rfe", Ranking(lambda *_: svm_rfe_order)),
-    "f-test": _method("f-test", Ranking(lambda *_: f_order)),
+    "elastic-net": _method(
+        "elastic-net", Ranking(lambda fold, size: elastic_net_order(*_scored(fold), size))
+    ),
+    "svm-rfe": _method("svm-rfe", Ranking(lambda fold, _: svm_rfe_order(*_scored(fold)))),
+    "f-test": _method("f-test", Ranking(lambda fold, _: f_order(*_scored(fold)))),
     "random": _method("random", Ranking(_random)),
 }
 WITH_COVARIATES = {

@@ -4,21 +4,33 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics
+from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import RepeatedStratifiedKFold
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import genesel
 from genesel import Dataset, GeneselError, evaluate
-from genesel.engine.settings import Budget
+from genesel.engine.settings import Budget, Settings
+from genesel.engine.training import Training
 from genesel.evaluation import outer_folds
 from genesel.methods import default_methods
+from genesel.methods.shortcuts import CEILING
 from tests.simulated import patient_effect, planted
 
 
 @pytest.fixture(scope="module")
 def result():
     return evaluate(planted(45, classes=3), folds=3, repeats=2, n_jobs=1)
+
+
+def test_the_ceiling_calls_as_a_plain_ridge_classifier_does():
+    data, new = (planted(60, 900, 3, effect=1.5, seed=seed) for seed in (0, 1))
+    training = Training(data.take(np.r_[:40, 42:60:3]), Settings.of(data))
+    plain = make_pipeline(StandardScaler(), RidgeClassifier(900, class_weight="balanced"))
+    calls = plain.fit(training.log, training.outcome.strata).predict(training.preprocess(new))
+    assert (CEILING.fit(training).predict(new).argmax(axis=1) == calls).all()
 
 
 def test_planted_genes_are_found_and_classify(result):

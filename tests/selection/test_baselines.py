@@ -5,6 +5,7 @@ from sklearn.linear_model import ElasticNet
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
+from genesel.selection import baselines
 from genesel.selection.baselines import elastic_net_order, svm_rfe_order
 from tests.simulated import planted
 
@@ -19,6 +20,13 @@ def test_svm_rfe_equals_scikit_learn_where_it_drops_one_at_a_time(classes):
     Z, codes = arrays(n=43, genes=19, classes=classes, effect=1)
     reference = RFE(SVC(kernel="linear", class_weight="balanced"), n_features_to_select=1)
     assert list(svm_rfe_order(Z, codes)) == list(reference.fit(Z, codes).ranking_.argsort())
+
+
+def test_svm_rfe_leads_with_the_same_genes_in_single_precision(monkeypatch):
+    Z, codes = arrays(n=200, genes=500)
+    exact = svm_rfe_order(Z, codes)
+    monkeypatch.setattr(baselines, "_LARGE", 0)
+    assert set(svm_rfe_order(Z, codes)[:10]) == set(exact[:10])
 
 
 def test_svm_rfe_ranks_every_gene():
