@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -100,3 +101,13 @@ def test_barcodes():
 def test_a_sheet_column_of_patients():
     sheet = pd.DataFrame({"Patient ID": [*"aabcdefg", "NA", "NA"], "case": [*"xyzxyzxyzx"]})
     assert found(replace(noise(np.arange(10)), sample_info=sheet)) == [0, *range(9)]
+
+
+def test_memory_grows_with_the_matrix_and_not_with_the_pairs():
+    data = noise(np.arange(4000) // 2, 0.97, genes=100)
+    tracemalloc.start()
+    patients = found(data)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert patients[::2] == patients[1::2] and max(patients) > 1900
+    assert peak < 10 * data.X.to_numpy().nbytes  # all pairs would take 60 times

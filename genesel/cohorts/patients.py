@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.special import ndtri
+from sklearn import config_context
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.extmath import randomized_svd
 
@@ -183,7 +184,9 @@ def _closed_sets(profiles: np.ndarray, largest: int) -> Iterator[_Set]:
     """Sets whose members are all each other's nearest neighbours, smallest first."""
     n, genes = profiles.shape
     search = NearestNeighbors(n_neighbors=largest + 1, metric="cosine")
-    distances, neighbours = search.fit(profiles.astype(np.float32)).kneighbors()
+    # In megabytes of distances at a time: the default would hold those of all pairs.
+    with config_context(working_memory=max(profiles.nbytes / 2**20, 4)):
+        distances, neighbours = search.fit(profiles.astype(np.float32)).kneighbors()
     distances = np.maximum(distances, 1e-6)
     for size in range(2, largest + 1):
         proposed = np.sort(np.c_[np.arange(n), neighbours[:, : size - 1]], axis=1)
