@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -56,11 +57,14 @@ class _PanelEstimator(BaseEstimator):
         levels, as z-scores have. Fits that differ only in y may share a dict, `memo`, to save work.
         """
         self._check_sizes()
-        values, outcome = self._read(X, y)
+        with config_context(assume_finite=bool(memo)):  # an earlier fit has checked
+            values, outcome = self._read(X, y)
         named = isinstance(X, pd.DataFrame)
         forced, free = controlled_genes(self, self.n_genes or self.max_genes)
         if self.zero_sum and len(forced) + free.sum() < 2:
             raise GeneselError("Weights that sum to zero take two genes; there is 1 feature(s).")
+        if memo == {}:  # the many fits that share a memo repay a copy that lies gene by gene
+            values = np.asfortranarray(values)
         memo = {} if memo is None else memo
         if not memo:
             known = dict(batches=batches, cohorts=cohorts, covariates=covariates, ratios=ratios)

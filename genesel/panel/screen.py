@@ -102,7 +102,7 @@ class Screen:
 
     def values(self, columns: np.ndarray) -> np.ndarray:
         """Some genes without each sample's level. Ratios are given the other samples' levels."""
-        values, design = self.X.take(columns, axis=1), self.design
+        values, design = self.X[:, columns], self.design
         values -= self.lift[:, None]
         if (ratios := ~design.levelled).any():
             usual = values[~ratios].mean(axis=0)

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
@@ -32,7 +33,8 @@ def training_values(estimator: BaseEstimator, X: Any) -> np.ndarray:
         values = check_array(table, dtype=np.float64, ensure_all_finite=False)
     except ValueError as error:
         raise GeneselError(str(error)) from None
-    _check_finite(values, X)
+    if not get_config()["assume_finite"]:
+        _check_finite(values, X)
     return values
 
 
