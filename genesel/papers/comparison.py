@@ -147,7 +147,7 @@ def _tests(first: np.ndarray, second: np.ndarray) -> dict[str, float]:
 
 def literature(results: Results) -> pd.DataFrame:
     """Bala and Agrawal's Table 5, with our best MICE result under their own."""
-    ours = cells(results.principal(), "mice").query("method == 'mice' and row != ''")
+    ours = cells(results.principal(), "mice").query("method == 'mice' and published.notna()")
     best = ours.sort_values(["search_score", "n_genes"], ascending=[False, True])
     added = best.drop_duplicates("row")[["row", "search_score", "n_genes", "held_out"]]
     theirs = published.table("mice_literature")

@@ -1,5 +1,7 @@
 """The papers' own numbers. They are shown beside ours, and take no part in computing ours."""
 
+from typing import Any
+
 import pandas as pd
 
 from ..storage import facts, shipped
@@ -14,3 +16,13 @@ def table(name: str) -> pd.DataFrame:
     if "percent" in found:
         found["published"] = found.pop("percent") / 100
     return found
+
+
+def key(classifier: Any) -> str:
+    """A classifier's name in the tables: its own, or the class of a scikit-learn estimator."""
+    return classifier if isinstance(classifier, str) else type(classifier).__name__
+
+
+def title(step: Any) -> str:
+    """What readers call a method or a classifier."""
+    return str(TITLES.get(key(step), key(step)))

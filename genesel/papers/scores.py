@@ -12,7 +12,7 @@ from ..errors import check_count
 from ..evaluation import Evaluation
 from ..scoring import SubsetScorer, fold_codes
 from .comparison import cells
-from .published import FACTS, TITLES
+from .published import FACTS, TITLES, title
 from .results import CELL, Results
 
 Runs = Sequence[Mapping[str, Fit]]  # what `fit_all` gave, once for each run
@@ -98,7 +98,7 @@ def findings(data: Dataset, results: Results, name: str) -> dict[str, Any]:
     role = "standing in for the" if "stand-in" in run["provenance"] else "the"
     theirs = f", {role} paper's {run['row']} set" if run["row"] else ""
     answer = (
-        f"On {data.name}{theirs}, {TITLES[method]} ({TITLES[classifier]}) reaches "
+        f"On {data.name}{theirs}, {title(method)} ({title(classifier)}) reaches "
         f"a search score of {cell['search_score']:.1%}{printed}. On held-out samples its accuracy "
         f"is {cell['held_out']:.1%} (95% interval {cell['held_out_low']:.0%} to "
         f"{cell['held_out_high']:.0%}). Naming the largest class scores {majority(data):.0%}."

@@ -65,9 +65,9 @@ def contrasts(result: Evaluation, ten_fold: pd.DataFrame | None = None) -> pd.Da
         ratios = log_genes(names(["mice"], both)) - log_genes(names(_MRMR, both))
         error, freedom = result.resampling.fold_error(ratios)
         rows[_RATIO] = {"difference": ratios.mean(), "error": error, "freedom": freedom}
-    if ten_fold is not None:
-        held_out = _correct(result, names(["mice"], list(ten_fold["classifier"])))
-        rows[_GAP] = _estimate(result, ten_fold["ten_fold"].mean() - held_out)
+    if ten_fold is not None and (both := shared("mice")):
+        checked = ten_fold.set_index("classifier").loc[both, "ten_fold"]
+        rows[_GAP] = _estimate(result, checked.mean() - _correct(result, names(["mice"], both)))
     columns = ["difference", "error", "freedom", "samples"]
     return pd.DataFrame(list(rows.values()), pd.Index(rows, name="measure"), columns).reset_index()
 

@@ -132,3 +132,37 @@ def test_a_relabelled_dataset_is_preprocessed_widened_and_not_compared():
     assert pools["ga"] < pools["ga-network"] == pools["ga-random"]
     assert run["cells"]["published"].isna().all()
     assert "published" not in run["findings"]["answer"]
+
+
+CHANGES = [
+    ('"naive-bayes"', "naive-bayes", "Naive Bayes"),
+    ('"3nn"', "3nn", "3-NN"),
+    ('genesel.make_classifier("naive-bayes")', "NaiveBayes", "NaiveBayes"),
+]
+
+
+@pytest.mark.parametrize(("typed", "key", "title"), CHANGES)
+def test_a_classifier_changed_in_mices_step_reaches_tables_captions_and_answer(typed, key, title):
+    small = {"dataset": "khan-bundled", "per_class": 6, "top_variance": 12, "max_genes": 2}
+    edit = 'ForwardSelector("lda"', f"ForwardSelector({typed}"
+    run = cells_run("mice", edit, **ONCE | small, preprocess=False, ten_fold_repeats=2)
+    assert run["side_by_side"].loc[title].notna().all()
+    assert key in set(run["checks"]["classifier"]) & set(run["shuffled"]["classifier"])
+    assert list(run["ids"]) == list(run["pool"].columns[run["forward"].order_])
+    assert f"MICE ({title}) reaches" in run["findings"]["answer"]
+    for caption in (f"MICE's genes ({title})", f"search score of {title} as"):
+        assert caption in " ".join(run["shown"])
+
+
+@pytest.mark.parametrize(("typed", "key", "title"), CHANGES)
+def test_a_classifier_changed_in_the_gas_step_reaches_tables_captions_and_answer(
+    noise, typed, key, title
+):
+    edit = '"1nn", population_size', f"{typed}, population_size"
+    run = cells_run("relieff_ga", edit, **noise, **SMALL_GA, classifiers=["1nn"])
+    assert list(run["grid_of_theirs"].index) == ["1-NN", title]
+    assert run["grid_of_theirs"].notna().all(axis=None)
+    assert list(run["shuffled"]["classifier"]) == [key]
+    assert f"ReliefF + GA ({title}) reaches" in run["findings"]["answer"]
+    for caption in (f"One run with {title}", f"most often, with {title}"):
+        assert caption in " ".join(run["shown"])
