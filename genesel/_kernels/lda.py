@@ -231,15 +231,6 @@ def _invert_root(matrix: np.ndarray) -> bool:
 
 
 @kernel
-def _rows(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    taken = np.empty((len(rows), table.shape[1]))
-    for k, row in enumerate(rows):
-        for i in range(table.shape[1]):
-            taken[k, i] = table[row, i]
-    return taken
-
-
-@kernel
 def subset_distances(
     Z_t: np.ndarray, points_t: np.ndarray, subsets: tuple, y: np.ndarray, counts: np.ndarray
 ) -> np.ndarray:
@@ -253,7 +244,7 @@ def subset_distances(
     varies = np.array([_dot(gene, gene) > 0 for gene in Z_t])
     for s in range(len(starts) - 1):
         columns = np.array([j for j in genes[starts[s] : starts[s + 1]] if varies[j]])
-        Z, points = _rows(Z_t, columns), _rows(points_t, columns)
+        Z, points = Z_t[columns], points_t[columns]
         wide = len(columns) > max_rank(counts)
         product = Z.T @ Z if wide else Z @ Z.T
         if wide:  # Z Zᵀ is blind to class indicators: filling that null space changes no distance

@@ -67,22 +67,9 @@ def add_differences(
 ) -> None:
     """Add to each gene's total the sum of weights[i, c] × |X[i] − X[j]| over j in nearest[i, c].
 
-    Neighbours are taken five at a time; a sample stands in for those it lacks, and adds nothing.
+    A sample stands in for the neighbours that it lacks, and adds nothing.
     """
-    five = np.empty(5, dtype=np.uint64)
-    for i in range(nearest.shape[0]):
-        for code in range(nearest.shape[1]):
-            weight = weights[i, code]
-            for start in range(0, nearest.shape[2], 5):
-                for j in range(5):
-                    five[j] = nearest[i, code, start + j] if start + j < nearest.shape[2] else i
-                a, b, c, d, e = five[0], five[1], five[2], five[3], five[4]
-                for gene in range(X.shape[1]):
-                    own = X[i, gene]
-                    total[gene] += weight * (
-                        abs(own - X[a, gene])
-                        + abs(own - X[b, gene])
-                        + abs(own - X[c, gene])
-                        + abs(own - X[d, gene])
-                        + abs(own - X[e, gene])
-                    )
+    for i, code, place in np.ndindex(nearest.shape):
+        own, other, weight = X[i], X[nearest[i, code, place]], weights[i, code]
+        for gene in range(len(total)):
+            total[gene] += weight * abs(own[gene] - other[gene])

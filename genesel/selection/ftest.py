@@ -4,8 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._kernels.passes import as_stored, class_sums
-
 CACHED_VALUES = 2**16  # half a megabyte: a block that stays in the processor's cache
 LEAST_WITHIN = 1e-12  # of the between-class sum of squares; less than this is rounding error
 
@@ -32,11 +30,14 @@ def f_order(X: np.ndarray, codes: np.ndarray) -> np.ndarray:
 
 def analyse_variance(X: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each gene's F statistic, mean, and sum of squares about that mean."""
-    sizes = np.unique(codes, return_counts=True)[1]
-    members = np.argsort(codes, kind="stable").astype(np.uint64)
-    sums, squares = class_sums(
-        *as_stored(X), members, np.append(0, sizes.cumsum()).astype(np.uint64)
-    )
+    classes, sizes = np.unique(codes, return_counts=True)
+    sums, squares = np.empty((len(sizes), X.shape[1])), np.zeros(X.shape[1])
+    for genes in gene_blocks(*X.shape):
+        for row, code in zip(sums, classes, strict=True):
+            # From the first sample's value: nothing cancels, and a constant gene is exactly zero.
+            values = X[codes == code, genes] - X[0, genes]
+            row[genes] = values.sum(axis=0)
+            squares[genes] += np.einsum("ij,ij->j", values, values)
     means, mean = sums / sizes[:, np.newaxis], sums.sum(axis=0) / len(X)
     between = np.einsum("c,cg->g", sizes.astype(np.float64), (means - mean) ** 2)
     within = np.maximum(squares - np.einsum("cg,cg->g", sums, means), LEAST_WITHIN * between)

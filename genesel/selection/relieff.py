@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._kernels.passes import as_stored, extremes, load_scaled
 from .._kernels.relieff import add_differences, add_manhattan, keep_nearest
 from ..errors import check_choice, check_count
 from ..scoring.gram import aligned
@@ -89,17 +88,19 @@ class _UnitRange:
     """The matrix with every gene scaled to [0, 1], a block at a time, so that it is not copied."""
 
     def __init__(self, X: np.ndarray) -> None:
-        self.stored, self.by_gene = as_stored(X)
-        self.low, high = extremes(self.stored, self.by_gene)
-        span = high - self.low
+        self.X, self.low = X, X.min(axis=0)
+        span = X.max(axis=0) - self.low
         self.scale = np.divide(1, span, out=np.zeros_like(span), where=span > 0)
 
     def blocks(self, first: int, n_rows: int, used: Any = True) -> Iterator[np.ndarray]:
         """Runs of genes for the rows from `first`, all in one buffer. Unused genes are 0."""
-        block = aligned(n_rows, WIDTH)
+        block, rows = aligned(n_rows, WIDTH), self.X[first : first + n_rows]
         scale = self.scale * used
-        for gene in range(0, len(scale), WIDTH):
-            load_scaled(self.stored, self.by_gene, self.low, scale, first, gene, block)
+        for start in range(0, len(scale), WIDTH):
+            genes = slice(start, start + WIDTH)
+            width = len(scale[genes])
+            block[len(rows) :] = block[:, width:] = 0  # past the edges of the matrix
+            np.multiply(rows[:, genes] - self.low[genes], scale[genes], block[: len(rows), :width])
             yield block
 
 
