@@ -27,9 +27,8 @@ class TreeEngine(Engine):
     def __init__(self, problem: Problem, model: BaseEstimator) -> None:
         super().__init__(problem)
         rng = np.random.default_rng(problem.seed)
-        bootstrap = getattr(model, "bootstrap", False)
         self.root_of_genes = model.max_features == "sqrt"
-        self.trees = (_bootstrap_trees if bootstrap else _single_trees)(problem.folds, rng)
+        self.trees = _trees(problem.folds, getattr(model, "bootstrap", False), rng)
         self.genes = _sorted_genes(problem.X, rng)
         self._idle_caches: list[Cache] = []
 
@@ -72,15 +71,16 @@ def _sorted_genes(X: np.ndarray, rng: np.random.Generator) -> Genes:
     )
 
 
-def _single_trees(folds: np.ndarray, rng: np.random.Generator) -> Trees:
-    """A tree for each fold. They share a seed, as clones of one estimator do."""
-    held = folds == np.arange(folds.max() + 1)[:, np.newaxis]
-    return _trees(~held, held, np.repeat(rng.integers(2**63), len(held)))
-
-
-def _bootstrap_trees(folds: np.ndarray, rng: np.random.Generator) -> Trees:
-    weights, held = zip(*_bootstraps(folds, rng), strict=True)
-    return _trees(np.array(weights), np.array(held), rng.integers(2**63, size=len(held)))
+def _trees(folds: np.ndarray, bootstrap: bool, rng: np.random.Generator) -> Trees:
+    if bootstrap:
+        weights, held = map(np.array, zip(*_bootstraps(folds, rng), strict=True))
+        seeds = rng.integers(2**63, size=len(held))
+    else:  # a tree for each fold; they share a seed, as clones of one estimator do
+        held = folds == np.arange(folds.max() + 1)[:, np.newaxis]
+        weights, seeds = ~held, np.repeat(rng.integers(2**63), len(held))
+    starts = np.concatenate([[0], held.sum(axis=1).cumsum()])
+    held_out = np.nonzero(held)[1].astype(np.uint32)
+    return Trees(weights.astype(np.uint8), seeds.astype(np.uint64), starts, held_out)
 
 
 def _bootstraps(
@@ -105,12 +105,6 @@ def _bootstraps(
             if served.any():
                 wanted -= served
                 yield np.bincount(drawn, minlength=n).astype(np.uint8), served[folds]
-
-
-def _trees(weights: np.ndarray, held: np.ndarray, seeds: np.ndarray) -> Trees:
-    starts = np.concatenate([[0], held.sum(axis=1).cumsum()])
-    held_out = np.nonzero(held)[1].astype(np.uint32)
-    return Trees(weights.astype(np.uint8), seeds.astype(np.uint64), starts, held_out)
 
 
 def _empty_cache(n_trees: int, n_samples: int) -> Cache:

@@ -44,8 +44,17 @@ def training_data(
     """Finite float64 values, class codes and classes. Labels with an index are joined by it."""
     values = training_values(estimator, X)
     y = align(y.squeeze(axis=1) if isinstance(y, pd.DataFrame) else y, X, "labels")
+    if y is None:
+        raise GeneselError("A selector requires y to be passed, but the target y is None.")
+    if n_missing := np.count_nonzero(pd.isna(np.asarray(y))):
+        raise GeneselError(
+            f"{n_missing:,} label(s) are missing (NaN). Fill them in, or drop those samples."
+        )
     try:
-        labels = _labels(y, values)
+        _, labels = check_X_y(values, y, ensure_all_finite=False)
+        if labels.dtype == object:  # scikit-learn takes only text in such an array
+            labels = np.array(labels.tolist())
+        check_classification_targets(labels)
     except ValueError as error:
         raise GeneselError(str(error)) from None
     classes, codes = np.unique(labels, return_inverse=True)
@@ -62,20 +71,6 @@ def _numeric_ids(X: Any) -> list[str] | None:
     if not (isinstance(X, pd.DataFrame) and pd.api.types.is_integer_dtype(X.columns)):
         return None
     return None if X.columns.equals(pd.RangeIndex(X.shape[1])) else list(map(str, X.columns))
-
-
-def _labels(y: Any, values: np.ndarray) -> np.ndarray:
-    if y is None:
-        raise GeneselError("A selector requires y to be passed, but the target y is None.")
-    if n_missing := np.count_nonzero(pd.isna(np.asarray(y))):
-        raise GeneselError(
-            f"{n_missing:,} label(s) are missing (NaN). Fill them in, or drop those samples."
-        )
-    _, y = check_X_y(values, y, ensure_all_finite=False)
-    if y.dtype == object:  # scikit-learn takes only text in such an array
-        y = np.array(y.tolist())
-    check_classification_targets(y)
-    return y
 
 
 def _check_finite(values: np.ndarray, X: Any) -> None:
@@ -95,6 +90,11 @@ def _check_finite(values: np.ndarray, X: Any) -> None:
 def check_share(name: str, value: Any) -> None:
     if not (isinstance(value, Real) and 0 <= float(value) <= 1):
         raise GeneselError(f"{name} must be a number from 0 to 1, not {value!r}.")
+
+
+def check_at_least(name: str, value: Any, minimum: float) -> None:
+    if not (isinstance(value, Real) and minimum <= float(value) < np.inf):
+        raise GeneselError(f"{name} must be a number of at least {minimum:g}, not {value!r}.")
 
 
 def controlled_genes(estimator: Any, cap: int | None) -> tuple[np.ndarray, np.ndarray]:
@@ -118,14 +118,11 @@ def controlled_genes(estimator: Any, cap: int | None) -> tuple[np.ndarray, np.nd
 
 
 def _columns(estimator: Any, parameter: str) -> np.ndarray:
-    genes = getattr(estimator, parameter)
-    if genes is None:
-        genes = []
+    if (genes := getattr(estimator, parameter)) is None:
+        return np.empty(0, dtype=np.int64)
     genes = list(dict.fromkeys([genes] if np.isscalar(genes) else genes))
     if any(isinstance(gene, bool | np.bool_) for gene in genes):  # they would pass for 0 and 1
         raise GeneselError(f"{parameter} takes gene names or column numbers, not a boolean mask.")
-    if not genes:
-        return np.empty(0, dtype=np.int64)
     column_of: dict[Any, int] = {i: i for i in range(estimator.n_features_in_)}
     column_of |= {name: i for i, name in enumerate(getattr(estimator, "feature_names_in_", ()))}
     if estimator._numeric_ids:
@@ -164,9 +161,7 @@ class Selector(SelectorMixin, BaseEstimator):
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self, "order_")
-        support = np.zeros(self.n_features_in_, dtype=bool)
-        support[self.order_] = True
-        return support
+        return np.isin(np.arange(self.n_features_in_), self.order_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

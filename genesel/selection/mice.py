@@ -1,14 +1,13 @@
 """MICE (Bala and Agrawal): a pool of informative, independent genes, then forward selection."""
 
 from dataclasses import KW_ONLY, dataclass, field
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
-from ..errors import GeneselError, check_count
+from ..errors import check_count
 from ..scoring.gaussian.models import variances
-from .base import Selector, controlled_genes, training_data
+from .base import Selector, check_at_least, controlled_genes, training_data
 from .forward import ForwardSelector
 from .ftest import gene_blocks
 
@@ -84,11 +83,6 @@ def _independent(log_determinants: np.ndarray, size: int, threshold: float) -> n
     return (entropy > 0) & (size * UNIT_ENTROPY - entropy <= threshold * (size - 1) * entropy)
 
 
-def _check_at_least(name: str, value: Any, minimum: float) -> None:
-    if not isinstance(value, Real) or not minimum <= float(value) < np.inf:
-        raise GeneselError(f"{name} must be a number of at least {minimum:g}, not {value!r}.")
-
-
 @dataclass(eq=False, repr=False)
 class MICEPool(Selector):
     """MICE's first phase alone: informative genes that do not depend on each other.
@@ -119,8 +113,8 @@ class MICEPool(Selector):
         self, X: np.ndarray, codes: np.ndarray, forced: np.ndarray, free: np.ndarray
     ) -> np.ndarray:
         """The `forced` columns, then those of the mask `free` in the order that they joined."""
-        _check_at_least("threshold", self.threshold, 0)
-        _check_at_least("ridge", self.ridge, MIN_RIDGE)
+        check_at_least("threshold", self.threshold, 0)
+        check_at_least("ridge", self.ridge, MIN_RIDGE)
         if self.max_pool is not None:
             check_count("max_pool", self.max_pool, max(len(forced), 1))
         everyone = np.arange(len(X))

@@ -118,9 +118,8 @@ class _Information:
         information = self.entropy.copy()
         other_counts, other_size = self.counts.copy(), self.n_samples
         for state in states:
-            counts = np.zeros_like(self.counts)
-            for word, samples in enumerate(state):
-                counts += np.bitwise_count(self.levels[:, word] & samples)
+            shared = np.bitwise_count(self.levels & state[:, np.newaxis])
+            counts = shared.sum(axis=1, dtype=np.int64)
             size = int(np.bitwise_count(state).sum())
             information += self.bits[size] - self._row_entropy(counts, size)
             other_counts -= counts

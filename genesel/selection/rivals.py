@@ -1,6 +1,5 @@
 """The usual ways to predict survival or a number from genes, for the panel to be compared with."""
 
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +7,7 @@ from sklearn import config_context
 from sklearn.linear_model import enet_path
 
 from ..errors import GeneselError, check_count
-from .base import check_share
+from .base import check_at_least, check_share
 from .regression import Likelihood, Regressor
 
 _CANDIDATES = 100  # genes outside the model that each step considers
@@ -32,8 +31,8 @@ class RidgeRegressor(Regressor):
         self.penalty = penalty
 
     def fit(self, X: Any, y: Any) -> Self:
-        if not (self.penalty is None or (isinstance(self.penalty, Real) and self.penalty >= 0)):
-            raise GeneselError(f"penalty must be a number, zero or more, not {self.penalty!r}.")
+        if self.penalty is not None:
+            check_at_least("penalty", self.penalty, 0)
         X, y = self._training_data(X, y)
         (Z, spreads), likelihood = z_scores(X), Likelihood(y)
         if Z.shape[1] <= len(Z):
