@@ -14,6 +14,7 @@ from ..engine.folds import Split, derived_seed
 from ..engine.result import Evaluation
 from ..engine.runner import Runner
 from ..engine.study import Fold, Study
+from ..io.follow_up import as_days
 from .added_value import conditional_test
 from .controls import SIGNIFICANCE
 from .quality import Overview
@@ -21,7 +22,6 @@ from .quality import Overview
 _FOLLOWS = 0.01  # the p-value under which a fact follows the outcome
 _SHAPES = 0.001  # and under which it shapes the expression
 _TECHNICAL = "{technical}|(?<![a-z])({technical_words})(id)?(?![a-z])".format(**COLUMNS)
-_DATE = r"\d{1,4}[-/. ]\w{1,3}[-/. ]\d{2,4}"
 _MOST_BLANK = 0.2  # a column with more blanks is not judged
 
 
@@ -68,12 +68,10 @@ def is_technical(column: str) -> bool:
 
 def _numbers(column: pd.Series) -> pd.Series:
     """A column of numbers or dates as numbers, with NaN for all else."""
-    text = column.astype(str)
-    if not (dated := text.str.match(_DATE, na=False)).any():
-        return pd.to_numeric(text, errors="coerce").replace([np.inf, -np.inf], np.nan)
-    day_first = text.str.match(r"(1[3-9]|[23]\d)\D", na=False).any()
-    dates = pd.to_datetime(text.where(dated), "coerce", day_first, utc=True, format="mixed")
-    return (dates - dates.min()).dt.total_seconds()
+    text = column.astype(str).fillna("")
+    days = as_days(text, day_first=text.str.match(r"(1[3-9]|[23]\d)\D").any())
+    numbers = pd.to_numeric(text, errors="coerce").replace([np.inf, -np.inf], np.nan)
+    return days if days.count() > numbers.count() else numbers
 
 
 def _readings(column: pd.Series, source: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:

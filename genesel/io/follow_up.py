@@ -93,14 +93,18 @@ def _dates(cells: pd.DataFrame) -> pd.DataFrame:
 
     def days(column: pd.Series) -> pd.Series:
         text = present(column).str.removesuffix(".0")
-        # The month goes first, as pandas' `dayfirst` would also turn round a date like 2021-03-05.
-        order, is_date = r"\2/\1/" if day_first else r"\1/\2/", text.map(WORDS["date"].fullmatch)
-        dates = text.where(is_date.notna()).str.replace(_DAY_OR_MONTH, order, regex=True)
-        dates = dates.str.replace(_SAS, r"\1-\2-\3 ", regex=True)
-        parsed = pd.to_datetime(dates, errors="coerce", format="mixed", utc=True)
         serials = pd.to_numeric(text.where(text.str.fullmatch(_SERIAL)))
-        found = ((parsed - _EXCEL_ZERO) / _DAY).fillna(serials)
+        found = as_days(text, day_first).fillna(serials)
         tomorrow = (pd.Timestamp.now("UTC") - _EXCEL_ZERO) / _DAY + 1
         return check_cells(column, found.where(found < tomorrow), "dates, none in the future")
 
     return cells.apply(days)
+
+
+def as_days(text: pd.Series, day_first: bool) -> pd.Series:
+    """Written dates as Excel numbers them, with NaN for any other text."""
+    # The month goes first, as pandas' `dayfirst` would also turn round a date like 2021-03-05.
+    order, is_date = r"\2/\1/" if day_first else r"\1/\2/", text.map(WORDS["date"].fullmatch)
+    dates = text.where(is_date.notna(), "").str.replace(_DAY_OR_MONTH, order, regex=True)
+    dates = dates.str.replace(_SAS, r"\1-\2-\3 ", regex=True)
+    return (pd.to_datetime(dates, errors="coerce", format="mixed", utc=True) - _EXCEL_ZERO) / _DAY
