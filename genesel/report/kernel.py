@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from jupyter_client.kernelspec import KernelSpecManager
@@ -29,7 +29,8 @@ def running_kernel(variables: Mapping[str, str], first: str) -> Iterator[KernelM
 
     It runs the code `first` as it starts.
     """
-    with tempfile.TemporaryDirectory(prefix="genesel-", ignore_cleanup_errors=True) as private:
+    scratch = tempfile.TemporaryDirectory(prefix="genesel-", ignore_cleanup_errors=True)
+    with scratch as private, ExitStack() as ending:
         manager = KernelManager(
             kernel_name="python3",
             kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
@@ -55,30 +56,14 @@ def running_kernel(variables: Mapping[str, str], first: str) -> Iterator[KernelM
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
         )
-        try:
-            with _watched(manager, private):
-                yield manager
-        finally:
-            manager.cleanup_resources()
-
-
-@contextmanager
-def _watched(manager: KernelManager, private: str) -> Iterator[None]:
-    if os.name != "posix":
-        try:
-            yield
-        finally:
-            manager.shutdown_kernel(now=True)
-        return
-    kernel = manager.provisioner.process  # type: ignore[union-attr]
-    watchdog = subprocess.Popen(
-        [sys.executable, "-I", "-S", "-c", _WATCHDOG, str(kernel.pid), private],
-        stdin=subprocess.PIPE,
-        start_new_session=True,
-    )
-    try:
-        yield
-    finally:
-        watchdog.communicate()
-        kernel.kill()
-        kernel.wait()
+        ending.callback(manager.cleanup_resources)  # these run in reverse order
+        if os.name == "posix":
+            kernel = manager.provisioner.process  # type: ignore[union-attr]
+            ending.callback(kernel.wait)
+            ending.callback(kernel.kill)
+            command = [sys.executable, "-I", "-S", "-c", _WATCHDOG, str(kernel.pid), private]
+            watchdog = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
+            ending.callback(watchdog.communicate)
+        else:
+            ending.callback(manager.shutdown_kernel, now=True)
+        yield manager
