@@ -139,10 +139,7 @@ def combine(cohorts: Mapping[str, Dataset] | Sequence[Dataset]) -> Dataset:
     if not measured.any():
         raise GeneselError("Every gene that the cohorts share is mostly blank in one of them.")
     ids = _sample_ids(parts)
-    sheets = [
-        pd.DataFrame(index=data.X.index) if data.sample_info is None else data.sample_info
-        for data in parts.values()
-    ]
+    sheets = [pd.DataFrame(data.sample_info, data.X.index) for data in parts.values()]
     return Dataset(
         pd.DataFrame(np.ascontiguousarray(values[:, measured]), ids, genes["id"][measured]),
         groups=_within_cohorts(parts, "groups", ids),
@@ -173,6 +170,7 @@ def _checked(cohorts: Any) -> dict[str, Dataset]:
     given = _named(cohorts) if isinstance(cohorts, list | tuple) else cohorts
     if not isinstance(given, Mapping) or len(parts := {str(k): v for k, v in given.items()}) < 2:
         raise GeneselError("combine takes two or more Datasets by name: {'first': a, 'second': b}.")
+    seen: dict[bytes, str] = {}
     for name, data in parts.items():
         if not isinstance(data, Dataset):
             raise GeneselError(
@@ -181,8 +179,6 @@ def _checked(cohorts: Any) -> dict[str, Dataset]:
             )
         if data.cohorts is not None:
             raise GeneselError(f"{name!r} is itself combined. Combine all the cohorts at once.")
-    seen: dict[bytes, str] = {}
-    for name, data in parts.items():
         if (twin := seen.setdefault(data.X.to_numpy()[:, :1000].tobytes(), name)) != name:
             raise GeneselError(f"The cohorts {twin!r} and {name!r} hold the same values.")
     return parts
@@ -294,10 +290,7 @@ def _is_log10(logs: np.ndarray) -> bool:
 def _outcome(parts: dict[str, Dataset]) -> dict[str, pd.Series]:
     """The fields of the outcome, which all cohorts must have alike."""
     kinds = {"time": "a time to an event", "value": "a number", "y": "classes"}
-    has = {
-        name: next((field for field in kinds if getattr(data, field) is not None), "")
-        for name, data in parts.items()
-    }
+    has = {name: next(iter(data.outcome_columns), "") for name, data in parts.items()}
     if len(set(has.values())) > 1:
         each = (f"{name} has {kinds.get(field, 'none')}" for name, field in has.items())
         raise GeneselError(f"The cohorts need the same kind of outcome, but {in_words(each)}.")

@@ -103,8 +103,7 @@ def enrich(
 
 def _could_be_chosen(data: Dataset) -> np.ndarray:
     """A mask of the genes that preprocessing keeps."""
-    has_outcome = any(part is not None for part in (data.y, data.time, data.value))
-    strata = data.outcome.strata if has_outcome else None
+    strata = data.outcome.strata if data.outcome_columns else None
     X = data.X.to_numpy()
     if not (np.fmax.reduce(X) > np.fmin.reduce(X)).any():  # one sample says nothing of that
         return np.ones(X.shape[1], dtype=bool)

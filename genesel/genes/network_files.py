@@ -49,15 +49,15 @@ def read_interactions(
     head = list(islice(table, 100))
     for position, (number, cells) in enumerate(head):
         header = [cell.lstrip("# ").lower() for cell in cells]
-        body = chain(head[position + 1 :], table)
+        body = (row for row in chain(head[position + 1 :], table) if not row[1][0].startswith("#"))
         if "entrez gene interactor a" in header:
             return _physical_within(path, _biogrid(path, (number, header), body), species)
         if "combined_score" in header:
             return _string(path, (number, header), body, species, min_score, protein_info)
         if re.fullmatch(r"id(\(s\))? interactor a", header[0]):
             return _physical_within(path, _mitab(path, body), species)
-        if len(cells) >= 15 and cells[9].startswith("taxid:"):
-            return _physical_within(path, _mitab(path, chain(head[position:], table)), species)
+        if len(cells) >= 15 and cells[9].startswith("taxid:") and not cells[0].startswith("#"):
+            return _physical_within(path, _mitab(path, chain([(number, cells)], body)), species)
     return _edge_list(path, chain(head, table))
 
 
@@ -72,8 +72,6 @@ def _picked(path: Path, header: Row, body: Iterator[Row], wanted: list[str]) -> 
         columns.append(matching[0])
     width = max(i for i, name in enumerate(names) if name) + 1
     for number, cells in body:
-        if cells[0].startswith("#"):
-            continue
         if len(cells) < width or any(cells[width:]):
             raise fault(path, number, f"found {len(cells)} columns, but the header has {width}.")
         yield number, [cells[column] for column in columns]
@@ -107,8 +105,6 @@ def _mitab(path: Path, body: Iterator[Row]) -> Records:
         return first(_MITAB_NAME, f"{others}|{aliases}") if entrez == "-" else entrez
 
     for number, cells in body:
-        if cells[0].startswith("#"):
-            continue
         if len(cells) < 15:
             raise fault(path, number, f"found {len(cells)} columns; MITAB has at least 15.")
         for cell in cells[:2] + cells[9:11]:

@@ -10,6 +10,7 @@ from zipfile import ZipFile
 
 from ..errors import GeneselError, listing
 from ..io import blaming, read_text
+from ..io.cells import likeliest_separator
 from ..io.files import text_from
 
 _MOST_BYTES = 2_000_000_000  # above BioGRID's file of all species
@@ -33,13 +34,14 @@ def rows(path: Path, member: str = "", separator: str = "") -> Iterator[Row]:
         path = path.expanduser()
         zipped = path.suffix.lower() == ".zip"
         text = _unzipped(path, member) if zipped else read_text(path, _MOST_BYTES)
-    mark = separator or _separator([line[0] for line in islice(_LINE.finditer(text), 200)])
+    head = [line[0] for line in islice(_LINE.finditer(text), 200)]
+    mark = separator or likeliest_separator([line for line in head if line[:1] not in "!^"])
     for number, line in enumerate(_LINE.finditer(text), start=1):
-        cells = line[0].split(mark)
+        cells = line[0].split(None if mark == " " else mark)
         if '"' in line[0]:
             # Line by line: annotation files hold lone quotes, which must not swallow later rows.
             with suppress(csv.Error):
-                [cells] = csv.reader([line[0]], delimiter=mark or " ", **_STRICT)
+                [cells] = csv.reader([line[0]], delimiter=mark, **_STRICT)
         if any(cells := list(map(str.strip, cells))):
             yield number, cells
 
@@ -54,11 +56,3 @@ def _unzipped(path: Path, member: str) -> str:
                 "Unzip it and pass the one to use."
             )
         return text_from(archive.open(wanted[0]), _MOST_BYTES)
-
-
-def _separator(head: list[str]) -> str | None:
-    """Whichever of tab, semicolon and comma is in the most lines; None for spaces."""
-    lines = [line for line in head if line.strip() and line[0] not in "#!^"] or head
-    counts = {mark: sum(mark in line for line in lines) for mark in "\t;,"}
-    best = max(counts, key=counts.__getitem__)
-    return best if counts[best] >= len(lines) / 2 else None

@@ -38,7 +38,7 @@ class Grid:
             raise GeneselError("The RCC file is truncated: its counts have no closing line.")
         if hint := re.fullmatch(r'"?sep=([^"])"?[,;\s]*', lines[0]):
             start = start or 1
-        separator = hint[1] if hint else _likeliest_separator(lines[start:end])
+        separator = hint[1] if hint else likeliest_separator(lines[start:end])
         return cls.without_comments(unquoted(lines, separator, start, end), separator)
 
     @classmethod
@@ -110,7 +110,7 @@ def unquoted(lines: list[str], separator: str, start: int, end: int | None) -> I
             yield number, quoted + plain
 
 
-def _likeliest_separator(lines: list[str]) -> str:
+def likeliest_separator(lines: list[str]) -> str:
     """Tabs are never there by chance. Of the others, the true one cuts most lines alike."""
     filled = (line for line in lines if not (is_blank(line) or _COMMENT.match(line)))
     top = [re.sub(r'"[^"]*"', "", line) for line in islice(filled, 100)]
