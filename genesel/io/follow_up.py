@@ -9,7 +9,7 @@ from ..outcomes.survival import DAYS_IN
 from .names import WORDS, bare, words_of
 from .numbers import check_cells, numbers, present
 
-_DAY_OR_MONTH = r"^(\d\d?)[-/.](\d\d?)[-/.]"
+_DAY_OR_MONTH = r"^(\d\d?)[-/. ](\d\d?)[-/. ]"
 _SAS = r"^(\d\d?)([A-Za-z]{3})(\d+):?"  # 29AUG05, or 29AUG2005:00:00:00
 _SERIAL = r"\d{5}(?:\.\d+)?"  # Excel's dates, unformatted. As days, these would be over 27 years
 _EXCEL_ZERO = pd.Timestamp("1899-12-30", tz="UTC")

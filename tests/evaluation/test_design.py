@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 from genesel import Dataset, GeneselError, evaluate, gather_evidence
 from genesel.evaluation import Overview, Runner, by_cohort, permutation_test
-from genesel.evaluation.design import is_technical
+from genesel.evaluation.design import _numbers, is_technical
 from genesel.evaluation.verdict import verdict as verdict_of
 from genesel.outcomes import Resampling, Value
 from tests.simulated import planted
@@ -157,6 +157,13 @@ def test_numbers_and_dates_are_tested_as_trends(effect, verdict, style, method):
     X = data.X + np.outer(trend, rng.normal(size=200) * (np.arange(200) > 150))
     found = evidence(replace(data, X=X, sample_info=pd.DataFrame(sheet)), 0, method)
     assert found.verdict == verdict and repr(*sheet) in " ".join(found.cautions)
+
+
+@pytest.mark.parametrize("style", ["%d/%m/%Y", "%d %m %Y", "%Y %m %d", "%d %b %y", "%d%b%y"])
+def test_dates_of_any_style_are_a_trend_in_days(style):
+    dates = pd.Series(pd.to_datetime(["2021-03-25", "2021-04-02", None]))
+    days = _numbers(dates.dt.strftime(style))
+    np.testing.assert_array_equal(days - days[0], [0, 8, np.nan])
 
 
 def test_a_trend_in_one_gene_is_found_through_the_predictions():
