@@ -11,6 +11,7 @@ import pandas as pd
 from ..dataset import Dataset
 from ..errors import GeneselError, check_choice
 from ..outcomes import Outcome, Resampling
+from ..plots.captions import captioned
 from .folds import fold_splits, in_sample_order
 from .runner import Runner
 from .stability import nogueira_index
@@ -84,6 +85,11 @@ class Evaluation:
         if self.design == "cohorts":
             return f"each of {self.n_folds} cohorts left out in turn; intervals are for one more"
         return f"{len(self.folds)} × {self.n_folds} folds"
+
+    def captioned(self, table: Any, entry: str, method: str = "", **words: Any) -> Any:
+        """`plots.captions.captioned`, with the fields `metric`, `design` and `method`."""
+        words |= {"metric": self.outcome.title, "design": self.describe()}
+        return captioned(table, entry, method=self.titles.get(method), **words)
 
     def _check(self, method: str) -> None:
         if method not in self.methods:  # a name may be a number
@@ -207,7 +213,8 @@ class Evaluation:
             folds = [fold[method].by_size for fold in self._sized]
             for size in sorted(set.intersection(*map(set, folds))):
                 rows.append((method, size, self._score([fold[size] for fold in folds])))
-        return pd.DataFrame(rows, columns=["method", "n_genes", self.outcome.headline])
+        table = pd.DataFrame(rows, columns=["method", "n_genes", self.outcome.headline])
+        return self.captioned(table, "sizes", ceiling=self.outcome.format(self.ceiling))
 
     @property
     def ceiling(self) -> float:
@@ -241,7 +248,7 @@ class Evaluation:
         from ..plots import method_scores
 
         ranked = self.summary.sort_values(self.outcome.headline, ascending=False, kind="stable")
-        return method_scores(ranked, self.chance, ax, titles=self.titles)
+        return method_scores(self.captioned(ranked, "methods"), self.chance, ax, titles=self.titles)
 
     def _brief(self) -> pd.DataFrame:
         name = self.outcome.headline

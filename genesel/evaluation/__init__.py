@@ -28,7 +28,9 @@ from .survival import (
     horizon_calibration,
     kaplan_meier,
     log_rank,
+    risk_by_group,
     risk_table,
     shuffled_log_rank,
+    trend_test,
 )
 from .validation import Validation, validate

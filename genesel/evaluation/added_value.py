@@ -107,14 +107,15 @@ def added_value(result: Evaluation, identities: pd.DataFrame | None = None) -> A
     elif p_value <= SIGNIFICANCE:
         claim += ", although they hold some information"
     among = "" if known.all() else f"among the {n_patients:,} patients with no covariate missing, "
-    gain, low, high = map(outcome.format, rows[GAIN])
+    gain, low, high, _, first, second = outcome.format_apart(*rows[GAIN], 0, alone, both)
     tested = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
     sentence = (
         f"The model with {named} chose its own genes: {in_words(genes, len(genes)) or 'none'}. "
         f"{claim} beyond the covariates as recorded: {among}the held-out {outcome.title} is "
-        f"{outcome.format(alone)} for the covariates alone and {outcome.format(both)} with those "
+        f"{first} for the covariates alone and {second} with those "
         f"genes (difference {gain}, 95% interval {low} to {high}; test of information, {tested})."
     )
+    result.captioned(table, "added_value", sentence=sentence)
     return AddedValue(table, p_value, adds, sentence, genes)
 
 

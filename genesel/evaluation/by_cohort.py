@@ -19,7 +19,7 @@ def by_cohort(result: Evaluation, method: str = "panel") -> pd.DataFrame | None:
         return None
     table = scores_by(result, method, cohorts).rename_axis("cohort")
     table.loc["All cohorts"] = pd.Series(result.scores_among(method))
-    return table.astype({"samples": int})
+    return result.captioned(table.astype({"samples": int}), "cohorts", method)
 
 
 def scores_by(result: Evaluation, method: str, parts: pd.Series) -> pd.DataFrame:
@@ -73,7 +73,8 @@ def gene_consistency(result: Evaluation, method: str = "panel") -> pd.DataFrame 
     targets = np.asarray(outcome.target_names)[column]
     table.insert(0, "correlation with", targets, allow_duplicates=True)
     table.insert(table.shape[1], "agree", agree.astype(float), allow_duplicates=True)
-    return table.set_axis(pd.Index(best_names(resolve(result.data)).iloc[genes], name="gene"))
+    table.index = pd.Index(best_names(resolve(result.data)).iloc[genes], name="gene")
+    return result.captioned(table, "consistency", method)
 
 
 def correlations(logs: np.ndarray, outcome: Outcome) -> np.ndarray:

@@ -9,6 +9,7 @@ from ..genes import annotate, enrich, load_network
 from ..genes.gene_sets import BUILT_IN, typical_processes
 from ..genes.identifiers import rows_for, species_of
 from ..genes.species import HUMAN
+from ..plots.captions import captioned, passes_none
 from .evidence import Evidence
 
 NCBI_GENE = "https://www.ncbi.nlm.nih.gov/gene/"
@@ -19,7 +20,8 @@ def gene_table(evidence: Evidence, *methods: str) -> pd.DataFrame:
 
     `frequency` is the share of folds that chose the gene too, and `by_luck` the share of shuffled
     runs in which some gene was chosen as often. Only a `marker` has a direction. Changes are
-    measured on the samples that chose the genes, so expect less in new ones.
+    measured on the samples that chose the genes, so expect less in new ones. The table of
+    one method has a caption.
     """
     chosen = evidence.result.genes
     chosen = chosen[chosen["method"].isin(methods)] if methods else chosen
@@ -27,7 +29,17 @@ def gene_table(evidence: Evidence, *methods: str) -> pd.DataFrame:
     genes = list(chosen["gene"].unique())
     table = chosen.assign(by_luck=evidence.by_luck(own)).reset_index(drop=True)
     roles = pd.concat(map(evidence.roles, chosen["method"].unique()), ignore_index=True)
-    return table.join(described(evidence.identities, genes), on="gene").join(roles)
+    table = table.join(described(evidence.identities, genes), on="gene").join(roles)
+    if len(methods) != 1:
+        return table
+    name = methods[0] if methods[0] != "panel+covariates" else "with_covariates"
+    return evidence.result.captioned(table, "genes", methods[0], name=name)
+
+
+def expression(evidence: Evidence, genes: pd.DataFrame) -> pd.DataFrame:
+    """The log values of the genes in some rows of `gene_table`, under their labels."""
+    own = genes[genes["gene"].isin((log := evidence.overview.log).columns)]
+    return captioned(log[own["gene"]].set_axis(own["label"], axis=1), "heatmap")
 
 
 def described(identities: pd.DataFrame, genes: list[str]) -> pd.DataFrame:
@@ -80,6 +92,14 @@ def enriched_sets(
         return None
 
 
+@passes_none
+def significant(sets: pd.DataFrame, fdr: float = 0.05) -> pd.DataFrame | None:
+    """The enriched sets that hold two of the genes or more. None if no set could be tested."""
+    found = sets.query("fdr < @fdr and overlap > 1") if len(sets) else sets
+    words = sets.attrs | {"fdr": 100 * fdr}
+    return captioned(found, "enrichment", **words) if words["tested"] else None
+
+
 def interactions(
     evidence: Evidence, genes: list[str], network: str | Path | None = None
 ) -> pd.DataFrame | None:
@@ -88,4 +108,4 @@ def interactions(
     if not network and (species_of(identities) != HUMAN or identities["entrez"].isna().all()):
         return None
     known = load_network(network or None, species_of(identities))
-    return known.among(rows_for(identities, genes))[0]
+    return captioned(known.among(rows_for(identities, genes))[0], "interactions")

@@ -20,6 +20,26 @@ def _influences(result: Evaluation) -> dict[str, tuple[float, np.ndarray]]:
     }
 
 
+def scores(result: Evaluation) -> pd.DataFrame:
+    """`result.summary` for readers: by the methods' titles, with the best first."""
+    ranked = result.summary.sort_values(result.outcome.headline, ascending=False, kind="stable")
+    return result.captioned(ranked.rename(result.titles), "scores")
+
+
+def search_scores(result: Evaluation) -> pd.DataFrame:
+    """The rows of `scores` for the methods that maximise a search score."""
+    return result.captioned(scores(result).dropna(subset="search_score"), "search_score")
+
+
+def leads(result: Evaluation, method: str = "panel") -> pd.DataFrame:
+    """One method's rows of `paired_differences`, with the lead named by its score."""
+    own = paired_differences(result).query("method == @method").set_index("other")
+    table = own.rename(index=result.titles, columns={"difference": result.outcome.headline})
+    winner, score = corrected_winner(result)
+    words = {"winner": result.titles[winner], "corrected": result.outcome.format(score)}
+    return result.captioned(table, "paired_differences", method, **words)
+
+
 def paired_differences(result: Evaluation) -> pd.DataFrame:
     """Each method's headline score less each other's, with a 95% interval.
 

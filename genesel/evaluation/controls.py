@@ -16,6 +16,7 @@ from ..engine.study import Fold, Study
 from ..errors import check_count
 from ..methods.selected import of_genes
 from ..outcomes import Outcome
+from ..plots.captions import captioned
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -82,7 +83,9 @@ class Control(Displayed):
         from ..plots import control_scores
 
         metric = self.real.outcome.headline
-        return control_scores(self.scores, self.observed, self.label, ax, metric=metric)
+        entry = "permutations" if self.same_model else "random_panels"
+        scores = captioned(pd.Series(self.scores), entry, sentence=repr(self))
+        return control_scores(scores, self.observed, self.label, ax, metric=metric)
 
     def __repr__(self) -> str:
         text = self.real.outcome.format

@@ -25,7 +25,9 @@ def confusion(result: Evaluation, method: str, rows: Any = slice(None)) -> pd.Da
     calls = result.held_out_predictions(method)[:, rows].argmax(axis=2)
     counts = np.zeros((len(classes), len(classes)))
     np.add.at(counts, (np.broadcast_to(result.outcome.strata[rows], calls.shape), calls), 1)
-    return pd.DataFrame(counts / len(calls), index=classes, columns=classes)
+    return result.captioned(
+        pd.DataFrame(counts / len(calls), classes, classes), "confusion", method
+    )
 
 
 def per_class(result: Evaluation, method: str) -> pd.DataFrame:
@@ -46,7 +48,7 @@ def per_class(result: Evaluation, method: str) -> pd.DataFrame:
         specificity = 1 - called @ others / (others.sum() or np.nan)
         rows.append((name, member.sum(), sensitivity, *ends, specificity))
     columns = ["class", "samples", "sensitivity", "low", "high", "specificity"]
-    return pd.DataFrame(rows, columns=columns)
+    return result.captioned(pd.DataFrame(rows, columns=columns), "per_class", method)
 
 
 def roc_curves(result: Evaluation, method: str) -> pd.DataFrame:
@@ -66,7 +68,7 @@ def roc_curves(result: Evaluation, method: str) -> pd.DataFrame:
             "sensitivity": np.r_[0, np.mean(heights, axis=0)],
         }
         tables.append(pd.DataFrame(curve))
-    return pd.concat(tables, ignore_index=True)
+    return result.captioned(pd.concat(tables, ignore_index=True), "roc", method)
 
 
 def calibration(result: Evaluation, method: str, bins: int = 5) -> pd.DataFrame:
@@ -79,7 +81,13 @@ def calibration(result: Evaluation, method: str, bins: int = 5) -> pd.DataFrame:
     sums = {"stated": given.ravel() * weights, "observed": happened * weights, "weight": weights}
     totals = pd.DataFrame(sums).groupby(slots).sum().query("weight > 0")
     table = totals[["stated", "observed"]].div(totals["weight"], axis=0)
-    return table.assign(share=totals["weight"] / weights.sum()).reset_index(drop=True)
+    table["share"] = totals["weight"] / weights.sum()
+    return result.captioned(table.reset_index(drop=True), "calibration", method)
+
+
+def predictions_of(result: Evaluation, method: str) -> pd.DataFrame:
+    """One method's rows of `result.predictions`."""
+    return result.captioned(result.predictions.query("method == @method"), "predicted", method)
 
 
 def often_wrong(result: Evaluation, method: str) -> pd.DataFrame:
@@ -99,7 +107,8 @@ def often_wrong(result: Evaluation, method: str) -> pd.DataFrame:
             "probability_of_label": own,
         }
     )
-    return table[wrong > 0.5].sort_values("probability_of_label", ignore_index=True)
+    table = table[wrong > 0.5].sort_values("probability_of_label", ignore_index=True)
+    return result.captioned(table, "often_wrong", method)
 
 
 def substitutes(result: Evaluation, method: str, log: pd.DataFrame, most: int = 3) -> pd.DataFrame:
@@ -114,4 +123,5 @@ def substitutes(result: Evaluation, method: str, log: pd.DataFrame, most: int = 
         for best in np.argsort(-np.abs(correlations), kind="stable")[:most]:
             other = log.columns[candidates[best]]
             rows.append((gene, other, correlations[best], frequencies[other]))
-    return pd.DataFrame(rows, columns=["gene", "substitute", "correlation", "frequency"])
+    table = pd.DataFrame(rows, columns=["gene", "substitute", "correlation", "frequency"])
+    return result.captioned(table, "substitutes")

@@ -15,13 +15,14 @@ from ..errors import counted, in_words, listing, option
 from ..genes import resolve
 from ..methods.given import GeneList
 from ..methods.shortcuts import WITH_COVARIATES
+from ..outcomes.disclosure import patients_in, too_few
 from ..panel import Panel
 from ..panel.roles import gene_roles
 from . import design
 from .added_value import AddedValue, added_value
 from .by_cohort import reversed_cohorts
-from .comparison import clearly_better
-from .controls import Control, permutation_test, random_panels
+from .comparison import clearly_better, smaller_panel
+from .controls import SIGNIFICANCE, Control, permutation_test, random_panels
 from .operating_point import OperatingPoint
 from .quality import Overview
 from .verdict import recalibrated, verdict
@@ -145,7 +146,7 @@ class Evidence(Displayed):
         result, outcome = self.result, self.result.outcome
         given, observed = self._predictions, result.resampling.observed
         figures = (*outcome.interval(given, observed), result.chance)
-        score, low, high, chance = map(outcome.format, figures)
+        score, low, high, chance = outcome.format_apart(*figures)
         unseen = "cohorts" if result.design == "cohorts" else "samples"
         has_batches = result.data.batches is not None and not outcome.inseparable
         within = ", compared within batches" if has_batches else ""
@@ -169,6 +170,12 @@ class Evidence(Displayed):
                 f" {control.matches or 'None'} of {len(control.runs)} runs on shuffled outcomes "
                 f"did as well (p = {control.p_value:.2g})."
             )
+        if self.verdict not in ("chance", "confounded") and self.random.p_value > SIGNIFICANCE:
+            text += (
+                f" Random genes can do about as well: {self.random.matches} of "
+                f"{len(self.random.runs)} random panels did (p = {self.random.p_value:.2g}), so "
+                "these particular genes are not shown to be special."
+            )
         return text
 
     @cached_property
@@ -181,6 +188,17 @@ class Evidence(Displayed):
     def answer(self) -> list[str]:
         """The finding, its support and, with covariates, whether the genes add to them."""
         return [self.finding, self.support, *([self.added.sentence] if self.added else [])]
+
+    def details(self, point: OperatingPoint | None = None) -> list[str]:
+        """The rest of a report's answer, with any cut-off and any smaller panel that would do."""
+        details = [*self.answer[1:], *([point.sentence] if point else [])]
+        if self.verdict == "supported" and (smaller := smaller_panel(self.result, self.method)):
+            genes, score = (
+                in_words(self.genes[: smaller[0]]),
+                self.result.outcome.format(smaller[1]),
+            )
+            details.append(f"A smaller panel does nearly as well, at {score}: {genes}.")
+        return details
 
     @cached_property
     def cautions(self) -> list[str]:
@@ -288,7 +306,7 @@ class Evidence(Displayed):
         own = {"verdict": self.verdict, "cautions": " ".join(self.cautions)}
         return self.result.summary.join(pd.DataFrame(own, [self.method]))
 
-    @cached_property
+    @property
     def stability(self) -> pd.DataFrame:
         """How far the choice of genes repeats over folds, for real and for shuffled outcomes.
 
@@ -303,7 +321,19 @@ class Evidence(Displayed):
             "Shuffled: median": table.iloc[1:].median(),
             "Shuffled: 95th percentile": table.iloc[1:].quantile(0.95),
         }
-        return pd.DataFrame(rows).T.dropna(how="all").rename_axis("run")
+        table = pd.DataFrame(rows).T.dropna(how="all").rename_axis("run")
+        return self.result.captioned(table, "stability" + "_shuffled" * bool(self.shuffled))
+
+    @property
+    def batches(self) -> pd.DataFrame | None:
+        """Each batch's samples by class, and its score when left out. None without batches."""
+        if self.across_batches is None:
+            return None
+        data = self.result.data
+        counts = pd.crosstab(data.batches, data.labels).rename(columns=str).rename_axis("batch")
+        table = counts.join(self.across_batches.set_index("batch").iloc[:, -1], rsuffix=" ")
+        cells = patients_in(data.patients, data.batches, data.labels)
+        return self.result.captioned(table, "batches", public=not too_few(cells).any())
 
     def by_luck(self, frequencies: pd.Series) -> pd.Series:
         """For each frequency, the share of shuffled runs in which some gene was chosen as often."""

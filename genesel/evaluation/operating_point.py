@@ -102,7 +102,9 @@ def operating_point(
             "negative predictive value": _predictive(cleared, detected, 1 - prevalence),
         }
     table = pd.DataFrame(rows, ["held_out", "low", "high"]).T.rename_axis("measure")
-    return OperatingPoint(asked, prevalence, cutoffs, table, str(positive))
+    point = OperatingPoint(asked, prevalence, cutoffs, table, str(positive))
+    result.captioned(table, "operating_point", sentence=point.sentence)
+    return point
 
 
 def _cutoff(study: Study, job: tuple[Split, str, Threshold]) -> float:
@@ -140,4 +142,5 @@ def decision_curve(
             acted = found.predicted[:, None] >= thresholds[:, None]
             curves[title] = (acted * gains).sum(axis=2).mean(axis=0)
     curves |= {"Treat all": gains.sum(axis=1), "Treat none": 0 * thresholds}
-    return pd.DataFrame(curves, pd.Index(thresholds, name="threshold"))
+    table = pd.DataFrame(curves, pd.Index(thresholds, name="threshold"))
+    return result.captioned(table, "decision_curve", what=own.what)

@@ -11,6 +11,7 @@ from ..dataset import Dataset, Displayed
 from ..engine.settings import Settings
 from ..engine.training import Training
 from ..errors import counted
+from ..plots.captions import captioned
 
 _VARIABLE_GENES = 2000
 _PATTERNS = 10
@@ -53,7 +54,7 @@ class Overview(Displayed):
         first = self.patterns[:, :2]
         shares = enumerate(np.sum(first**2, axis=0) / np.sum(self._variable**2), start=1)
         names = [f"PC{number} ({share:.0%} of variance)" for number, share in shares]
-        return pd.DataFrame(first, self.data.X.index, names)
+        return captioned(pd.DataFrame(first, self.data.X.index, names), "pca")
 
     @cached_property
     def samples(self) -> pd.DataFrame:
@@ -78,7 +79,18 @@ class Overview(Displayed):
         spread = 1.4826 * np.median(np.abs(relative - 1))
         outlying = relative > 1 + max(0.5, _OUTLYING_DEVIATIONS * spread)
         label = "All samples" if self.data.y is None else self.data.y
-        return table.assign(label=label, distance=relative, outlying=outlying)
+        table = table.assign(label=label, distance=relative, outlying=outlying)
+        return captioned(table, "distributions")
+
+    @property
+    def outliers(self) -> pd.DataFrame:
+        """The outlying rows of `samples`."""
+        return captioned(self.samples.query("outlying").rename_axis("sample"), "outliers")
+
+    @property
+    def notes(self) -> pd.DataFrame:
+        """What was noticed while the files were read. It may name samples."""
+        return captioned(pd.DataFrame({"note": self.data.notes}), "notes")
 
     def __repr__(self) -> str:
         data = self.data

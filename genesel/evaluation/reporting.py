@@ -14,6 +14,7 @@ from ..outcomes.base import Expected, Titled
 from ..outcomes.disclosure import quantiles, too_few
 from ..outcomes.intervals import Z
 from ..panel.prevalence import class_shares
+from ..plots.captions import captioned
 
 SMALLEST_SUBGROUP = 15
 _FEW_VALUES = 5  # a number with no more, such as a grade, is listed value by value
@@ -53,7 +54,8 @@ def patients_table(data: Dataset, complete: bool = False) -> pd.DataFrame:
         for title, mask in levels.items():
             cells = [f"{mask[part].sum():,} ({mask[part].mean():.0%})" for _, part in parts]
             count(title, cells, masks)
-    return pd.DataFrame(rows, [name for name, _ in parts]).T.rename_axis("Characteristic")
+    table = pd.DataFrame(rows, [name for name, _ in parts]).T.rename_axis("Characteristic")
+    return captioned(table, "patients", public=not complete)
 
 
 def _characteristics(data: Dataset, complete: bool) -> Iterator[tuple[Titled, Titled]]:
@@ -98,7 +100,7 @@ def _levels(name: object, column: pd.Series, patients: np.ndarray) -> Titled:
 def left_out_table(data: Dataset) -> pd.DataFrame:
     """How many samples of the source were left out for each reason. `data.left_out` names them."""
     reasons = pd.Series(list(data.left_out.values()), dtype=str, name="reason")
-    return reasons.value_counts().rename("samples").reset_index()
+    return captioned(reasons.value_counts().rename("samples").reset_index(), "left_out")
 
 
 def subgroups(result: Evaluation, method: str = "panel") -> pd.DataFrame:
@@ -114,7 +116,8 @@ def subgroups(result: Evaluation, method: str = "panel") -> pd.DataFrame:
             score, low, high, *_ = own.estimates(given[:, inside], resampling).values()
             rows[title] = (inside.sum(), score, low, high)
     columns = ["samples", outcome.headline, "low", "high"]
-    return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="subgroup"), columns)
+    table = pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="subgroup"), columns)
+    return result.captioned(table, "subgroups", method)
 
 
 def can_score(outcome: Any, resampling: Any) -> bool:
@@ -144,7 +147,8 @@ def calibration_slope(
     given = outcome.linear(result.stated(method))
     for column, name in outcome.linear_names(positive).items():
         rows[name] = regression(result, given[..., [column]], column)[0]
-    return pd.DataFrame(rows, ["slope", "low", "high"]).T.dropna().rename_axis("prediction")
+    table = pd.DataFrame(rows, ["slope", "low", "high"]).T.dropna().rename_axis("prediction")
+    return result.captioned(table, "calibration_slope", method)
 
 
 def regression(

@@ -2,7 +2,8 @@
 
 These take a table with a row for each patient: `time`, `event`, and as each needs `risk`,
 `risk_group` and `survival_at_<horizon>`. Patients are compared within any `block` and `fold`.
-The unit of time is `attrs["unit"]`, which is handed on to the tables that are drawn.
+The unit of time is `attrs["unit"]`, which is handed on to the tables that are drawn. Given None
+for a table, as where the outcome is no survival, they give None.
 """
 
 import warnings
@@ -18,7 +19,8 @@ from ..outcomes import Outcome, Survival
 from ..outcomes.disclosure import FEWEST, enough
 from ..outcomes.intervals import Z, wilson_interval
 from ..outcomes.risk_sets import RiskSets
-from ..outcomes.survival import RISK_GROUPS, check_horizon
+from ..outcomes.survival import RISK_GROUPS, check_horizon, moment
+from ..plots.captions import captioned, passes_none
 from ..selection.regression import checked_outcome
 from .controls import Control, Run
 
@@ -44,9 +46,9 @@ def risk_table(
     return table[~pd.Index(result.resampling.patients).duplicated()].rename_axis("sample")
 
 
-def _in_unit_of(table: pd.DataFrame, made: pd.DataFrame) -> pd.DataFrame:
-    made.attrs["unit"] = table.attrs.get("unit", "")
-    return made
+def _captioned(table: pd.DataFrame, made: pd.DataFrame, entry: str, horizon: float = 0) -> Any:
+    unit = made.attrs["unit"] = table.attrs.get("unit", "")
+    return captioned(made, entry, horizon=moment(horizon, unit), unit=unit.capitalize() or "Time")
 
 
 def _survival(outcome: Outcome) -> Survival:
@@ -62,6 +64,7 @@ def _table(run: Run) -> pd.DataFrame:
     return pd.DataFrame({"fold": run.folds} | blocks | run.outcome.table(run.predictions))
 
 
+@passes_none
 def kaplan_meier(table: pd.DataFrame, by: str = "risk_group", coarse: bool = False) -> pd.DataFrame:
     """A row for each group and time: survival with a 95% interval, and the numbers at risk.
 
@@ -78,7 +81,8 @@ def kaplan_meier(table: pd.DataFrame, by: str = "risk_group", coarse: bool = Fal
     groups = [outcome.take(codes == code) for code in range(len(names))]
     curves = [_coarse(own, outcome.horizon) if coarse else _curve(own.y) for own in groups]
     stacked = pd.concat(curves, keys=names, names=["group", None])
-    return _in_unit_of(table, stacked.reset_index(0).reset_index(drop=True))
+    entry = "survival_by_group" if coarse else "risk_groups"
+    return _captioned(table, stacked.reset_index(0).reset_index(drop=True), entry)
 
 
 def _coarse(group: Survival, horizon: float) -> pd.DataFrame:
@@ -108,6 +112,7 @@ def _curve(y: np.ndarray) -> pd.DataFrame:
     )
 
 
+@passes_none
 def hazard_ratios(table: pd.DataFrame, by: str = "risk_group") -> pd.DataFrame:
     """Cox's hazard ratio of each group to the first, and of one standard deviation of `risk`.
 
@@ -133,7 +138,7 @@ def hazard_ratios(table: pd.DataFrame, by: str = "risk_group") -> pd.DataFrame:
     logs, margins = rows[:, 0], _quantile(table) * rows[:, 1]
     ratios = {"hazard_ratio": logs, "low": logs - margins, "high": logs + margins}
     columns = counts | {name: np.exp(values) for name, values in ratios.items()}
-    return pd.DataFrame(columns, pd.Index(names, name="group"))
+    return captioned(pd.DataFrame(columns, pd.Index(names, name="group")), "hazard_ratios")
 
 
 def _cox(risk_sets: RiskSets, X: np.ndarray) -> np.ndarray:
@@ -164,6 +169,13 @@ def shuffled_log_rank(shuffles: Control) -> float:
     return float(np.mean(trends >= trends[0] - 1e-9))
 
 
+@passes_none
+def trend_test(shuffles: Control) -> pd.DataFrame:
+    """`shuffled_log_rank` as a table of one row."""
+    row = {"shuffles": len(shuffles.runs), "p_value": shuffled_log_rank(shuffles)}
+    return captioned(pd.DataFrame([row]), "trend_test")
+
+
 def _trend(table: pd.DataFrame) -> float:
     excess, covariance = _excess_events(table, "risk_group")
     steps = np.array([RISK_GROUPS.index(name) for name in _groups(table, "risk_group")[0]])
@@ -188,6 +200,7 @@ def _excess_events(table: pd.DataFrame, by: str) -> tuple[np.ndarray, np.ndarray
     return excess, covariance
 
 
+@passes_none
 def at_horizon(table: pd.DataFrame, horizon: float | None = None) -> pd.DataFrame:
     """How well the event by a horizon is predicted, with 95% intervals.
 
@@ -211,7 +224,9 @@ def at_horizon(table: pd.DataFrame, horizon: float | None = None) -> pd.DataFram
             rows[name] = mean, max(mean - margin, 0), min(mean + margin, 1)
         rows["predicted"] = chance.mean(), np.nan, np.nan
     scores = pd.DataFrame.from_dict(rows, "index", columns=["estimate", "low", "high"])
-    return _in_unit_of(table, scores.assign(horizon=horizon).rename_axis("measure"))
+    return _captioned(
+        table, scores.assign(horizon=horizon).rename_axis("measure"), "horizon", horizon
+    )
 
 
 def _auc(table: pd.DataFrame, happened: np.ndarray, weights: np.ndarray) -> tuple[Any, Any, Any]:
@@ -236,16 +251,30 @@ def _auc(table: pd.DataFrame, happened: np.ndarray, weights: np.ndarray) -> tupl
     return auc, max(min(low, auc - margin), 0), min(max(high, auc + margin), 1)
 
 
+@passes_none
 def horizon_calibration(table: pd.DataFrame, horizon: float | None = None) -> pd.DataFrame:
     """The predicted chance of the event by a horizon, beside the observed, in up to 10 groups."""
-    y, horizon = _outcome(table).y, _horizon(table, horizon)
-    check_horizon(horizon, y["time"].max())
+    horizon = _horizon(table, horizon)
     chance = 1 - _numbers(table, f"{_SURVIVAL}{horizon:g}")
-    events = np.count_nonzero(y["event"] & (y["time"] <= horizon))
-    n_groups = min(max(int(events) // _EVENTS_PER_GROUP, 3), 10, len(y) // FEWEST)
+    events = np.count_nonzero(_outcome(table).by_horizon(horizon)[0])
+    n_groups = min(max(int(events) // _EVENTS_PER_GROUP, 3), 10, len(table) // FEWEST)
     shares = np.linspace(0, 1, n_groups + 1)[1:-1]
-    codes, rows = np.searchsorted(np.quantile(chance, shares), chance), []
-    for code in np.unique(codes):
+    groups = table.assign(risk_group=np.searchsorted(np.quantile(chance, shares), chance))
+    risks = risk_by_group(groups, horizon).drop(columns="events").reset_index(drop=True)
+    return _captioned(table, risks, "horizon_calibration", horizon)
+
+
+@passes_none
+def risk_by_group(
+    table: pd.DataFrame, horizon: float | None = None, by: str = "risk_group"
+) -> pd.DataFrame:
+    """Each group's chance of the event by a horizon: as predicted, and as observed with its 95%
+    interval. The observed chance is one less the Kaplan–Meier curve.
+    """
+    y, horizon, (names, codes) = _outcome(table).y, _horizon(table, horizon), _groups(table, by)
+    check_horizon(horizon, y["time"].max())
+    chance, rows = 1 - _numbers(table, f"{_SURVIVAL}{horizon:g}"), []
+    for code in range(len(names)):
         own = y[codes == code]
         past = _curve(own).query("time <= @horizon")[["survival", "high", "low"]].to_numpy()
         observed = 1 - past[-1] if len(past) else np.array([0, np.nan, np.nan])
@@ -254,9 +283,11 @@ def horizon_calibration(table: pd.DataFrame, horizon: float | None = None) -> pd
         elif observed[0] in (0, 1):
             known = np.sum(own["event"] | (own["time"] >= horizon))
             observed[1:] = wilson_interval(observed[0], known)
-        rows.append((horizon, len(own), chance[codes == code].mean(), *observed))
-    columns = ["horizon", "patients", "predicted", "observed", "low", "high"]
-    return _in_unit_of(table, pd.DataFrame(rows, columns=columns))
+        events = np.sum(own["event"] & (own["time"] <= horizon))
+        rows.append((horizon, len(own), events, chance[codes == code].mean(), *observed))
+    columns = ["horizon", "patients", "events", "predicted", "observed", "low", "high"]
+    risks = pd.DataFrame(rows, pd.Index(names, name="group"), columns)
+    return _captioned(table, risks, "risk_by_group", horizon)
 
 
 def _quantile(table: pd.DataFrame) -> float:

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import special
 
 from ..errors import GeneselError
-from .intervals import Resampling
+from .intervals import Resampling, enough_digits
 
 Titled = dict[str, pd.Series]
 
@@ -35,6 +35,7 @@ class Outcome(ABC):
     kind: ClassVar[str]
     headline: ClassVar[str]  # the summary's leading column
     title: ClassVar[str]  # the same, for readers
+    form: ClassVar[str] = "{:z.2f}"  # how it is written
     noun: ClassVar[str]  # as in "follows the class"
     rising: ClassVar[str]  # as in "higher with a worse outcome"
     introduction: ClassVar[str]  # between "The outcome was" and `describe()`
@@ -200,6 +201,12 @@ class Outcome(ABC):
     def format(score: float) -> str:
         """A headline score for readers."""
         return f"{score:z.2f}".replace("-", "−")
+
+    @classmethod
+    def format_apart(cls, *scores: float) -> list[str]:
+        """Scores that are read together, with the digits that it takes to tell them apart."""
+        write = cls.format if (form := enough_digits(cls.form, scores)) == cls.form else form.format
+        return [write(score).replace("-", "−") for score in scores]
 
     def take(self, rows: Any) -> Self:
         blocks = None if self.blocks is None else self.blocks[rows]

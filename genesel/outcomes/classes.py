@@ -23,7 +23,7 @@ class Classes(Outcome):
     """Predictions are probabilities, with a column for each of the sorted `classes`."""
 
     kind, headline, title, noun = "classes", "balanced_accuracy", "balanced accuracy", "class"
-    introduction = "the class:"
+    introduction, form = "the class:", "{:z.0%}"
     scoring = (
         ("Balanced accuracy was computed from the pooled held-out calls of each repeat", ""),
         ENVELOPE,

@@ -1,5 +1,6 @@
 """The uncertainty of a cross-validated score."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -20,6 +21,21 @@ def wilson_interval(share: float, n: float) -> tuple[float, float]:
     centre = (share + Z**2 / (2 * n)) / (1 + Z**2 / n)
     half = Z * np.sqrt(share * (1 - share) / n + Z**2 / (4 * n**2)) / (1 + Z**2 / n)
     return max(0.0, min(share, centre - half)), min(1.0, max(share, centre + half))
+
+
+def enough_digits(form: str, *rows: Any) -> str:
+    """A format with more decimals, up to three, until each row's different figures read apart.
+
+    A row is an estimate, the ends of its interval, and what they are set against, such as zero.
+
+    >>> enough_digits("{:.2f}", [0.012, 0.006, 0.014, 0]), enough_digits("{:.0%}", [1, 0.9, 1])
+    ('{:.3f}', '{:.0%}')
+    """
+    figures = [np.unique(np.round(row, 9)) for row in rows]
+    for _ in range(3):
+        if any(len(set(map(form.format, row))) < len(row) for row in figures):
+            form = re.sub(r"(?<=\.)\d", lambda digits: str(int(digits[0]) + 1), form)
+    return form
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,7 +26,7 @@ def accuracy_by_size(
         line: dict[str, Any] = {"lw": 2.8, "zorder": 3} if name == "panel" else {"lw": 1.2}
         line |= {"marker": MARKERS[index % len(MARKERS)], "color": style.method_color(name)}
         title = style.plain((titles or {}).get(name, name))
-        ax.plot("n_genes", metric, data=curve.sort_values("n_genes"), label=title, **line)
+        ax.plot(curve.set_index("n_genes")[metric].sort_index(), label=title, **line)
     if ceiling is not None:
         ax.axhline(ceiling, color="black", linestyle="--", lw=1, label="Ridge on every gene")
     ax.axhline(chance, color=MUTED, linestyle=":", label="Guessing")
@@ -54,3 +54,8 @@ def control_scores(
     ax.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     style.score_axis(ax.xaxis, *METRICS[metric])
     return style.legend_above(ax)
+
+
+def draw(result: Any, ax: Axes | None = None) -> Axes:
+    """The figure of a result that has a `plot` of its own, such as a control."""
+    return result.plot(ax)

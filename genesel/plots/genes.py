@@ -13,8 +13,11 @@ _SPACING = 0.72  # inches between interacting genes
 _WIDTH = 6.8
 
 
-def plot_enrichment(table: pd.DataFrame, level: float = 0.05, ax: Axes | None = None) -> Axes:
-    """A bar for each row of `enrich`'s table: the longer, the less likely to be chance."""
+def plot_enrichment(
+    table: pd.DataFrame, level: float = 0.05, ax: Axes | None = None, *, most: int | None = None
+) -> Axes:
+    """A bar for each of `enrich`'s first rows: the longer, the less likely to be chance."""
+    table = table.iloc[:most]
     names = [textwrap.fill(name, 44, max_lines=2, placeholder=" …") for name in table["name"]]
     ax = rows(ax, names)
     lengths = -np.log10(table["fdr"].clip(lower=1e-300).to_numpy())

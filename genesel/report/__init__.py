@@ -11,3 +11,7 @@ if "IPython" in sys.modules:  # a notebook stops here if papermill got a misspel
     from .session import SESSION
 
     SESSION.declared(strict=True)
+    if SESSION.shell:
+        from .display import register
+
+        register(SESSION.shell)

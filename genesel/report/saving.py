@@ -4,7 +4,7 @@ import os
 import platform
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from numbers import Real
@@ -18,6 +18,7 @@ from ..catalogue import DATASETS
 from ..dataset import Dataset
 from ..errors import GeneselError, counted, in_words
 from ..io import write_csv
+from ..plots.captions import marks_of
 from ..storage import sha256
 from .folder import check_replaceable, is_inside, replacing, write_record
 from .parameters import (
@@ -114,12 +115,24 @@ def save(
     if not out:
         return Saved(None, [], record)
     files = {name: kept for name, kept in files.items() if kept.content is not None}
+    if running not in shipped_notebooks():  # which restyle nothing, and need not draw twice
+        files = {name: _restyled(kept) for name, kept in files.items()}
     check_replaceable(Path(out), Path(notebook).stem, parameters)
     with replacing(Path(out)) as staging:
         for name, kept in files.items():
             _write(kept.content, name, staging)
         write_record(staging, record, [name for name in files if _is_public(files[name], data)])
     return Saved(Path(out), sorted(files), record)
+
+
+def _restyled(kept: Kept) -> Kept:
+    """A figure as it stands now, unless its Axes have since been cleared for another."""
+    if not kept.figure or (
+        kept.figure.marks and not kept.figure.marks & marks_of(kept.figure.ax.figure)
+    ):
+        return kept
+    _, files, public = kept.figure.rendered()
+    return replace(kept, content=next(iter(files.values())), public=public)
 
 
 def _check_fingerprints(

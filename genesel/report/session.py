@@ -37,6 +37,7 @@ class Kept:
     public: bool
     stamp: Stamp | None = None  # if it was shown, and not handed to `save`
     shown_by: int = 0  # the number of a cell, which may be later than the one that made it
+    figure: Any = None  # the shown Figure that it was drawn from, which may yet be restyled
 
 
 @dataclass
@@ -44,6 +45,7 @@ class Session:
     """Outside a kernel there is no shell, and so there are no cells and no variables."""
 
     files: dict[str, Kept] = field(default_factory=dict)
+    holders: dict[Any, tuple[str, Any]] = field(default_factory=dict)  # variables, by their files
     _met: dict[int, tuple[Any, Identity | None, Stamp]] = field(default_factory=dict)  # by `id`
     # Where each file, and each type of result, first came: the number of its cell's first run.
     _places: dict[str | type, int] = field(default_factory=dict)
@@ -88,10 +90,9 @@ class Session:
     def stamp(self, value: Any = None) -> Stamp:
         """The running cell, with the notebook as it was when `value` was first met, or as it is.
 
-        DataFrames and genesel's own objects are met here, if a variable holds them.
+        DataFrames, Axes and genesel's own objects are met here, if a variable holds them.
         """
-        values = self.variables.values()
-        held = {id(each): each for each in values if _is_ours(each) or isinstance(each, DataFrame)}
+        held = {id(each): each for each in self.variables.values() if _is_followed(each)}
         known = {key: self._met[key] for key in held if key in self._met}
         identities = {key: known[key][1] if key in known else _identity(held[key]) for key in held}
         deciding = {k: plain(v) for k, v in self.parameters.items() if k not in MACHINE_PARAMETERS}
@@ -101,8 +102,8 @@ class Session:
             self._place(kind, now)
         return replace(known[id(value)][2], cell=now.cell) if id(value) in known else now
 
-    def keep(self, name: str, content: Any, public: bool, stamp: Stamp) -> None:
-        self.files[name] = Kept(content, public, stamp, len(self.cells) - 1)
+    def keep(self, name: str, content: Any, public: bool, stamp: Stamp, figure: Any) -> None:
+        self.files[name] = Kept(content, public, stamp, len(self.cells) - 1, figure)
         self._place(name, stamp)
 
     def one_run(self, result: Any, given: Mapping[str, Kept]) -> dict[str, Kept]:
@@ -175,6 +176,10 @@ def dataset_of(value: Any) -> Any:
 
 def _is_ours(value: Any) -> bool:
     return type(value).__module__.startswith("genesel.")
+
+
+def _is_followed(value: Any) -> bool:
+    return _is_ours(value) or isinstance(value, DataFrame) or hasattr(type(value), "has_data")
 
 
 def _identity(value: Any) -> Identity | None:

@@ -21,6 +21,7 @@ from markupsafe import Markup
 
 from ..errors import GeneselError
 from ..io import write_csv
+from ..plots.captions import marks_of
 from .parameters import RUNNING_NOTEBOOK
 from .privacy import names_samples
 from .session import SESSION, Stamp
@@ -49,7 +50,7 @@ class Shown:
     def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, str], dict[str, Any]]:
         html, files, public = self.rendered()
         for name, content in files.items():
-            SESSION.keep(name, content, public, self.stamp)
+            SESSION.keep(name, content, public, self.stamp, self if self.kind == "figure" else None)
         bundle = {"text/html": render("output.html.j2", html=html), "text/plain": repr(self)}
         return bundle, {"genesel": {"kind": self.kind, "per_sample": not public}}
 
@@ -116,13 +117,17 @@ class Table(Shown):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Figure(Shown):
-    """The figure of an Axes, `ax`, with a caption. It is drawn anew each time that it is shown."""
+    """The figure of an Axes, `ax`, with a caption. It is drawn anew each time that it is shown.
+
+    It is not published if it has other `marks` than it was captioned with: they could be patients.
+    """
 
     kind = "figure"
     ax: Any
     caption: str
     name: str | None
     alt: str
+    marks: set[Any]
 
     def rendered(self) -> tuple[Markup, dict[str, Any], bool]:
         from .svg import for_phones, to_svg
@@ -134,6 +139,7 @@ class Figure(Shown):
         html = render("figure.html.j2", figure=self, source=source, phone=phone)
         words = Markup(" ".join(re.findall(r"(?s)<text.*?</text>", svg.decode()))).striptags()
         public = self.public and not names_samples(f"{self.caption} {self.alt} {words}")
+        public = public and marks_of(self.ax.figure) <= self.marks
         return html, {f"figures/{self.name}.svg": svg} if self.name else {}, public
 
     def __repr__(self) -> str:
@@ -220,7 +226,8 @@ def figure(
     if not hasattr(first, "figure"):
         raise GeneselError(f"A figure takes matplotlib's Axes, not a {type(ax).__name__}.")
     plt.close(first.figure)  # or the notebook would show it a second time
-    return Figure(public, first, caption, name, alt or caption)
+    marks = marks_of(first.figure)
+    return Figure(public, first, caption, name, alt or caption, marks, stamp=SESSION.stamp(first))
 
 
 def flat(frame: pd.DataFrame, index: bool | None = None) -> pd.DataFrame:
