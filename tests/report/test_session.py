@@ -279,3 +279,84 @@ def test_progress_is_a_bar_and_not_standard_error(notebook):
     outputs = notebook.run(LONG)
     assert not [each for each in outputs if each.get("name") == "stderr"]
     assert '<progress value="3" max="3">' in str(outputs)
+
+
+STEPS = """\
+from genesel import evaluation, plots
+from genesel.evaluation import diagnostics
+result = genesel.evaluate(data, ["f-test", "random"], folds, 1, n_jobs=1)"""
+BY_CLASS = 'by_class = diagnostics.per_class(result, "f-test")\nby_class'
+ROC = 'roc = plots.roc(diagnostics.roc_curves(result, "f-test"), result.classes)\nroc'
+
+
+def saved_after(notebook, *sources):
+    """The text of each table and figure that is saved, and those that may be published."""
+    notebook.parameters()
+    for source in (SETUP, STEPS, *sources, SAVE):
+        assert not any("traceback" in each for each in notebook.run(source)), notebook.said
+    files = {name: text.decode() for name, text in contents(notebook.out).items() if "/" in name}
+    return files, {name for name in files if not notebook.record["files"][name]["per_sample"]}
+
+
+def test_a_statistic_shows_its_caption_and_stays_a_data_frame(notebook):
+    files, public = saved_after(notebook, BY_CLASS)
+    assert files["tables/per_class.csv"].startswith("Class,Samples,Sensitivity,")
+    assert public == {"tables/per_class.csv"}
+    html = notebook.run("by_class")[-2]["data"]["text/html"]
+    assert "F-test: held-out performance" in html and "%</td>" in html
+    notebook.run("type(by_class).__name__, by_class.columns[2]")
+    assert notebook.said == "('DataFrame', 'sensitivity')"
+
+
+def test_a_change_to_a_table_is_saved_but_a_passing_look_is_not(notebook):
+    edited = BY_CLASS + ".head(1)"
+    assert saved_after(notebook, edited)[0]["tables/per_class.csv"].count("\n") == 2
+    other = BY_CLASS.replace("by_class", "mine").replace("f-test", "random")
+    files, _ = saved_after(notebook, BY_CLASS, "by_class.head(1)", "by_class.describe()", other)
+    assert set(files) == {"tables/per_class.csv", "tables/per_class_mine.csv"}
+    assert files["tables/per_class.csv"].count("\n") == 3
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        (ROC, "roc.set_title('Restyled');"),
+        (ROC + "\nroc.set_title('Restyled')",),
+        (ROC, "roc.get_legend().get_texts()[0].set_text('Restyled')", "roc.figure.canvas.draw()"),
+    ],
+)
+def test_a_restyled_figure_is_saved_restyled(notebook, cells):
+    files, public = saved_after(notebook, *cells)
+    assert "Restyled" in files["figures/roc.svg"] and public == {"figures/roc.svg"}
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        (BY_CLASS + ".assign(first=data.X.iloc[:2, 0].to_numpy())",),
+        (ROC, "roc.scatter(data.X.iloc[:, 0], data.X.iloc[:, 1]);"),
+        (ROC, "roc.set_title(', '.join(data.X.index[:3]));"),
+        ("ax = data.X.iloc[:, 0].plot()\n" + ROC.replace("classes)", "classes, ax)"),),
+        ('plots.confusion_matrix(diagnostics.confusion(result, "f-test"))',),
+    ],
+)
+def test_what_may_show_patients_is_saved_but_not_published(notebook, cells):
+    files, public = saved_after(notebook, *cells)
+    assert len(files) == 1 and not public
+
+
+def test_a_figure_of_an_earlier_result_is_refused_though_it_is_shown_again(notebook):
+    saved_after(notebook, ROC)
+    for source in (STEPS.replace("folds, 1", "folds, 2"), "roc", SAVE):
+        notebook.run(source)
+    assert "the Evaluation changed after the notebook made figures/roc.svg" in notebook.said
+
+
+def test_a_step_that_does_not_apply_shows_nothing(notebook):
+    saved_after(notebook)
+    for source in (
+        "plots.forest(evaluation.by_cohort(result), 0.5)",
+        "evaluation.subgroups(result, 'f-test').pipe(plots.score_intervals)",
+        "evaluation.left_out_table(data)",
+    ):
+        assert not [each for each in notebook.run(source) if "data" in each or "traceback" in each]
