@@ -282,6 +282,7 @@ def test_progress_is_a_bar_and_not_standard_error(notebook):
 
 
 STEPS = """\
+%matplotlib inline
 from genesel import evaluation, plots
 from genesel.evaluation import diagnostics
 result = genesel.evaluate(data, ["f-test", "random"], folds, 1, n_jobs=1)"""
