@@ -1,3 +1,4 @@
+import re
 import shlex
 import subprocess
 import sys
@@ -150,3 +151,18 @@ def test_a_path_is_printed_in_whatever_letters_the_terminal_has(tmp_path, monkey
     command = [sys.executable, "-m", "genesel", "init", tmp_path / "données"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "donn\\xe9es" in done.stdout
+
+
+def test_runs_help_opens_with_what_a_newcomer_needs(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    with pytest.raises(SystemExit):
+        main(["run", "--help"])
+    first, rest = capsys.readouterr().out.split("What else the sheet says")
+    needed = {"samples", "label", "time", "event", "time-unit", "value", "out", "help"}
+    assert set(re.findall(r"--([a-z-]+)", first)) == needed
+    assert "--permutations" in rest
+
+
+def test_a_misspelt_column_is_one_plain_message(tmp_path, capsys):
+    assert main(["run", "breast-duke", "--covariates", "agee", "--out", str(tmp_path)]) == 1
+    assert "genesel: error: There is no column 'agee'" in capsys.readouterr().err

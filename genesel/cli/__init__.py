@@ -17,6 +17,10 @@ from . import panels
 from .options import add_groups, add_options, parameters_of
 
 _LIST: dict[str, Any] = {"nargs": "+", "action": "extend"}
+_RUN_USAGE = """%(prog)s FILE --samples SHEET --label COLUMN [options]
+       %(prog)s FILE --samples SHEET --time COLUMN --event COLUMN [options]
+       %(prog)s FILE --samples SHEET --value COLUMN [options]
+       %(prog)s [DATASET] [options]"""
 _IN_TERMINAL = "GENESEL_COMMAND"  # makes advice name options in place of parameters
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -76,6 +80,7 @@ def _parser() -> argparse.ArgumentParser:
         return added
 
     run = command(_run)
+    run.usage = _RUN_USAGE
     run.add_argument(
         "dataset",
         nargs="*",

@@ -137,7 +137,8 @@ def _execute(notebook: Path, parameters: dict[str, Any]) -> Any:
 
 def _explained(error: Any, notebook: Path) -> GeneselError:
     kind = getattr(builtins, error.ename, None)
-    if error.ename == GeneselError.__name__ or (kind and issubclass(kind, OSError | MemoryError)):
-        return GeneselError(error.evalue or "There is not enough memory.")
     trace = import_module(_EXPORT).without_colors("\n".join(error.traceback))
+    # A subclass has its own name, but shows itself as a GeneselError.
+    if trace.startswith("GeneselError:") or (kind and issubclass(kind, OSError | MemoryError)):
+        return GeneselError(error.evalue or "There is not enough memory.")
     return GeneselError(f"{notebook.name} failed unexpectedly:\n{trace}")
