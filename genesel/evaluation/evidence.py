@@ -275,6 +275,7 @@ class Evidence(Displayed):
             "cautions": self.cautions,
             "held_out": self.result.headline_record(self.method),
             "p_value": self.shuffled.p_value if self.shuffled else None,
+            **({"added": self.added.sentence, "adds": self.added.adds} if self.added else {}),
             "genes": self.genes,
             "gene_ids": list(self.names.index[self.result.final[self.method].genes]),
             "fingerprint": self.result.data.fingerprint,
@@ -295,6 +296,7 @@ class Evidence(Displayed):
             answer = [self.added.sentence] if self.added and method in WITH_COVARIATES else []
         if point:
             cut_off = point.request
+        findings = {name: findings[name] for name in findings if name not in ("added", "adds")}
         findings["answer"] = " ".join(answer)
         return self.result.freeze(
             method, provenance=findings, identities=self.identities, **cut_off

@@ -209,6 +209,7 @@ class Validation(Displayed, Evaluation):
             "held_out": row and self.headline_record(row),
             "genes": list(self.genes.index),
             "panel_checksum": self.panel.checksum,
+            "panel_parent": self.panel.provenance.get("calibration", {}).get("parent"),
             "training_samples": bool(self.seen.any()),
             "refused": int(self.summary.loc["panel", "refused"]),
         }

@@ -57,7 +57,7 @@ def headline(columns: Collection[str]) -> str:
 
 
 def score_axis(axis: Any, label: str, form: str = "{x:.0%}") -> None:
-    axis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
+    axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
     axis.set_major_formatter(form)
     axis.set_label_text(label)
     axis.grid(True)

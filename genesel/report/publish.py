@@ -4,10 +4,12 @@ A published page is built anew from the notebook's prose and the outputs that it
 and files are copied on the same rule. Each folder of a site is itself a run that can be published.
 """
 
+import fnmatch
 import re
 import shlex
 import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -15,6 +17,7 @@ from typing import Any
 
 from ..errors import GeneselError, counted
 from ..outcomes.disclosure import too_few
+from ..panel.file import read as read_panel
 from .export import Cell, content, facts, is_shown, report_html, without_dead_links
 from .findings import executed_cells, findings_of
 from .folder import (
@@ -30,7 +33,8 @@ from .folder import (
     write_record,
 )
 from .parameters import portable, repeat_command
-from .site_index import write_index
+from .site_index import PANEL_MARKS, maker_of, write_index
+from .templates import render
 
 _SITE = "publish"  # in place of a notebook's name, in the site's own run.json
 _FIELDS = ("notebook", "finished", "dataset", "seed", "versions")  # of a run's record, published
@@ -86,7 +90,7 @@ def publish(
         for name, folder in runs.items():
             records[name], left_out[name] = _publish_run(folder, site, name, with_samples)
         for name in runs:
-            _finish_run(site / name, records[name], with_samples)
+            _finish_run(site, name, records, with_samples)
         write_index(site, records, title=title, left_out=left_out, with_samples=with_samples)
         (site / ".nojekyll").touch()  # GitHub Pages then serves the files as they are
         write_record(site, {"notebook": _SITE}, ())
@@ -164,13 +168,18 @@ def _publish_run(
     return shown, left_out
 
 
-def _finish_run(target: Path, record: dict[str, Any], whole: bool) -> None:
-    """Once every run is in place, links between them can be checked."""
+def _finish_run(site: Path, name: str, records: dict[str, dict[str, Any]], whole: bool) -> None:
+    """Once every run is in place, links between them can be made and checked."""
+    target, root = site / name, "../" * len(Path(name).parts)
+    link = render("maker.html.j2", root=root, maker=maker_of(name, records))
     html = (target / PAGE).read_text(encoding="utf-8")
+    html = re.sub(
+        r'(<p class="byline maker">.*</p>\s*)?(?=</header>)', lambda _: link, html, count=1
+    )
     html = without_dead_links(html, lambda link: (target / link).is_file())
     (target / PAGE).write_text(html, encoding="utf-8")
     names = [path.relative_to(target).as_posix() for path in target.rglob("*")]
-    write_record(target, record, () if whole else names)
+    write_record(target, records[name], () if whole else names)
 
 
 def _public_record(folder: Path, record: dict[str, Any]) -> dict[str, Any]:
@@ -180,13 +189,22 @@ def _public_record(folder: Path, record: dict[str, Any]) -> dict[str, Any]:
     if words := shlex.split(record.get("command", "")):
         own = words[1] == "notebook" and words[2].endswith(".ipynb")
         shown["command"] = repeat_command(record["notebook"] + ".ipynb" * own, parameters)
-    panel = record["files"].get("panel.json", {}).get("sha256", record.get("panel_sha256"))
     return shown | {
         "parameters": parameters,
         "inputs": {Path(name).name: hashed for name, hashed in record.get("inputs", {}).items()},
-        "panel_sha256": panel,
+        "panels": record.get("panels") or _panel_marks(folder, record),
         "findings": findings_of(folder, record),
     }
+
+
+def _panel_marks(folder: Path, record: dict[str, Any]) -> list[str]:
+    """The hash and the checksum of each panel that a run saved, by which validations name it."""
+    marks = [record.get("panel_sha256")]  # in a site of release 0.2
+    for name in fnmatch.filter(record["files"], "panel*.json"):
+        marks.append(record["files"][name]["sha256"])
+        with suppress(GeneselError):
+            marks.append(read_panel(folder / name)["checksum"])
+    return list(filter(None, marks))
 
 
 def _has_small_group(record: dict[str, Any]) -> bool:
@@ -202,6 +220,7 @@ def _in_brief(record: dict[str, Any]) -> dict[str, Any]:
     """A record without its groups. Nearly every part of a page describes each class."""
     data = {name: record["dataset"][name] for name in ("name", "samples", "genes")}
     overall = ("verdict", "held_out", "genes", "training_samples") * (not too_few(data["samples"]))
+    overall += PANEL_MARKS
     found = {name: found for name, found in record["findings"].items() if name in overall}
     return record | {"dataset": data, "findings": found | {"answer": "", "cautions": [_TOO_FEW]}}
 

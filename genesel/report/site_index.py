@@ -11,6 +11,7 @@ from ..errors import counted
 from ..io import read_csv, write_csv
 from ..methods.shortcuts import METHODS
 from ..outcomes import BY_HEADLINE, Classes
+from ..papers.verdicts import in_words
 from ..plots.runs import plot_runs
 from ..plots.style import use_style
 from ..storage import facts
@@ -18,6 +19,7 @@ from .export import page
 from .shown import figure, table
 
 _MOST_METHODS = 15  # a paper's grid of methods has its own comparison
+PANEL_MARKS = ("panel_checksum", "panel_parent")  # in the findings of a validation
 _VALIDATIONS = ("validate", "transfer")
 
 
@@ -33,23 +35,37 @@ def write_index(site: Path, records: Mapping[str, dict[str, Any]], **variables: 
             comparison += _compared(everything.dropna(subset=metric).reset_index(), metric)
     sections = {"runs": "What each run found", "comparison": "The methods compared"}
     contents = [*list(sections.items())[: 1 + bool(compared)], ("left-out", "What is left out")]
-    runs = [_card(name, records) for name in records]
+    runs = [_card(site, name, records) for name in records]
     html = page("index.html.j2", contents=contents, runs=runs, comparison=comparison, **variables)
     (site / "index.html").write_text(html, encoding="utf-8")
 
 
-def _card(name: str, records: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
+def maker_of(name: str, records: Mapping[str, dict[str, Any]]) -> str | None:
+    """The other run that chose the panel which this one tests, be it calibrated since."""
+    marks = {*records[name]["inputs"].values(), *map(records[name]["findings"].get, PANEL_MARKS)}
+    return next((run for run in records if run != name and marks & {*records[run]["panels"]}), None)
+
+
+def _card(site: Path, name: str, records: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
     record = records[name]
-    found, inputs = record["findings"], set(record["inputs"].values())
-    makers = [other for other in records if records[other]["panel_sha256"] in inputs]
     return {
         "name": name,
         "kind": facts("site")["kinds"].get(record["notebook"], record["notebook"]),
         "record": record,
-        "found": found,
+        "found": record["findings"],
         "score": _score_in_words(record),
-        "maker": next(iter(makers), None),
+        "maker": maker_of(name, records),
+        "claims": _claims(site / name / "verdicts.csv") if record["notebook"] == "compare" else "",
     }
+
+
+def _claims(path: Path) -> str:
+    if not path.exists():
+        return ""
+    judged = read_csv(path)
+    words = in_words(judged.assign(claim=judged["by"] + ": " + judged["claim"]))
+    listed = table(words, "The verdicts on the papers' claims.", "verdicts")
+    return listed.rendered()[0] if listed else ""
 
 
 def _score_in_words(record: dict[str, Any]) -> str:

@@ -12,7 +12,7 @@ _MOST_SHAPES = 2_000  # drawn as vectors in one collection; more become a pictur
 # Text stays text: it can be edited, and the reader's fonts supply any glyph that ours lack.
 _SETTINGS: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "genesel"}
 _PHONE = 4.4  # inches, at which 10-point text is 11 pixels on a phone
-_NARROWEST_AXES = 1.7
+_NARROWEST_AXES = 1.9  # inches, which hold four or five ticks
 
 
 def to_svg(figure: Any) -> bytes:
@@ -28,17 +28,20 @@ def to_svg(figure: Any) -> bytes:
 
 
 def for_phones(figure: Any) -> bytes | None:
-    """The figure drawn narrower with text of the same size; None if it would be crowded."""
+    """A figure that has been drawn, narrower but with text of the same size.
+
+    It keeps the room that its labels and legend take. None if it would be crowded even so.
+    """
     width, height = figure.get_size_inches()
-    figure.set_size_inches(min(width, _PHONE), height)
+    spans = [ax.get_position(original=True).width for ax in figure.axes]
+    needed = width * (1 - sum(spans)) + _NARROWEST_AXES * sum(span > 0.2 for span in spans)
+    figure.set_size_inches(min(width, max(_PHONE, needed)), height)
     try:
         with warnings.catch_warnings(action="ignore", record=True):
             svg = to_svg(figure)
-            widest = max((ax.get_position().width for ax in figure.axes), default=0) * _PHONE
-            is_crowded = widest < _NARROWEST_AXES or any(map(_has_crowded_ticks, figure.axes))
+            return None if any(map(_has_crowded_ticks, figure.axes)) else svg
     finally:
         figure.set_size_inches(width, height)
-    return None if is_crowded else svg
 
 
 def _has_crowded_ticks(ax: Any) -> bool:

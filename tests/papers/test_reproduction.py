@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from bs4 import BeautifulSoup
 
 from genesel.papers import comparison, verdicts
 from genesel.papers.published import TITLES
@@ -42,7 +43,11 @@ def test_the_manual_gives_these_figures():
 
 
 def test_it_can_be_published_with_its_pages_linked_both_ways(tmp_path):
-    publish([FOLDER], tmp_path)
+    index = publish([FOLDER], tmp_path).index
+    evidence = verdicts.evidence(RESULTS.principal(stand_in=False)["contrasts"])
+    for page in (index, FOLDER / "index.html"):
+        text = " ".join(BeautifulSoup(page.read_bytes(), "html.parser").get_text(" ").split())
+        assert all(" ".join(row) in text for row in verdicts.in_words(evidence).to_numpy())
 
     def links(name):
         page = (tmp_path / name / "report.html").read_text(encoding="utf-8")

@@ -1,6 +1,7 @@
 """Reports and a published site, as Chromium shows them."""
 
 import shutil
+import subprocess
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
@@ -9,7 +10,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from genesel import plots, report
 from genesel.cli import main
+from genesel.report.export import report_html
 from genesel.report.publish import publish
 from tests.report.notebooks import CLASS, GENE, SAMPLE, all_text
 
@@ -84,12 +87,12 @@ def test_a_published_site(browser, hostile_run, tmp_path):
     text, files = check_page(browser, index)
     assert GENE in text
     assert CLASS in text
-    report = tmp_path / hostile_run.name / "report.html"
-    assert report in files
-    text, files = check_page(browser, report)
+    own = tmp_path / hostile_run.name / "report.html"
+    assert own in files
+    text, files = check_page(browser, own)
     assert f"The gene is {GENE}, in {CLASS}." in text
     assert "is left out here" in text
-    assert {index, report.parent / "tables/genes.csv"} <= files
+    assert {index, own.parent / "tables/genes.csv"} <= files
 
 
 def test_the_main_report_on_hostile_files_and_its_site(browser, tmp_path, monkeypatch, capsys):
@@ -115,3 +118,38 @@ def test_the_main_report_on_hostile_files_and_its_site(browser, tmp_path, monkey
     text, _ = check_page(browser, tmp_path / "site/values/report.html")
     assert GENE in text
     assert b"patient_7" not in all_text(tmp_path / "site")
+
+
+def page_of(shown, path):
+    output = {"data": shown._repr_mimebundle_()[0]}
+    cell = {"cell_type": "code", "source": "", "tags": [], "outputs": [output]}
+    path.write_text(report_html([cell], {"notebook": "one"}, files=[]), encoding="utf-8")
+    return path.as_uri()
+
+
+@pytest.mark.parametrize(
+    ("name", "least_scale"), [("Genes and covariates", 0.65), ("wide " * 12, 0)]
+)
+def test_a_phone_shows_the_whole_of_a_figure(browser, tmp_path, name, least_scale):
+    scores = pd.DataFrame({"c_index": 0.7, "low": 0.6, "high": 0.8}, [name, "Genes"])
+    page = browser.new_page(viewport={"width": 390, "height": 700})
+    page.goto(page_of(report.figure(plots.score_intervals(scores), "Scores."), tmp_path / "a.html"))
+    image = page.locator("figure img")
+    box = image.bounding_box()
+    assert box["x"] + box["width"] <= 390
+    assert box["width"] / image.evaluate("image => image.naturalWidth") > least_scale
+    page.close()
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="there is no pdftotext on PATH")
+def test_a_printed_table_has_its_headings_on_every_page(browser, tmp_path):
+    table = report.table(pd.DataFrame({"Expression": range(150)}), "Long.")
+    page = browser.new_page()
+    page.goto(page_of(table, tmp_path / "a.html"))
+    text = subprocess.run(
+        ["pdftotext", "-", "-"], input=page.pdf(), capture_output=True, check=True
+    )
+    sheets = text.stdout.decode().split("\f")[:-1]
+    assert len(sheets) > 2
+    assert all("Expression" in sheet for sheet in sheets)
+    page.close()

@@ -1,11 +1,15 @@
 import json
 import shutil
 from pathlib import Path
+from urllib.parse import unquote
 
+import numpy as np
 import pytest
 from bs4 import BeautifulSoup
 
-from genesel import GeneselError
+import genesel
+from genesel import GeneselError, report
+from genesel.evaluation import gather_evidence
 from genesel.io import read_csv
 from genesel.report.publish import publish
 from tests.report.notebooks import GENE, all_text, contents
@@ -144,3 +148,49 @@ def test_a_released_validation_keeps_its_answer_and_cautions_and_is_not_held_out
     assert page.count("genesel validate panel.json golub-bundled") == 1
     assert not (tmp_path / "comparison.csv").exists()
     assert b"S017" not in all_text(tmp_path)
+
+
+def saved(folder, notebook, result, **parts):
+    return report.save(folder, notebook, result, findings=result.findings, **parts)
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    """A run with covariates, and validations of its panel: as it is, and calibrated."""
+    runs = tmp_path_factory.mktemp("runs")
+    data = genesel.load("breast-unc", covariates=["age"])
+    methods = ["panel", "covariates", "panel+covariates"]
+    result = genesel.evaluate(data, methods, repeats=1, n_jobs=1)
+    evidence = gather_evidence(result, permutations=0)
+    panel, new = evidence.freeze(), genesel.load("breast-stanford")
+    saved(runs / "our #1", "select_panel", evidence, private={"panel.json": panel})
+    moved = panel.calibrate(new.take(np.arange(20)))
+    for name, tested in (("plain", panel), ("deep/calibrated", moved)):
+        saved(runs / name, "validate", genesel.validate(tested, new.take(np.arange(20, 113))))
+    return runs, evidence
+
+
+def test_a_card_says_whether_the_genes_add_to_covariates(study, tmp_path):
+    runs, evidence = study
+    assert (evidence.verdict, evidence.added.adds) == ("supported", True)
+    text = index_text(publish([runs], tmp_path))
+    assert text.count("supported adds to covariates") == text.count(evidence.added.sentence) == 1
+    assert "added" not in evidence.freeze().provenance
+
+
+def makers(page):
+    links = BeautifulSoup(page.read_bytes(), "html.parser").select(".byline a")
+    return [(page.parent / unquote(link["href"])).resolve() for link in links]
+
+
+def test_every_validation_links_to_its_panels_run_while_that_is_on_the_site(study, tmp_path):
+    first = publish([study[0]], tmp_path / "first").index
+    second = publish([first.parent], tmp_path / "second").index
+    for index in (first, second):
+        maker = (index.parent / "our #1/report.html").resolve()
+        assert makers(index) == [maker, maker]
+        assert makers(maker) == []
+        for name in ("plain", "deep/calibrated"):
+            assert makers(index.parent / name / "report.html") == [maker]
+    publish([first.parent / "plain"], tmp_path / "alone")
+    assert "was chosen in" not in (tmp_path / "alone/plain/report.html").read_text(encoding="utf-8")
