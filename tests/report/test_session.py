@@ -227,6 +227,7 @@ QUICK = {
     "relieff_ga": FEW
     | {"classifiers": ["3nn"], "population_size": 6, "generations": 2, "runs": 1, "shuffles": 1},
     "tour": {"shuffles": 1},
+    "stages": {"repeats": 1, "n_genes": 4},
 }
 
 
