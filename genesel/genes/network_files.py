@@ -18,6 +18,7 @@ _MITAB_TAXON = re.compile(r"taxid:(-?\d+)")
 # PSI-MI's physical types: colocalisation, direct interaction, association, physical association
 # and proximity are those that BioGRID writes for its physical experiments.
 _MITAB_PHYSICAL = re.compile(r"MI:(0403|0407|0914|0915|2364)")
+_STRING_SCORE = "combined.?score"
 _EDGE_HEADER = re.compile(
     r"#?\s*(source|target|from|to|bait|prey|(gene|node|protein|interactor|symbol|entrez|id)"
     r"[ _.-]?(symbol|id|name)?[ _.-]?[12ab]?)",
@@ -52,7 +53,7 @@ def read_interactions(
         body = (row for row in chain(head[position + 1 :], table) if not row[1][0].startswith("#"))
         if "entrez gene interactor a" in header:
             return _physical_within(path, _biogrid(path, (number, header), body), species)
-        if "combined_score" in header:
+        if any(re.fullmatch(_STRING_SCORE, name) for name in header):
             return _string(path, (number, header), body, species, min_score, protein_info)
         if re.fullmatch(r"id(\(s\))? interactor a", header[0]):
             return _physical_within(path, _mitab(path, body), species)
@@ -163,7 +164,7 @@ def _string(
     # The website exports gene symbols with scores from 0 to 1.
     exported = "node1" in header[1]
     found = Interactions()
-    wanted = ["protein1|node1", "protein2|node2", "combined_score"]
+    wanted = ["protein1|node1", "protein2|node2", _STRING_SCORE]
     for number, (a, b, text) in _picked(path, header, body, wanted):
         try:
             score = round(float(text.replace(",", ".")) * 1000) if exported else int(text)

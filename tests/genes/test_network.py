@@ -76,6 +76,7 @@ def test_archives(tmp_path):
         '\ufeffMy network,\r\nsource,target,kind\r\n"TP53",MDM2,pp\r\n,,\r\nTP53,BRCA1,pp\r\n',
         "7157;4193;0,5\n7157;672;0,9\n",
         "#node1\tnode2\tcombined_score\nTP53\tMDM2\t0.999\nTP53\tBRCA1\t0.7\nTP53\tZYX\t0.4\n",
+        "node1,node2,Combined Score\nTP53,MDM2,0.999\nTP53,BRCA1,0.7\nTP53,ZYX,0.4\n",
     ],
 )
 def test_lists_without_records_ignore_the_threshold(write, text):
