@@ -14,6 +14,7 @@ from .genes import annotate as annotate
 from .genes import enrich as enrich
 from .genes import load_network as load_network
 from .io import read as read
+from .methods import Signature as Signature
 from .panel import Panel as Panel
 from .panel.estimators import PanelClassifier as PanelClassifier
 from .panel.estimators import PanelRegressor as PanelRegressor

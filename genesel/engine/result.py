@@ -39,6 +39,9 @@ class Evaluation:
     held_out: list[dict[Any, Fit]]  # by repeat, then fold
     notes: tuple[str, ...] = ()
     n_jobs: int | None = 1
+    # What the statistics take where they are given none.
+    positive: Any = None
+    prevalence: Any = None
 
     @property
     def methods(self) -> list[str]:
@@ -124,11 +127,33 @@ class Evaluation:
         """`held_out_predictions` as the method gives them, before any cut-off of its own."""
         return self.held_out_predictions(method)
 
+    def ranking(self, method: str) -> np.ndarray:
+        """What orders the samples: `stated`, or a signature's own scores, alike in every fold."""
+        own: Any = [fit.ranking for fit in self.fits(method)]
+        return self.stated(method) if own[0] is None else in_sample_order(own, self.folds)
+
+    def linear(self, method: str) -> np.ndarray:
+        """The scores that a regression on the method takes, with a column for each target."""
+        is_fixed = self.fits(method)[0].ranking is not None
+        return self.ranking(method) if is_fixed else self.outcome.linear(self.stated(method))
+
+    @property
+    def clinical(self) -> "Evaluation":
+        """The result that has the models with covariates."""
+        return self
+
+    def _estimates(self, method: str, rows: Any, resampling: Resampling) -> dict[str, float]:
+        outcome = self.outcome.take(rows)
+        found = outcome.estimates(self.held_out_predictions(method)[:, rows], resampling)
+        if self.fits(method)[0].ranking is not None:
+            ranked = outcome.estimates(self.ranking(method)[:, rows], resampling)
+            found |= {name: ranked[name] for name in ranked if name.startswith(outcome.ranking)}
+        return found
+
     def scores_among(self, method: str, rows: Any = slice(None)) -> dict[str, float]:
         """A method's scores and their intervals among some of these samples, and their number."""
-        outcome, resampling = self.outcome.take(rows), self.resampling.observed.take(rows)
-        given = self.held_out_predictions(method)[:, rows]
-        return outcome.estimates(given, resampling) | {"samples": len(outcome.y)}
+        resampling = self.resampling.observed.take(rows)
+        return self._estimates(method, rows, resampling) | {"samples": len(resampling.patients)}
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -141,7 +166,7 @@ class Evaluation:
         rows = {}
         for method in self.methods:
             chosen = [fit.genes for fit in self.fits(method)]
-            row = self.outcome.estimates(self.held_out_predictions(method), self.resampling)
+            row = self._estimates(method, slice(None), self.resampling)
             row["n_genes"] = float(np.mean([len(genes) for genes in chosen]))
             row["final_genes"] = len(self.final[method].genes)
             row["search_score"] = self.final[method].search_score
@@ -237,7 +262,8 @@ class Evaluation:
         if not chosen.freeze:
             raise GeneselError(
                 f"{method!r} cannot be frozen: it needs each sample's whole profile, and has no "
-                "equation for a laboratory. Only 'panel' and 'panel+covariates' can."
+                "equation for a laboratory. Only 'panel', 'panel+covariates' and a Signature's "
+                "weights can."
             )
         return chosen.freeze(
             self.final[method].equation, self.data.fingerprint, self.training, chosen.fit, **options

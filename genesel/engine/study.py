@@ -25,6 +25,7 @@ class Fit:
     equation: Any = None
     predictions: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
     by_size: dict[int, np.ndarray] = field(default_factory=dict)
+    ranking: np.ndarray | None = None  # from `Fitted.rank`
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +91,9 @@ class Fold:
             error.add_note(f"This happened in the method {name!r}.")
             raise
         searched = getattr(fitted, "search_score", np.nan)
-        return Fit(np.asarray(fitted.columns), searched, **found)
+        rank = getattr(fitted, "rank", None) if self.split.test.any() else None
+        ranking = rank(self.unseen) if rank else None
+        return Fit(np.asarray(fitted.columns), searched, ranking=ranking, **found)
 
     def _by_size(self, fitted: Any) -> dict[int, np.ndarray]:
         settings, training = self.study.settings, self.training

@@ -149,6 +149,7 @@ class Fitted:
     search_score: float = np.nan
     estimator: Any = None
     equation: Any = None  # what its Method's `freeze` takes
+    rank: Callable[[Dataset], np.ndarray] | None = None  # scores that owe nothing to the fit
 
 
 @dataclass(frozen=True)

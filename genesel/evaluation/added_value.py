@@ -1,6 +1,6 @@
 """Whether the genes tell anything that the covariates do not."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,8 +13,9 @@ from ..engine.result import Evaluation
 from ..errors import GeneselError, counted, in_words
 from ..genes import resolve
 from ..genes.identifiers import best_names
+from ..outcomes.blocks import centred_within, codes_of
 from .controls import SIGNIFICANCE
-from .reporting import can_score
+from .reporting import can_score, regression
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,6 +26,7 @@ MODELS = {
     "panel+covariates": "Genes and covariates",
 }
 GAIN = "Gain from the genes"
+_ADJUSTED = "adjusted for the covariates"
 _SPARE_PATIENTS = 20  # beyond one for each term of the covariates
 _PATIENTS_PER_SHAPE, _MOST_SHAPES = 20, 40
 _MOST_CELLS = 10_000_000  # in the table of shapes
@@ -62,11 +64,17 @@ def added_value(result: Evaluation, identities: pd.DataFrame | None = None) -> A
 
     Genes add only if the gain's interval lies above zero. The test alone is not enough: genes
     that mirror a covariate which was recorded with error pass it, and gain next to nothing.
-    `identities` is `genes.resolve`'s table for the data, where its defaults do not do.
+    For a validation, the frozen score stands for the genes, and only its weight beside the
+    cohort's own covariates is fitted, in folds of that cohort. `identities` is `genes.resolve`'s
+    table for the data, where its defaults do not do.
     """
+    checked, result = result, result.clinical
     data, outcome = result.data, result.outcome
     if data.covariates is None:
         return None
+    if result.design == "frozen":
+        sentence = "The patients are too few, or too alike, to adjust for their covariates."
+        return AddedValue(pd.DataFrame(), np.nan, False, sentence, [])
     if not {"covariates", "panel+covariates"} <= set(result.methods):
         raise GeneselError(
             f"To see what the genes add, evaluate the methods {list(MODELS)} together."
@@ -85,7 +93,9 @@ def added_value(result: Evaluation, identities: pd.DataFrame | None = None) -> A
         return AddedValue(pd.DataFrame(), np.nan, False, sentence, genes)
 
     given = {m: result.held_out_predictions(m)[:, known] for m in MODELS if m in result.methods}
-    rows = {MODELS[m]: own.interval(given[m], resampling) for m in given}
+    sources = {m: checked if m in checked.methods else result for m in MODELS}
+    found = {m: each.scores_among(m, known) for m, each in sources.items() if m in each.methods}
+    rows = {MODELS[m]: list(scores.values())[:3] for m, scores in found.items()}
     alone, without = own.repeated(given["covariates"], resampling.folds)
     both, influence = own.repeated(given["panel+covariates"], resampling.folds)
     rows[GAIN] = list(both - alone + np.array([0, -1, 1]) * resampling.margin(influence - without))
@@ -101,6 +111,17 @@ def added_value(result: Evaluation, identities: pd.DataFrame | None = None) -> A
         scores["panel+covariates"], own.targets, base, straight, resampling.patients
     )
     adds = bool(p_value <= SIGNIFICANCE and rows[GAIN][1] > 0)
+    listed = in_words(genes, len(genes)) or "none"
+    opening = f"The model with {named} chose its own genes: {listed}."
+    if checked is not result:
+        ratios = adjusted_ratios(checked).filter(like=_ADJUSTED, axis=0).dropna()
+        adds &= all(ratios.iloc[:, 0] > outcome.as_ratio(0 * ratios).iloc[:, 0])  # not reversed
+        opening = f"The score of the {counted(len(genes), 'gene')} was set beside {named}."
+        if len(ratios) == 1:
+            opening = (
+                "Adjusted for {}, the {} for one standard deviation of the genes' score is "
+                "{:.2f} (95% interval {:.2f} to {:.2f})."
+            ).format(named, outcome.ratio, *ratios.iloc[0])
     claim = "These data do not show a gain from those genes"
     if adds:
         claim = f"Those genes add to {named},"
@@ -110,13 +131,52 @@ def added_value(result: Evaluation, identities: pd.DataFrame | None = None) -> A
     gain, low, high, _, first, second = outcome.format_apart(*rows[GAIN], 0, alone, both)
     tested = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
     sentence = (
-        f"The model with {named} chose its own genes: {in_words(genes, len(genes)) or 'none'}. "
-        f"{claim} beyond the covariates as recorded: {among}the held-out {outcome.title} is "
-        f"{first} for the covariates alone and {second} with those "
+        f"{opening} {claim} beyond the covariates as recorded: {among}the held-out "
+        f"{outcome.title} is {first} for the covariates alone and {second} with those "
         f"genes (difference {gain}, 95% interval {low} to {high}; test of information, {tested})."
     )
     result.captioned(table, "added_value", sentence=sentence)
     return AddedValue(table, p_value, adds, sentence, genes)
+
+
+def can_adjust(result: Evaluation) -> bool:
+    """Whether there are covariates, and enough patients and events to weigh them."""
+    patients, outcome = result.data.patients, result.outcome
+    is_large = len(set(patients)) > _SPARE_PATIENTS
+    return result.data.covariates is not None and is_large and can_score(outcome, result.resampling)
+
+
+def adjusted_ratios(
+    result: Evaluation, method: str = "panel", *, positive: object = None
+) -> pd.DataFrame:
+    """The odds or hazard ratio for one standard deviation of a method's score, with 95% intervals.
+
+    With covariates, the score is also adjusted for them, among the patients who have them all,
+    and each has its own ratio for one unit. For a number, a ratio is the change in that number.
+    Patients are compared within batches and cohorts.
+    """
+    outcome, data, given, rows = result.outcome, result.data, result.linear(method), {}
+    known, terms, names = np.isfinite(given).all(axis=(0, 2)), np.empty((len(data.X), 0)), []
+    if can_adjust(result):
+        encoder = Encoder.fit(data.covariates, data.patients)
+        encoder = replace(encoder, terms=tuple(t for t in encoder.terms if t.knot is None))
+        terms = encoder.transform(data.covariates) * [term.spread for term in encoder.terms]
+        gaps = pd.DataFrame(data.covariates).rename(columns=str)[encoder.covariates].isna()
+        known &= ~gaps.any(axis=1).to_numpy()
+        names = encoder.names
+    blocks = None if outcome.blocks is None else codes_of(outcome.blocks[known])
+    columns = outcome.linear_names(result.positive if positive is None else positive)
+    for column in columns if known.sum() > len(names) + 2 else ():
+        title = "Score" + f" for {outcome.target_names[column]}" * (len(columns) > 1)
+        score = given[..., [column]]
+        spread = centred_within(score[0, known], blocks).std() or np.inf
+        rows[f"{title}, alone"] = regression(result, score / spread, column, known)[0]
+        if names:
+            both = np.array([np.c_[each / spread, terms] for each in score])
+            rows[f"{title}, {_ADJUSTED}"], *others = regression(result, both, column, known)
+            rows |= dict(zip(names, others, strict=True)) if len(columns) == 1 else {}
+    table = pd.DataFrame(rows, [outcome.ratio.replace(" ", "_"), "low", "high"], dtype=float).T
+    return outcome.as_ratio(table).rename_axis("term")
 
 
 def conditional_test(

@@ -23,7 +23,7 @@ def by_cohort(result: Evaluation, method: str = "panel") -> pd.DataFrame | None:
 
 
 def scores_by(result: Evaluation, method: str, parts: pd.Series) -> pd.DataFrame:
-    """The headline score and any AUC in each part of the samples where the outcome varies."""
+    """The headline score and the ranking's, in each part where the outcome varies."""
     rows = {}
     for name in parts.unique():
         own = (parts == name).to_numpy()
@@ -31,7 +31,7 @@ def scores_by(result: Evaluation, method: str, parts: pd.Series) -> pd.DataFrame
         scores = result.scores_among(method, own) if varies else {}
         rows[str(name)] = {"samples": own.sum()} | scores
     table = pd.DataFrame(rows.values(), list(rows))
-    return table.filter(regex=f"^(samples$|{result.outcome.headline}|auc$)")
+    return table.filter(regex=f"^(samples$|{result.outcome.headline}|{result.outcome.ranking})")
 
 
 def reversed_cohorts(

@@ -13,11 +13,10 @@ from .verdict import checks
 NEARLY = 0.02  # of the headline score
 
 
-def _influences(result: Evaluation) -> dict[str, tuple[float, np.ndarray]]:
-    return {
-        method: result.outcome.repeated(result.held_out_predictions(method), result.folds)
-        for method in result.methods
-    }
+def _influences(result: Evaluation, ranks: bool = False) -> dict[str, tuple[float, np.ndarray]]:
+    score = result.outcome.ranked if ranks else result.outcome.repeated
+    given = result.ranking if ranks else result.held_out_predictions
+    return {method: score(given(method), result.folds) for method in result.methods}
 
 
 def scores(result: Evaluation) -> pd.DataFrame:
@@ -40,13 +39,14 @@ def leads(result: Evaluation, method: str = "panel") -> pd.DataFrame:
     return result.captioned(table, "paired_differences", method, **words)
 
 
-def paired_differences(result: Evaluation) -> pd.DataFrame:
+def paired_differences(result: Evaluation, ranks: bool = False) -> pd.DataFrame:
     """Each method's headline score less each other's, with a 95% interval.
 
+    With `ranks` it is the AUC, C-index or correlation, which owe nothing to a cut-off.
     The intervals and p-values are not adjusted for the number of pairs. Where cohorts were left
     out in turn, they are for those cohorts.
     """
-    scored, rows = _influences(result), []
+    scored, rows = _influences(result, ranks), []
     for method, other in permutations(result.methods, 2):
         (score, influence), (other_score, other_influence) = scored[method], scored[other]
         gap = score - other_score

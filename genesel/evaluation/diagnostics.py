@@ -51,12 +51,13 @@ def per_class(result: Evaluation, method: str) -> pd.DataFrame:
     return result.captioned(pd.DataFrame(rows, columns=columns), "per_class", method)
 
 
-def roc_curves(result: Evaluation, method: str) -> pd.DataFrame:
-    """Each class against the rest, averaged over repeats. Two classes make one curve."""
-    outcome, given = _classes(result), result.stated(method)
+def roc_curves(result: Evaluation, method: str, positive: object = None) -> pd.DataFrame:
+    """Each class against the rest, averaged over repeats. Two make one curve, the `positive`'s."""
+    outcome, given = _classes(result), result.ranking(method)
+    second = 1 if positive is None else outcome.code_of(positive)
     classes, tables = outcome.classes, []
     grid, weighted = np.linspace(0, 1, 201), {"sample_weight": outcome.natural_weights}
-    for code in [1] if len(classes) == 2 else range(len(classes)):
+    for code in [second] if len(classes) == 2 else range(len(classes)):
         member, repeats = outcome.strata == code, given[..., code]
         if not 0 < outcome.natural_weights[member].sum() < 1 - 1e-9:
             continue

@@ -15,6 +15,7 @@ from ..errors import counted, in_words, listing, option
 from ..genes import resolve
 from ..methods.given import GeneList
 from ..methods.shortcuts import WITH_COVARIATES
+from ..methods.signature import Published
 from ..outcomes.disclosure import patients_in, too_few
 from ..panel import Panel
 from ..panel.roles import gene_roles
@@ -107,7 +108,10 @@ class Evidence(Displayed):
     def roles(self, method: str | None = None) -> pd.DataFrame:
         """`gene_roles` for the genes of a method, by default this one."""
         result, method = self.result, self.method if method is None else method
-        fit, prior = result.final[method], isinstance(result.study.methods[method].fit, GeneList)
+        fit, prior = (
+            result.final[method],
+            isinstance(result.study.methods[method].fit, GeneList | Published),
+        )
         encoder = fit.equation and fit.equation.encoder
         return gene_roles(result.training, fit.genes, encoder, prior=prior)
 

@@ -71,6 +71,7 @@ def operating_point(
     used, by default its share of the study. The result is None if no class is named.
     """
     outcome, resampling, cutoffs = result.outcome, result.resampling, np.empty((0, 0))
+    positive = result.positive if positive is None else positive
     asked = Threshold.asked(outcome, positive, sensitivity, specificity)
     if not (outcome.makes_calls and (found := expected(result, method, positive, prevalence))):
         return None
@@ -135,9 +136,11 @@ def decision_curve(
         return None
     thresholds, curves = np.arange(1, 96) / 100, {}
     gains = np.where(own.observed, 1, -(thresholds / (1 - thresholds))[:, None]) * own.weights
+    horizon = horizon or getattr(result.outcome, "horizon", None)
     for name, title in MODELS.items():
-        if name in result.methods and (
-            found := expected(result, name, positive, prevalence, horizon)
+        source = result if name in result.methods else result.clinical
+        if name in source.methods and (
+            found := expected(source, name, positive, prevalence, horizon)
         ):
             acted = found.predicted[:, None] >= thresholds[:, None]
             curves[title] = (acted * gains).sum(axis=2).mean(axis=0)

@@ -11,6 +11,7 @@ from ..cohorts.covariates import as_text, common_levels, is_number
 from ..dataset import Dataset
 from ..engine.result import Evaluation
 from ..outcomes.base import Expected, Titled
+from ..outcomes.blocks import codes_of
 from ..outcomes.disclosure import quantiles, too_few
 from ..outcomes.intervals import Z
 from ..panel.prevalence import class_shares
@@ -145,7 +146,9 @@ def calibration_slope(
     """
     outcome, rows = result.outcome, {}
     given = outcome.linear(result.stated(method))
-    for column, name in outcome.linear_names(positive).items():
+    for column, name in outcome.linear_names(
+        result.positive if positive is None else positive
+    ).items():
         rows[name] = regression(result, given[..., [column]], column)[0]
     table = pd.DataFrame(rows, ["slope", "low", "high"]).T.dropna().rename_axis("prediction")
     return result.captioned(table, "calibration_slope", method)
@@ -157,18 +160,28 @@ def regression(
     """Each term's slope and its 95% interval, from terms shaped (repeats, samples, terms)."""
     outcome, resampling = result.outcome.take(rows), result.resampling.take(rows)
     everyone = np.ones(len(outcome.y), dtype=int)
-    blocks = 0 * everyone if outcome.blocks is None or outcome.inseparable else outcome.blocks
+    blocks = (
+        0 * everyone if outcome.blocks is None or outcome.inseparable else codes_of(outcome.blocks)
+    )
     # Folds train on each other, which can double the variance, and a patient's samples may agree.
     widening = min(result.n_folds, 2) * len(blocks) / resampling.effective_patients(everyone)
     slopes, variances = np.mean([outcome.regress(X[rows], blocks, column) for X in terms], axis=0)
     return slopes[:, None] + np.outer(np.sqrt(widening * np.abs(variances)), [0, -Z, Z])
 
 
+def shares_of(result: Evaluation, positive: object, prevalence: Any) -> Any:
+    """What gives the classes' shares from their sizes: at a prevalence, or as they are."""
+    positive = result.positive if positive is None else str(positive)
+    prevalence = result.prevalence if prevalence is None else prevalence
+    return partial(class_shares, prevalence=prevalence, positive=positive)
+
+
 def expected(
     result: Evaluation, method: str, positive: object, prevalence: Any, horizon: Any = None
 ) -> Expected | None:
-    """`Outcome.expected` for a method, where the classes have this prevalence or the study's."""
-    shares = partial(class_shares, prevalence=prevalence, positive=str(positive))
+    """`Outcome.expected` for a method."""
+    positive = result.positive if positive is None else positive
+    shares = shares_of(result, positive, prevalence)
     return result.outcome.expected(result.stated(method), positive, shares, horizon)
 
 
@@ -189,12 +202,10 @@ def observed_and_expected(
     """
     if not (found := expected(result, method, positive, prevalence, horizon)):
         return None
-    predicted = found.predicted.mean(axis=0)
-    seen, due = found.weights @ found.observed, found.shares @ predicted
-    influence = found.weights * (found.observed - seen) - found.shares * (predicted - due)
-    ends = seen + np.array([0, -Z, Z]) * result.resampling.patient_error(influence[None])
+    ends, due = found.means(result.resampling)
     ends = ends.clip(0, 1) if result.outcome.predicts_risks else ends
-    rows = {f"Observed {found.what}": ends, f"Expected {found.what}": [due, np.nan, np.nan]}
+    means = {f"Observed {found.what}": ends[0], f"Expected {found.what}": due}
+    rows: dict[str, Any] = {name: [mean, np.nan, np.nan] for name, mean in means.items()}
     rows |= {"Observed / expected": ends / due} if result.outcome.predicts_risks else {}
     rows["Calibration intercept"] = [result.outcome.intercept(found, end) for end in ends]
     return pd.DataFrame(rows, ["estimate", "low", "high"]).T.rename_axis("measure")

@@ -1,5 +1,6 @@
 """A frozen panel on a cohort whose outcome is known: an Evaluation with nothing left to fit."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -7,105 +8,163 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..cohorts.patients import with_patients
 from ..dataset import Dataset, Displayed
+from ..engine.folds import FOLDS
 from ..engine.result import Evaluation
+from ..engine.runner import Runner
 from ..engine.settings import Budget, Settings
 from ..engine.study import Fit, Study
-from ..errors import GeneselError, check_count
-from ..methods import METHODS
-from ..outcomes import Outcome
-from ..outcomes.blocks import centred_within
+from ..errors import GeneselError, check_count, listing, option
+from ..io import blaming
+from ..methods import Method, Signature
+from ..methods.given import as_mapping
+from ..methods.shortcuts import WITH_COVARIATES
+from ..outcomes import Outcome, Resampling
 from ..panel import Panel
 from ..panel.intake import Intake
-from ..panel.links import target_spread
-from . import diagnostics, validation_text
+from ..panel.threshold import Threshold
+from . import diagnostics, survival, validation_text
+from .added_value import AddedValue, added_value, can_adjust
+from .applied import Applied, cohort_rows
 from .by_cohort import scores_by
-from .verdict import verdict
-
-DRAWS = 20
-_RANKS = ("auc", "c_index", "correlation", "samples", "refused", "n_genes")  # need no cut-off
+from .nested import evaluate
+from .operating_point import operating_point
+from .verdict import frozen_verdict
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Validation(Displayed, Evaluation):
-    """The methods "panel" and "calibrated" on one fold, the cohort. Every statistic takes it.
+    """The methods "panel", "calibrated" and any rivals on one fold. Every statistic takes it.
 
     Each repeat is another draw of the patients to calibrate on. `data` has the samples that are
     scored. Among classes a refused sample counts as wrongly called; otherwise it is left out.
     """
 
-    intake: Intake  # of the whole cohort
+    applied: dict[str, Applied]  # the methods that are Panels, each on the whole cohort
     scored: np.ndarray  # a mask of its samples
+    judged: Outcome
     bridge: int
-    prevalence: Any = None
 
     @property
     def panel(self) -> Any:
-        return self.intake.panel
+        """None for a Signature, as is `intake`."""
+        return self.intake and self.intake.panel
+
+    @property
+    def intake(self) -> Any:
+        return self.applied["panel"].intake if "panel" in self.applied else None
 
     @cached_property
     def outcome(self) -> Outcome:
-        return self.panel.model.link.outcome_of(self.data)
+        return self.judged
 
     @property
     def parameters(self) -> dict[str, Any]:
         return {"random_state": self.random_state}
 
+    def describe(self) -> str:
+        return "on new patients"
+
     @property
     def seen(self) -> np.ndarray:
         """A mask of the cohort's samples that trained or calibrated the panel."""
-        return self.intake.seen
+        return self.intake.seen if self.intake else ~self.scored
 
-    @cached_property
+    @property
     def called(self) -> np.ndarray:
         """A mask of the scored samples that the panel did not refuse."""
-        return self.intake.reasons[self.scored] == ""
+        return self.applied["panel"].called[self.scored] if self.intake else self.scored
+
+    def is_barred(self, method: str = "panel", rows: Any = slice(None)) -> bool:
+        """Whether a method can only rank some of these samples until it is calibrated."""
+        return method in self.applied and self.applied[method].barred[self.scored][rows].any()
 
     def stated(self, method: str) -> np.ndarray:
-        if method == "panel" and self.panel.threshold:
-            return self.intake.predictions[None, self.scored]
+        if method in self.applied and self.applied[method].intake.panel.threshold:
+            return self.applied[method].each("predictions")[None, self.scored]
         return super().stated(method)
+
+    def linear(self, method: str) -> np.ndarray:
+        """A Panel's own equation, and NaN for a refused sample."""
+        if not (own := self.applied.get(method)):
+            return super().linear(method)
+        scores = np.where(own.called[:, None], own.each("scores"), np.nan)[None, self.scored]
+        return scores - scores.mean(axis=2, keepdims=True) * (scores.shape[2] > 1)
+
+    @cached_property
+    def clinical(self) -> Evaluation:
+        """The cohort's covariates, with and without the panel's score, in folds of the cohort."""
+        if not can_adjust(self):
+            return self
+        scores = pd.DataFrame(self.linear("panel")[0], self.data.X.index)
+        alone: Any = WITH_COVARIATES["covariates"]
+        both = replace(alone, fit=partial(alone.fit, scores=scores.fillna(scores.mean())))
+        methods, data = (
+            {"covariates": alone, "panel+covariates": both},
+            self.outcome.labelled(self.data),
+        )
+        result = _in_folds(data, methods, self.random_state, preprocess=False)
+        final = result.final | {"panel+covariates": self.final["panel"]}
+        return replace(result, final=final, positive=self.positive, prevalence=self.prevalence)
+
+    def _estimates(self, method: str, rows: Any, resampling: Resampling) -> dict[str, float]:
+        found, ranking = super()._estimates(method, rows, resampling), self.outcome.ranking
+        barred = self.is_barred(method, rows)
+        return {k: np.nan if barred and not k.startswith(ranking) else v for k, v in found.items()}
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
         """`predict`'s table with each sample's outcome. A refused sample has its reason."""
-        table = self.panel.calls(self.intake, self.prevalence)
-        if self.intake.barrier:
-            table = table[["sample"]].assign(refused="no call is made before calibration")
+        if not self.intake:
+            own = self.outcome.table(self.held_out_predictions("panel")[0])
+            return pd.DataFrame({"sample": self.data.X.index, **own, "refused": ""})
+        table = self.applied["panel"].table(self.prevalence)
         for name, values in reversed(self.intake.data.outcome_columns.items()):
             table.insert(1, "label" if name == "y" else name, values.to_numpy())
-        return table
+        return table.rename(columns={"verdict": "verdict_in_training"})
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """The scores with 95% intervals: of the frozen "panel", and once it is "calibrated"."""
+        """As `Evaluation.summary`, with the numbers of samples scored and refused."""
         name, new = self.outcome.headline, ~self.seen[self.scored]
-        rows = {"panel": self.scores_among("panel")}
-        if 1 < new.sum() < len(new) and not self.intake.barrier:
-            rows["new samples only"] = self.scores_among("panel", new)
-        if "calibrated" in self.methods:  # its interval also spans what the draw of patients does
-            rows["calibrated"] = row = self.scores_among("calibrated")
+        rows = {method: self.scores_among(method) | self._sizes(method) for method in self.methods}
+        if row := rows.get("calibrated"):  # its interval also spans what the draw of patients does
             draws = list(map(self.outcome.score, self.held_out_predictions("calibrated")))
             low, high = np.quantile(draws, [0.025, 0.975])
             row[f"{name}_low"] = min(row[f"{name}_low"], low)
             row[f"{name}_high"] = max(row[f"{name}_high"], high)
-        table = pd.DataFrame(rows.values(), pd.Index(list(rows), name="method"))
-        left_out = np.count_nonzero(self.intake.reasons[~self.scored]) * (not self.panel.classes)
-        table = table.assign(refused=left_out + (~self.called).sum(), n_genes=len(self.panel.genes))
-        if self.intake.barrier:
-            table.loc["panel", ~table.columns.str.startswith(_RANKS)] = np.nan
-        return table
+        if 1 < new.sum() < len(new) and not self.is_barred():
+            rows["new samples only"] = rows["panel"] | self.scores_among("panel", new)
+        return pd.DataFrame(rows.values(), pd.Index(list(rows), name="method"))
+
+    def _sizes(self, method: str) -> dict[str, float]:
+        own = self.applied.get("panel" if method == "calibrated" else method)
+        size = len(own.intake.panel.genes if own else self.final[method].genes)
+        unmeasured = dict.fromkeys(
+            ["search_score", "stability", "stability_low", "stability_high"], np.nan
+        )
+        return {
+            "refused": np.sum(~own.called) if own else 0,
+            "n_genes": size,
+            "final_genes": size,
+        } | unmeasured
 
     @property
     def scores(self) -> pd.DataFrame:
         """`summary` in brief, for reading."""
-        name = self.outcome.headline
-        titles = {name: self.outcome.title, f"{name}_low": "95% from", f"{name}_high": "to"}
-        titles |= {"auc": "AUC"} | {key: key for key in ("correlation", "samples", "refused")}
-        return self.summary.filter(list(titles)).rename(columns=titles).round(3)
+        outcome, name = self.outcome, self.outcome.headline
+        titles = {name: outcome.title, f"{name}_low": "95% from", f"{name}_high": "to"}
+        titles |= {
+            outcome.ranking: outcome.ranking_title,
+            "samples": "samples",
+            "refused": "refused",
+        }
+        return self.summary[list(titles)].rename(columns=titles).round(3)
 
     def _of_calls(self, statistic: Any) -> pd.DataFrame | None:
-        return statistic(self, "panel") if self.panel.classes and not self.intake.barrier else None
+        has_calls = self.outcome.makes_calls and not self.is_barred()
+        return statistic(self, "panel") if has_calls else None
 
     @cached_property
     def classes(self) -> Any:
@@ -122,94 +181,106 @@ class Validation(Displayed, Evaluation):
         return self._of_calls(partial(diagnostics.confusion, rows=self.called))
 
     @property
+    def varies(self) -> bool:
+        """Whether there are two outcomes to tell apart."""
+        return len(np.unique(self.outcome.y)) > 1
+
+    @property
     def roc_curves(self) -> pd.DataFrame | None:
         """Each class against the rest."""
-        varied = self.panel.classes and len(np.unique(self.outcome.y)) > 1
-        return diagnostics.roc_curves(self, "panel") if varied else None
+        has_curves = self.outcome.makes_calls and self.varies
+        return diagnostics.roc_curves(self, "panel", self.positive) if has_curves else None
 
     @property
     def calibration(self) -> pd.DataFrame | None:
         """Stated against observed probability, with classes weighted equally."""
-        return None if self.roc_curves is None else self._of_calls(diagnostics.calibration)
+        return self._of_calls(diagnostics.calibration) if self.varies else None
 
     @property
     def batches(self) -> pd.DataFrame | None:
         """The frozen panel's headline score in each batch."""
-        if self.data.batches is None or self.intake.barrier:
+        if self.data.batches is None or self.is_barred():
             return None
         return scores_by(self, "panel", self.data.batches).rename_axis("batch")
 
     @property
     def missed(self) -> pd.DataFrame:
         """The rows of `predictions` that were refused, or that have the wrong class."""
-        missed = self.intake.reasons != ""
+        missed = ~self.applied["panel"].called if self.intake else ~self.scored
         if self.classes is not None:
-            missed[self.scored] |= self.intake.calls[self.scored] != self.outcome.strata
+            calls = self.held_out_predictions("panel")[0].argmax(axis=1)
+            missed[self.scored] |= calls != self.outcome.strata
         return self.predictions[missed].filter(regex="^(sample$|label|predicted|p_|refused)")
 
     @property
     def risk_table(self) -> pd.DataFrame | None:
         """For survival, each patient's first called sample, as `kaplan_meier` takes it."""
-        if "risk" not in self.predictions:
-            return None
-        blocks = 0 if self.data.blocks is None else self.data.blocks
-        table = self.predictions[self.scored].assign(block=blocks, patient=self.data.patients)
-        return table.drop_duplicates("patient")
+        has_groups = hasattr(self.outcome, "horizon") and not self.is_barred()
+        return survival.risk_table(self) if has_groups else None
 
     @cached_property
-    def genes(self) -> pd.DataFrame:
-        """Each gene's effect here beside its effect in training, and its shift, in log2.
+    def genes(self) -> pd.DataFrame | None:
+        """See `Applied.genes`. A Signature has no training to be compared with."""
+        return self.applied["panel"].genes(self.scored) if self.intake else None
 
-        The effect is the gap between the classes in which the gene was highest and lowest, or
-        the change that goes with one standard deviation of the outcome.
-        """
-        panel, outcome = self.panel, self.outcome.take(self.called)
-        logs = pd.DataFrame(self.intake.comparable[self.scored][self.called])
-        targets, then = outcome.targets / target_spread(outcome), panel.effects
-        solver = np.linalg.pinv(centred_within(targets, outcome.blocks), 1e-8)
-        now = solver @ (logs - logs.mean()).fillna(0).to_numpy()
-        now[~targets.any(axis=0)], now[:, logs.isna().all()] = np.nan, np.nan
-        expected = (
-            panel.model.link.targets(self.panel.model.link.outcomes(self.data)[self.called]) @ then
-        )
-        shifts = (logs - expected).mean() - panel.model.levels
-        shifts -= shifts.median() * (panel.assay.normalised_by == "panel")
-        names = outcome.target_names
-        table: dict[str, Any] = {"log2 change with": f"one standard deviation of {names[0]}"}
-        if len(then) > 1:
-            ends = then.argsort(axis=0)[[0, -1]]
-            ends = np.sort(ends, axis=0) if len(then) == 2 else ends
-            then, now = (np.diff(np.take_along_axis(each, ends, 0), axis=0) for each in (then, now))
-            table = {"log2 change in": [f"{names[high]} over {names[low]}" for low, high in ends.T]}
-        table |= {"relative to": "the other genes"} if panel.is_relative else {}
-        table |= {"in training": then[0], "here": now[0], "shift": shifts.to_numpy()}
-        return pd.DataFrame(table, pd.Index([g.symbol or g.id for g in panel.markers], name="gene"))
+    @cached_property
+    def drifts(self) -> dict[Any, str]:
+        """By cohort, how the frozen panel's cut-off or scale is clearly off there."""
+        found, given = {}, self.stated("panel")[:1]
+        resampling = replace(self.resampling, folds=self.folds[:1])
+        for name, own in cohort_rows(self.data).items() if self.intake else ():
+            rows = own & self.called
+            if self.is_barred("panel", own):
+                found[name] = "it makes no call on this scale"
+            elif len(np.unique(self.outcome.y[rows])) > 1:
+                found[name] = self.outcome.take(rows).drift(given[:, rows], resampling.take(rows))
+        if self.intake and (need := self.panel.threshold) and not any(found.values()):
+            point: Any = operating_point(self, positive=need.positive)
+            if (rate := point.table.loc[need.measure])["high"] < need.needed:
+                found[None] = f"its {need.measure} is {rate.iloc[0]:.0%}, not {need.needed:.0%}"
+        return {name: how for name, how in found.items() if how}
 
-    @property
+    @cached_property
     def verdict(self) -> str | None:
         """In the words of `Evidence.verdict`; None for training samples or a single class."""
-        if self.seen.any() or len(np.unique(self.outcome.y)) < 2:
+        if self.seen.any() or not self.varies:
             return None
-        given = self.held_out_predictions("panel")[:1]
-        word = verdict(self.outcome, given, replace(self.resampling, folds=self.folds[:1]))
-        return "calibrate" if self.intake.barrier and word == "supported" else word
+        return frozen_verdict(self.outcome, self.summary.loc["panel"], bool(self.drifts))
 
-    answer = property(validation_text.answer)
+    @cached_property
+    def added(self) -> AddedValue | None:
+        return added_value(self)
+
+    finding = property(validation_text.finding)
+    support = property(validation_text.support)
+    advice = property(validation_text.advice)
+    history = property(validation_text.history)
     cautions = property(validation_text.cautions)
     methods_text = property(validation_text.methods_text)
 
     @property
+    def answer(self) -> str:
+        """The verdict, the figures behind it, and what to do next."""
+        return " ".join(filter(None, [self.finding, self.support, self.advice]))
+
+    @property
     def findings(self) -> dict[str, Any]:
         """The answer as plain data, for `run.json` and the site."""
-        row = self.summary[self.outcome.headline].first_valid_index()
+        row = (
+            self.summary[self.outcome.headline].filter(["panel", "calibrated"]).first_valid_index()
+        )
+        own = (
+            self.data.X.columns[self.final["panel"].genes]
+            if self.genes is None
+            else self.genes.index
+        )
         return {
             "verdict": self.verdict,
             "answer": self.answer,
             "cautions": self.cautions,
             "held_out": row and self.headline_record(row),
-            "genes": list(self.genes.index),
-            "panel_checksum": self.panel.checksum,
-            "panel_parent": self.panel.provenance.get("calibration", {}).get("parent"),
+            "genes": list(own),
+            "panel_checksum": self.panel and self.panel.checksum,
             "training_samples": bool(self.seen.any()),
             "refused": int(self.summary.loc["panel", "refused"]),
         }
@@ -219,79 +290,158 @@ class Validation(Displayed, Evaluation):
 
 
 def validate(
-    panel: Panel,
+    panel: Panel | Signature,
     data: Dataset,
     *,
+    rivals: Any = None,
+    positive: object = None,
+    prevalence: Any = None,
     skip_refused: bool = True,
     bridge: int | None = None,
-    prevalence: Any = None,
     random_state: int = 0,
 ) -> Validation:
     """Score a frozen panel on a cohort, as it is and after calibration on a few of the samples.
 
     Parameters
     ----------
-    panel : Panel
+    panel : Panel or Signature
     data : Dataset
-        With the kind of outcome that the panel predicts.
+        With the kind of outcome that the panel predicts, and any covariates to adjust for. Each
+        cohort of `combine`'s is judged and calibrated alone.
+    rivals : dict, optional
+        By name, other Panels, and any methods that `evaluate` takes. What a method has to fit,
+        which for a Signature is only a cut-off, is fitted in folds of each cohort.
+    positive : optional
+        The class to detect. By default the one that the panel was made for, or the rarer of two.
+    prevalence : mapping or float, optional
+        The classes' shares where the panel is used, or that of the `positive` one. Predictive
+        values, the decision curve and observed against expected are given for it, and otherwise
+        for this cohort's own mix.
     skip_refused : bool, default True
         With False, a sample that the panel refuses is an error.
     bridge : int, optional
         The patients to calibrate on: by default 3 of each class, 10 for a number, 20 for survival.
-    prevalence, random_state
-        As for `Panel.predict`, and the seed of the patients drawn.
+    random_state : int, default 0
+        The seed of the patients drawn, and of any folds.
 
     Examples
     --------
     >>> import genesel
     >>> data = genesel.load("golub-bundled")
     >>> first = data.sample_info["split"] == "train"
-    >>> list(validate(Panel.fit(data.take(first)), data.take(~first)).summary.index)
-    ['panel', 'calibrated']
+    >>> rivals = {"pair": Signature({"CST3": 1, "CCND3": -1}, positive="AML")}
+    >>> list(validate(Panel.fit(data.take(first)), data.take(~first), rivals=rivals).summary.index)
+    ['panel', 'calibrated', 'pair']
     """
-    bridge = panel.model.link.bridge if bridge is None else bridge
-    check_count("bridge", bridge)
     check_count("random_state", random_state, 0)
-    intake = Intake.of(panel, panel.model.link.in_own_terms(data))
-    y, called = panel.model.link.outcomes(intake.data), intake.reasons == ""
-    scored = panel.model.link.scored(y, called)
-    if not skip_refused or not (called & scored).any():
-        intake.check_samples(skip=False)
-    if not panel.classes and called.sum() < 2:
-        raise GeneselError("One sample cannot be compared with another. Use `predict` for it.")
-    cohort = intake.data if scored.all() else intake.data.take(scored)
-    outcome = panel.model.link.outcome_of(cohort)
+    methods = as_mapping(rivals or {})
+    if taken := {"panel", "calibrated"} & set(methods):
+        raise GeneselError(f"Give the rival {listing(taken)} another name, in a dict.")
+    methods = {"panel": panel} | methods
+    applied = {
+        name: _applied(each, data) for name, each in methods.items() if isinstance(each, Panel)
+    }
+    draws: list[np.ndarray] = []
+    if own := applied.get("panel"):
+        link, data = own.intake.panel.model.link, own.intake.data
+        check_count("bridge", bridge := link.bridge if bridge is None else bridge)
+        scored = link.scored(link.outcomes(data), own.called)
+        if not skip_refused or not (own.called & scored).any():
+            own.intake.check_samples(skip=False)
+        cohort = data if scored.all() else data.take(scored)
+        outcome = link.outcome_of(cohort).at(link)
+        if not outcome.makes_calls and scored.sum() < 2:
+            raise GeneselError("One sample cannot be compared with another. Use `predict` for it.")
+        draws = own.calibrated(outcome, scored, bridge, random_state)
+    else:
+        scored, cohort, outcome = np.ones(len(data.X), dtype=bool), data, data.outcome
+    positive, prevalence = _asked(panel, outcome, positive, prevalence)
 
-    def held_out(judged: Intake) -> np.ndarray:
-        calls = np.where(called, judged.calls, -1)[scored]
-        return judged.panel.model.link.held_out(judged.predictions[scored], calls, outcome)
-
-    draws = _bridges(intake, y, called & scored, bridge, random_state)
-    moved = (panel.moved(intake.take(rows), y[rows]) for rows in draws)
-    given = [held_out(intake.for_panel(each)) for each in moved]
-    for own, rows in zip(given, draws[:, scored], strict=True):
-        # A patient who calibrated is scored by the first calibration that they had no part in.
-        for row in np.flatnonzero(rows):
-            own[row] = given[draws[:, scored][:, row].argmin()][row]
-    genes, frozen = np.array(intake.strongest_columns[: len(panel.markers)]), held_out(intake)
-    repeats = [{"panel": frozen, "calibrated": own} for own in given] or [{"panel": frozen}]
-    fits = [
-        {name: Fit(genes[genes >= 0], predictions=own) for name, own in each.items()}
-        for each in repeats
-    ]
-    methods = {name: replace(METHODS["panel"], title=name, freeze=None) for name in fits[0]}
-    study = Study(cohort, Settings(Budget()), methods)
-    folds = np.zeros((len(fits), len(cohort.X)), dtype=int)
-    asked = {"intake": intake, "scored": scored, "bridge": bridge, "prevalence": prevalence}
-    return Validation(cohort, study, folds, "frozen", random_state, fits[0], fits, **asked)
+    fitted = {name: each for name, each in methods.items() if name not in applied}
+    fits, notes = _fitted_here(fitted, cohort, outcome, random_state) if fitted else ({}, [])
+    fits |= {name: _frozen(name, each, outcome, scored) for name, each in applied.items()}
+    fits = {name: fits[name] for name in methods}
+    repeats = [
+        {"panel": fits["panel"], "calibrated": replace(fits["panel"], predictions=each)} | fits
+        for each in draws
+    ] or [fits]
+    named = {name: Method(str(name), _refuse, "nothing was fitted") for name in repeats[0]}
+    folds = np.zeros((len(repeats), len(cohort.X)), dtype=int)
+    return Validation(
+        *(cohort, Study(cohort, Settings(Budget()), named), folds, "frozen", random_state),
+        *(repeats[0], repeats, tuple(notes)),
+        positive=positive,
+        prevalence=prevalence,
+        applied=applied,
+        scored=scored,
+        judged=outcome,
+        bridge=bridge or 0,
+    )
 
 
-def _bridges(intake: Intake, y: np.ndarray, usable: np.ndarray, size: int, seed: int) -> np.ndarray:
-    """Masks of the samples of `size` patients, of each class if any; none if they are too few."""
-    rng, patients = np.random.default_rng(seed), intake.data.patients
-    strata = intake.panel.model.link.groups(y)
-    pools = [np.unique(patients[usable & (strata == code)]) for code in np.unique(strata[usable])]
-    if min(map(len, pools)) < 1.5 * size or size * len(pools) < 2 or len(np.unique(y[usable])) < 2:
-        return np.empty((0, len(y)), dtype=bool)
-    drawn = ([rng.choice(pool, size, replace=False) for pool in pools] for _ in range(DRAWS))
-    return np.array([np.isin(patients, each) & usable for each in drawn])
+def _refuse(training: Any) -> None:
+    raise GeneselError("This fits a method again, so it takes the result of `evaluate`.")
+
+
+def _applied(panel: Panel, data: Dataset) -> Applied:
+    return Applied(Intake.of(panel, panel.model.link.in_own_terms(data)))
+
+
+def _asked(panel: Any, outcome: Outcome, positive: Any, prevalence: Any) -> tuple[Any, Any]:
+    """The positive class, and the prevalence with that class's name beside a bare number."""
+    if isinstance(panel, Panel):
+        made = panel.threshold.positive if panel.threshold else panel.provenance.get("positive")
+        sizes = pd.Series(panel.provenance["samples"])
+    else:
+        made, sizes = getattr(panel, "positive", None), pd.Series()
+    Threshold.asked(outcome, positive := made if positive is None else positive)
+    words = prevalence if isinstance(prevalence, list | tuple) else [prevalence]
+    if positive is not None and prevalence and not isinstance(prevalence, Mapping):
+        prevalence = [word if "=" in str(word) else f"{positive}={word}" for word in words]
+    if prevalence and not outcome.makes_calls:
+        raise GeneselError(f"{option('prevalence')} is for classes, and this panel has none.")
+    if positive is None and len(sizes) == 2:
+        positive = sizes[::-1].idxmin()
+    return None if positive is None else str(positive), prevalence or None
+
+
+def _frozen(name: str, applied: Applied, outcome: Outcome, scored: np.ndarray) -> Fit:
+    intake, link = applied.intake, applied.intake.panel.model.link
+    own = link.outcome_of(intake.data.take(scored)).at(link)
+    if (own.kind, own.target_names) != (outcome.kind, outcome.target_names):
+        raise GeneselError(f"The rival {name!r} is a panel for {link.task}, unlike this one.")
+    genes, given = (
+        np.array(intake.strongest_columns[: len(intake.panel.markers)]),
+        applied.held_out(own, scored),
+    )
+    return Fit(genes[genes >= 0], predictions=outcome.adopted(given, own, given))
+
+
+def _fitted_here(
+    methods: dict[str, Any], cohort: Dataset, outcome: Outcome, seed: int
+) -> tuple[dict[str, Fit], list[str]]:
+    """Each method's held-out predictions from folds of each cohort, and notes on absent genes."""
+    labelled, masks, results = outcome.labelled(cohort), cohort_rows(cohort), []
+    for name, rows in masks.items():
+        with blaming(name or cohort.name):
+            results.append(_in_folds(labelled.take(rows), methods, seed, repeats=1))
+    order = np.argsort(np.concatenate([np.flatnonzero(rows) for rows in masks.values()]))
+    fits = {}
+    for name in methods:
+        ranks = [each.ranking(name)[0] for each in results]
+        given = [
+            outcome.adopted(each.held_out_predictions(name)[0], each.outcome, own)
+            for each, own in zip(results, ranks, strict=True)
+        ]
+        ranking = np.concatenate(ranks)[order] if isinstance(methods[name], Signature) else None
+        fits[name] = replace(
+            results[0].final[name], predictions=np.concatenate(given)[order], ranking=ranking
+        )
+    return fits, list(dict.fromkeys(note for each in results for note in each.notes))
+
+
+def _in_folds(data: Dataset, methods: Any, seed: int, **options: Any) -> Evaluation:
+    """`evaluate` in as many folds as the data allow, up to five."""
+    patients = with_patients(data)[0].patients
+    folds = next((k for k in range(FOLDS, 2, -1) if data.outcome.can_fold(patients, k)), 2)
+    return evaluate(data, methods, folds, random_state=seed, runner=Runner(1), **options)

@@ -1,6 +1,7 @@
 """Whether predictions beat chance, be they from many folds or from one frozen model."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -56,3 +57,19 @@ def recalibrated(
         )
         shuffled = replace(shuffled, real=real, runs=runs)
     return np.array([outcome.recalibrated(each) for each in predictions]), shuffled
+
+
+def frozen_verdict(outcome: Outcome, scores: Any, drifted: bool) -> str:
+    """The same words for one frozen model, from `Outcome.estimates` and whether it has `drift`.
+
+    Its ranking comes first, as no calibration can mend that. It is "chance" if the interval holds
+    guessing and rules out a `useful` score, and "weak" if it does one of the two. A model that
+    ranks is "calibrate" if it drifted, and "supported" if its calls or values beat chance too.
+    """
+    ranks = scores[f"{outcome.ranking}_low"] > outcome.unranked
+    may_serve = scores[f"{outcome.ranking}_high"] >= outcome.useful
+    if not (ranks and may_serve):
+        return "weak" if ranks or may_serve else "chance"
+    if drifted:
+        return "calibrate"
+    return "supported" if scores[f"{outcome.headline}_low"] > outcome.chance else "weak"

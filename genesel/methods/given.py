@@ -1,22 +1,27 @@
-"""What `evaluate` takes as a method: a shortcut, an estimator or a list of genes."""
+"""What `evaluate` takes as a method: a shortcut, an estimator, a signature or a list of genes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from ..dataset import Dataset, source_id
+from ..dataset import Dataset
 from ..engine.training import Fitted, Method, Training
-from ..errors import GeneselError, check_choice, counted, listing
-from ..genes import translate
+from ..errors import GeneselError, check_choice, listing
+from ..io import blaming
+from ..panel import Panel
 from ..scoring import make_classifier
+from .gene_lists import probes_of, read_genes
 from .pipelines import Piped
 from .selected import of_genes
 from .shortcuts import default_methods, shortcuts
+from .signature import Signature
 
 
 @dataclass(frozen=True)
@@ -47,11 +52,7 @@ def _selected(selector: Any, training: Training) -> Fitted:
 
 def resolve_methods(methods: Any, data: Dataset) -> tuple[dict[str, Method], list[str]]:
     """What `evaluate` was given as Methods by name, and notes on genes that were not found."""
-    methods = default_methods(data) if methods is None else methods
-    if isinstance(methods, str):
-        methods = methods.replace(",", " ").split()
-    if not isinstance(methods, Mapping):
-        methods = _named([methods] if hasattr(methods, "fit") else list(methods))
+    methods = as_mapping(default_methods(data) if methods is None else methods)
     known, notes, resolved = shortcuts(data), [], dict[Any, Method]()
     if not methods:
         raise GeneselError(f"No method was given. Choose from: {', '.join(known)}.")
@@ -64,6 +65,10 @@ def resolve_methods(methods: Any, data: Dataset) -> tuple[dict[str, Method], lis
         elif hasattr(method, "get_params"):
             fit = Piped(method) if _predicts(method) else partial(_selected, method)
             method = Method(str(name), fit, "the authors' own estimator was fitted")
+        elif isinstance(method, Signature) or _has_weights(method):
+            signature = method if isinstance(method, Signature) else Signature(method)
+            method, note = signature.method(name, data)
+            notes += note
         elif not isinstance(method, Method):
             columns, note = _columns(name, method, data)
             method = Method(str(name), GeneList(columns), "a fixed list of genes was used")
@@ -72,7 +77,41 @@ def resolve_methods(methods: Any, data: Dataset) -> tuple[dict[str, Method], lis
     return resolved, notes
 
 
-def _named(methods: list[Any]) -> dict[str, Any]:
+def by_name(methods: Iterable[str], positive: object = None) -> dict[str, Any]:
+    """Shortcuts and files, as `evaluate` and `validate` take them.
+
+    A file has genes, or genes and the weights by which the `positive` class scores higher. For
+    `validate` it may also be a panel.json.
+    """
+    named: dict[str, Any] = {}
+    for word in methods:
+        path = Path(word).expanduser()
+        if not (path.suffix or len(path.parts) > 1):
+            named[word] = word
+            continue
+        name = path.name.partition(".")[0]
+        name = f"{path.parent.name or 'other'} {name}" if name in ("panel", *named) else name
+        named[name] = Panel.load(path) if path.suffix == ".json" else read_genes(path)
+        if isinstance(named[name], pd.Series):
+            with blaming(path):
+                named[name] = Signature(named[name], positive)
+    return named
+
+
+def _has_weights(method: Any) -> bool:
+    """A Series of genes has a plain count for its index, and one of weights has the genes."""
+    if isinstance(method, pd.Series):
+        return method.dtype.kind in "if" and not isinstance(method.index, pd.RangeIndex)
+    return isinstance(method, Mapping)
+
+
+def as_mapping(methods: Any) -> dict[str, Any]:
+    """Methods by name, from a mapping, a list, one method, or shortcuts in one text."""
+    if isinstance(methods, Mapping):
+        return dict(methods)
+    if isinstance(methods, str):
+        methods = methods.replace(",", " ").split()
+    methods = [methods] if hasattr(methods, "fit") or not np.iterable(methods) else list(methods)
     names = [each if isinstance(each, str) else type(each).__name__ for each in methods]
     own = [name for name, each in zip(names, methods, strict=True) if not isinstance(each, str)]
     if len(set(own)) < len(own):
@@ -88,18 +127,8 @@ def _columns(name: str, genes: Any, data: Dataset) -> tuple[tuple[int, ...], lis
     """Every column that measures one of the genes. Most of them must be there."""
     if not np.iterable(genes):
         raise GeneselError(
-            f"The method {name!r} must be a scikit-learn estimator, a method's name or a list of "
-            f"genes, not {genes!r}."
+            f"The method {name!r} must be a scikit-learn estimator, a method's name, a Signature "
+            f"or a list of genes, not {genes!r}."
         )
-    wanted, ids = list(dict.fromkeys(map(str, genes))), data.X.columns
-    copies = ids.groupby(ids.map(source_id))
-    others = [gene for gene in wanted if gene not in ids]
-    probes = {gene: list(copies.get(gene, [gene])) for gene in wanted}
-    probes |= translate(others, data) if others else {}
-    absent = [gene for gene in wanted if not probes[gene]]
-    lacks = f"{data.name} lacks {len(absent)} of the {counted(len(wanted), 'gene')} of {name!r}"
-    if 2 * len(absent) >= len(wanted):
-        raise GeneselError(f"{lacks}: {listing(absent)}. Its ids look like {listing(ids[:3])}.")
-    columns = ids.get_indexer([probe for gene in wanted for probe in probes[gene]])
-    note = [f"{lacks}, which is scored without {listing(absent, 20)}."] if absent else []
-    return tuple(dict.fromkeys(columns.tolist())), note
+    probes, notes = probes_of(name, pd.Series(dict.fromkeys(map(str, genes), 1.0)), data)
+    return tuple(dict.fromkeys(column for own in probes.values() for column in own)), notes

@@ -90,12 +90,18 @@ def _ridge(training: Training) -> BestGenes:
     return BestGenes(np.arange(size), training.outcome.either(classifier, RidgeRegressor()))
 
 
-def _covariates(training: Training) -> Fitted:
+def _covariates(training: Training, scores: Any = None) -> Fitted:
+    """The plain model on the covariates, and on any table of frozen `scores` by sample."""
     encoder = Encoder.fit(training.data.covariates, training.groups)
-    levelled = training.leveller(encoder.transform(training.data.covariates))
+
+    def encoded(data: Dataset) -> np.ndarray:
+        own = encoder.transform(data.covariates)
+        return own if scores is None else np.c_[own, scores.loc[data.X.index]]
+
+    levelled = training.leveller(encoded(training.data))
 
     def terms(data: Dataset) -> np.ndarray:
-        return levelled(encoder.transform(data.covariates), data)
+        return levelled(encoded(data), data)
 
     model = plain_model(training).fit(terms(training.data), training.outcome.y)
     return Fitted(np.empty(0, int), lambda data: training.outcome.predict(model, terms(data)))

@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..errors import GeneselError
-from .intervals import Resampling, enough_digits
+from ..errors import GeneselError, option
+from .intervals import Resampling, Z, enough_digits
+
+DRIFT = 0.05  # of a score or a risk: less is not worth a calibration, however sure it is
 
 Titled = dict[str, pd.Series]
 
@@ -23,6 +25,13 @@ class Expected(NamedTuple):
     observed: np.ndarray
     weights: np.ndarray  # of the observations: 0 where a sample was censored too early
     shares: np.ndarray  # of the predictions
+
+    def means(self, resampling: Resampling) -> tuple[np.ndarray, float]:
+        """The observed mean with the ends of a 95% interval for its gap, and the predicted mean."""
+        predicted = self.predicted.mean(axis=0)
+        seen, due = self.weights @ self.observed, self.shares @ predicted
+        influence = self.weights * (self.observed - seen) - self.shares * (predicted - due)
+        return seen + np.array([0, -Z, Z]) * resampling.patient_error(influence[None]), due
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +120,15 @@ class Outcome(ABC):
     def characteristics(data: Any) -> tuple[Titled, Titled]:
         """A Dataset's outcome for a table of patients: its numbers, and a mask for each level."""
 
+    def direction(self, positive: object) -> np.ndarray:
+        """How a signature's one score enters that of each target."""
+        if positive is not None:
+            raise GeneselError(
+                f"{option('positive')} is for classes. Here a signature's higher score must mean "
+                f"{self.rising}: if it means the opposite, turn its weights' signs."
+            )
+        return np.ones(1)
+
     def linear(self, predictions: np.ndarray) -> np.ndarray:
         """Held-out predictions on the scale of `regress`, with a column for each target."""
         return predictions[..., :1]
@@ -124,8 +142,9 @@ class Outcome(ABC):
         """A target's regression on X within blocks: a row of slopes, and one of their variances."""
 
     @staticmethod
-    def as_ratio(slopes: np.ndarray) -> np.ndarray:
-        return np.exp(np.minimum(slopes, 700))
+    def as_ratio(slopes: pd.DataFrame) -> pd.DataFrame:
+        """NaN in the rows that the data leave unbounded, as for a level without any event."""
+        return slopes.where(slopes.abs().max(axis=1) < 20, axis=0).apply(np.exp)
 
     @abstractmethod
     def expected(
@@ -186,8 +205,37 @@ class Outcome(ABC):
         """The same ranking, moved to match each block's mix of outcomes but no sample's own."""
         return predictions
 
+    def drift(self, predictions: np.ndarray, resampling: Resampling) -> str:
+        """How one frozen model's predictions, (1, samples, width), are clearly off, if they are."""
+        given, own = self.repeated(predictions, resampling.folds)
+        best, other = self.repeated(self.recalibrated(predictions[0])[None], resampling.folds)
+        if best - given <= max(resampling.margin(other - own), DRIFT):
+            return ""
+        scores = f"{self.format(given)}, where {self.format(best)} was to be had"
+        return f"its cut-off or scale has moved ({scores})"
+
+    @abstractmethod
+    def to_confirm(self, predictions: np.ndarray, scores: dict, shares: Any) -> dict[str, tuple]:
+        """By title, what a validation should measure: its name, its score here and a prevalence."""
+
+    def labelled(self, data: Any) -> Any:
+        """A Dataset of these samples, whose outcome is spelt as here."""
+        return data
+
+    def at(self, link: Any) -> Self:
+        """The same, to be judged at the time that a panel's link predicts for, if it has one."""
+        return self
+
+    def adopted(self, predictions: np.ndarray, source: Self, ranking: np.ndarray) -> np.ndarray:
+        """Held-out predictions that were made for `source`, some of these samples, as for all."""
+        return self.held_out(predictions, source, None)
+
     def cautions(self, predictions: np.ndarray, supported: bool) -> list[str]:
         """What the headline hides of predictions shaped (repeats, samples, width)."""
+        return []
+
+    def shortfalls(self) -> list[str]:
+        """What a cohort with this outcome cannot show of a frozen model."""
         return []
 
     def check_given_folds(self, patients: np.ndarray, folds: np.ndarray) -> None:  # noqa: B027

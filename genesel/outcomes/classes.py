@@ -1,7 +1,7 @@
 """Classes, scored by balanced accuracy."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..errors import GeneselError, check_choice, in_words, listing, option
+from ..errors import GeneselError, check_choice, counted, in_words, listing, option
 from .base import Expected, Outcome, Titled
 from .intervals import ENVELOPE, Resampling
 
 METRICS = ("balanced_accuracy", "accuracy", "auc", "mcc")
 _SMALLEST_CLASS = 3
+_FEW_SAMPLES = 5
 _RECOGNISED = 0.7  # a class whose sensitivity is lower is named in a caution
 
 
@@ -182,6 +183,19 @@ class Classes(Outcome):
             )
         return cautions
 
+    def shortfalls(self) -> list[str]:
+        sizes = pd.Series(self.targets.sum(axis=0, dtype=int), self.classes)
+        absent, sizes = sizes.index[sizes == 0], sizes[sizes > 0]
+        found = [f"This cohort has no sample of {listing(absent)}."] * bool(len(absent))
+        if len(sizes) == 1:
+            found.append("With one class only, this is a sensitivity: false alarms go unseen.")
+        elif sizes.min() < _FEW_SAMPLES:
+            found.append(
+                f"{sizes.idxmin()} has only {counted(sizes.min(), 'sample')}, yet weighs as much "
+                "as any class, so the score is rough."
+            )
+        return found
+
     def sureness(self, predictions: np.ndarray) -> float:
         """The mean probability that was given to the right class."""
         return float(predictions[np.arange(len(self.y)), self.strata] @ self.weights)
@@ -213,6 +227,29 @@ class Classes(Outcome):
         names = list(map(str, self.classes))
         check_choice("positive class", str(positive), names)
         return names.index(str(positive))
+
+    def to_confirm(self, predictions: np.ndarray, scores: dict, shares: Any) -> dict[str, tuple]:
+        own = shares(pd.Series(self.targets.sum(axis=0), list(map(str, self.classes))))
+        right = pd.Series((predictions.argmax(axis=2) == self.strata).mean(axis=0))
+        found = right.groupby(self.y.astype(str)).mean()
+        rates = {f"Sensitivity for {k}": ("sensitivity", s, own[k]) for k, s in found.items()}
+        return rates | {"AUC": ("auc", scores["auc"], own.min())}
+
+    def labelled(self, data: Any) -> Any:
+        return replace(data, y=self.y)
+
+    def direction(self, positive: object) -> np.ndarray:
+        if len(self.classes) > 2:
+            raise GeneselError(
+                f"A signature tells two classes apart, not {listing(self.classes)}. Keep or merge "
+                f"them, as in {option('classes', ['A', 'B+C'])}."
+            )
+        if positive is None:
+            raise GeneselError(
+                f"Weights need a direction. Say which of {in_words(self.classes)} scores higher, "
+                f"with the Signature's {option('positive', str(self.classes[-1]))}."
+            )
+        return np.eye(2)[self.code_of(positive)] - 0.5
 
     def linear(self, predictions: np.ndarray) -> np.ndarray:
         return special.logit(np.clip(predictions, 1e-6, 1 - 1e-6))

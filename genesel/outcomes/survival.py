@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 
 from ..errors import GeneselError, counted, option
-from .base import Expected, Outcome, Titled
+from .base import DRIFT, Expected, Outcome, Titled
 from .disclosure import enough
-from .intervals import ENVELOPE, Resampling
+from .intervals import ENVELOPE, Resampling, wilson_interval
 from .risk_sets import RiskSets, relative_hazard, survival_array
 
 RISK_GROUPS = ("low", "intermediate", "high")  # thirds of the training samples
@@ -47,6 +47,7 @@ class Survival(Outcome):
     unit: str = ""  # of the times, if known
     event_name: str = "event"
     patients: np.ndarray | None = None  # a code for each sample's; without, each is a patient
+    given: tuple[float, np.ndarray] | None = None  # a `horizon` and `hazard_times`; see `at`
 
     @classmethod
     def of(cls, time: np.ndarray, event: np.ndarray, blocks: Any = None, **known: Any) -> Self:
@@ -85,6 +86,8 @@ class Survival(Outcome):
     @cached_property
     def horizon(self) -> float:
         """A round time that a quarter of the samples outlast, with some events still to come."""
+        if self.given:
+            return self.given[0]
         time = self.y["time"]
         events = time[self.y["event"]] if self.y["event"].any() else time
         limit = min(np.quantile(time, 0.75), np.quantile(events, 0.9))
@@ -130,8 +133,10 @@ class Survival(Outcome):
     @cached_property
     def hazard_times(self) -> np.ndarray:
         """Where held-out hazards are kept, for any horizon. These times never leave the run."""
-        time = self.y["time"]
-        spread = np.quantile(time[self.y["event"]], np.linspace(0, 1, 17)[1:])
+        if self.given:
+            return self.given[1]
+        time, event = self.y["time"], self.y["event"]
+        spread = np.quantile(time[event] if event.any() else time, np.linspace(0, 1, 17)[1:])
         return np.unique([0, *spread, self.horizon, time.max()])
 
     def describe(self) -> str:
@@ -283,6 +288,32 @@ class Survival(Outcome):
         times = {f"Time to the event or censoring{unit}": data.time}
         times[f"Follow-up without an event{unit}"] = data.time.mask(data.event)
         return times, {f"{data.event_name.capitalize()}s": data.event}
+
+    def to_confirm(self, predictions: np.ndarray, scores: dict, shares: Any) -> dict[str, tuple]:
+        return {self.title: ("c_index", scores["c_index"], self.y["event"].mean())}
+
+    def at(self, link: Any) -> Self:
+        horizon = link.horizon if link.horizon <= self.y["time"].max() else self.horizon
+        return replace(self, given=(horizon, np.union1d(self.hazard_times, horizon)))
+
+    def adopted(self, predictions: np.ndarray, source: Self, ranking: np.ndarray) -> np.ndarray:
+        times = source.hazard_times * DAYS_IN.get(source.unit or self.unit, 1)
+        times /= DAYS_IN.get(self.unit or source.unit, 1)
+        hazards = [np.interp(self.hazard_times, times, row) for row in predictions[:, 2:]]
+        return np.c_[ranking[:, 0], predictions[:, 1], hazards]
+
+    def drift(self, predictions: np.ndarray, resampling: Resampling) -> str:
+        """Either the mean risk is off, or a group has twice the third that it was made to hold."""
+        if self.horizon <= self.y["time"].max():
+            found = self.expected(predictions, None, None, None)
+            (seen, _, high), due = found.means(resampling)
+            if abs(seen - due) > max(high - seen, DRIFT):
+                return f"it expects a {found.what} of {due:.0%}, where {seen:.0%} is observed"
+        groups, sizes = np.unique(self.table(predictions[0])["risk_group"], return_counts=True)
+        crowded = wilson_interval(share := sizes.max() / len(self.y), len(self.y))[0] > 2 / 3
+        return f"it puts {share:.0%} of the patients at {groups[sizes.argmax()]} risk" * bool(
+            crowded
+        )
 
     def linear(self, predictions: np.ndarray) -> np.ndarray:
         return np.log(np.maximum(predictions[..., -1:], 1e-300))

@@ -150,6 +150,9 @@ class Value(Outcome):
     def characteristics(data: Any) -> tuple[Titled, Titled]:
         return {f"Outcome: {data.value.name or 'value'}": data.value}, {}
 
+    def to_confirm(self, predictions: np.ndarray, scores: dict, shares: Any) -> dict[str, tuple]:
+        return {self.title: ("r2", scores["r2"], None)}
+
     def linear_names(self, positive: object = None) -> dict[int, str]:
         return {0: "Value"}
 
@@ -161,7 +164,7 @@ class Value(Outcome):
         return np.where(X.any(axis=0), found, np.nan)
 
     @staticmethod
-    def as_ratio(slopes: np.ndarray) -> np.ndarray:
+    def as_ratio(slopes: pd.DataFrame) -> pd.DataFrame:
         return slopes
 
     def expected(

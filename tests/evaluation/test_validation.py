@@ -189,7 +189,7 @@ def test_the_notebook_scores_a_saved_panel_on_a_file(kind, tmp_path):
     new.X.assign(**known).to_csv(tmp_path / "new.csv")
     files = {"panel": str(tmp_path / "panel.json"), "dataset": str(tmp_path / "new.csv")}
     page = run_notebook("validate", files | {name: name for name in known}, tmp_path / "out")
-    expected = validate(frozen, new)
+    expected = validate(frozen, replace(new, covariates=None))
     summary = pd.read_csv(tmp_path / "out/summary.csv", index_col="method")
     pd.testing.assert_frame_equal(summary, expected.summary, check_dtype=False)
     assert expected.answer.partition(", ")[2] in page.read_text(encoding="utf-8")

@@ -1,0 +1,53 @@
+"""Genes that were named beforehand: reading them from a file, and finding them in a Dataset."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from ..dataset import Dataset, source_id
+from ..errors import GeneselError, counted, listing
+from ..genes import translate
+from ..io import blaming, read_text
+from ..io.cells import Grid, cleaned
+
+_HEADINGS = ("gene", "genes", "symbol", "id", "probe")
+
+
+def read_genes(path: Path) -> list[str] | pd.Series:
+    """A file's one column of genes, or its two of genes and weights. A heading is optional."""
+    with blaming(path):
+        grid = Grid.of_lines(read_text(path).split("\n"))
+        table = pd.DataFrame([cleaned(cells) for _, cells in grid.rows_from(0)])
+        if table.shape[1] > 2:
+            raise GeneselError("It must have a column of genes, and at most one more, of weights.")
+    if table.shape[1] == 1:
+        return list(table[0][int(table.iat[0, 0].casefold() in _HEADINGS) :])
+    weights = table.set_index(0)[1].str.replace(",", ".").str.replace("−", "-")
+    return weights.iloc[int(not any(map(str.isdigit, str(weights.iloc[0])))) :]
+
+
+def probes_of(
+    name: str, weights: pd.Series, data: Dataset, every: bool = False
+) -> tuple[dict[str, list[int]], list[str]]:
+    """The columns that measure each gene that is there, and a note of the others.
+
+    It takes `every` gene, or else more than half of them, and of their weight.
+    """
+    wanted, ids = list(weights.index), data.X.columns
+    copies = ids.groupby(ids.map(source_id))
+    others = [gene for gene in wanted if gene not in ids]
+    probes = {gene: list(copies.get(gene, [gene])) for gene in wanted}
+    probes |= translate(others, data) if others else {}
+    absent, sizes = [gene for gene in wanted if not probes[gene]], weights.abs()
+    lacks = f"{data.name} lacks {len(absent)} of the {counted(len(wanted), 'gene')} of {name!r}"
+    if (
+        (every and absent)
+        or 2 * len(absent) >= len(wanted)
+        or 2 * sizes[absent].sum() >= sizes.sum()
+    ):
+        raise GeneselError(
+            f"{lacks}, and it cannot be scored without {listing(absent, 20)}. "
+            f"Its ids look like {listing(ids[:3])}."
+        )
+    found = {gene: ids.get_indexer(probes[gene]).tolist() for gene in wanted if probes[gene]}
+    return found, [f"{lacks}, which is scored without {listing(absent, 20)}."] * bool(absent)

@@ -1,0 +1,163 @@
+"""A published signature, as published: only its cut-off, and the scale about it, are fitted."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..dataset import Dataset
+from ..engine.settings import Settings
+from ..engine.training import Fitted, Method, Training
+from ..errors import GeneselError, listing
+from ..outcomes.blocks import centred_within
+from ..panel import Panel
+from ..panel.assay import Assay, measured
+from ..panel.links import LINKS
+from ..panel.links.base import target_spread
+from ..panel.method import Equation
+from ..panel.model import LinearModel
+from .gene_lists import probes_of
+
+_ROUNDING = 1e-3  # of the weights' total size: papers give a third as 0.3333
+_FLATTEST = 0.01  # the least spread of the scores, so that useless ones still rank
+_DESCRIPTION = "a published signature was used as it stands, and only its cut-off was fitted"
+
+
+class Signature:
+    """Genes with fixed weights, or a rule, to give to `evaluate` and `validate` as a method.
+
+    Parameters
+    ----------
+    weights : mapping, Series or function
+        By id or symbol, each gene's weight on its log2 value. Or a function from one sample's
+        log2 values, as a Series by gene, to its score.
+    positive : optional
+        The class that scores higher. Otherwise a higher score means a higher number, or a worse
+        outcome.
+    genes : list of str
+        Those that a function reads.
+
+    Examples
+    --------
+    >>> import genesel
+    >>> pair = Signature(lambda g: g["CST3"] > g["CCND3"], "AML", genes=["CST3", "CCND3"])
+    >>> methods = {"pair": pair, "sum": Signature({"CST3": 1, "CCND3": -1}, positive="AML")}
+    >>> result = genesel.evaluate(genesel.load("golub-bundled"), methods, repeats=1, n_jobs=1)
+    >>> result.freeze("sum").genes
+    ['M27891_at', 'M92287_at']
+    """
+
+    def __init__(self, weights: Any, positive: object = None, genes: Iterable[str] = ()) -> None:
+        self.rule, self.positive = weights if callable(weights) else None, positive
+        given = dict.fromkeys(genes, 1) if self.rule else weights
+        if not hasattr(given, "keys") or isinstance(given, pd.DataFrame) or not len(given):
+            raise GeneselError(
+                "A Signature takes weights by gene, as in {'GBP5': 1, 'KLF2': -1}, or a function "
+                "together with its `genes`."
+            )
+        numbers = pd.to_numeric(pd.Series(given).rename(str), errors="coerce").astype(float)
+        if len(bad := numbers.index[~np.isfinite(numbers) | numbers.index.duplicated()]):
+            raise GeneselError(f"Each gene takes one number as its weight: see {listing(bad)}.")
+        if not numbers.any():
+            raise GeneselError("Every weight of the signature is zero.")
+        self.weights = numbers[numbers != 0]
+
+    def method(self, name: str, data: Dataset) -> tuple[Method, list[str]]:
+        """The signature on the columns of a Dataset, and notes on any genes that it lacks."""
+        probes, notes = probes_of(name, self.weights, data, every=bool(self.rule))
+        fit = Published(self.weights[list(probes)], list(probes.values()), self.rule, self.positive)
+        data.outcome.direction(self.positive)  # a wrong class is refused before any fold
+        return Method(str(name), fit, _DESCRIPTION, freeze=None if self.rule else Panel.of), notes
+
+    def calibrate(self, data: Dataset, **cut_off: Any) -> Panel:
+        """A Panel with these weights, and its cut-off set on samples whose outcome is known.
+
+        The options are `Panel.fit`'s `sensitivity` or `specificity`.
+        """
+        training = Training(data, Settings.of(data, directions=False))
+        method, notes = self.method("the signature", data)
+        if not method.freeze:
+            raise GeneselError("A function has no equation for a laboratory. Only weights have.")
+        equation, made = method.fit(training).equation, {"cautions": [*data.cautions, *notes]}
+        asked = {"positive": self.positive} | cut_off
+        return method.freeze(equation, data.fingerprint, training, method.fit, made, **asked)
+
+    def __repr__(self) -> str:
+        higher = "" if self.positive is None else f", higher in {self.positive}"
+        return f"Signature of {listing(self.weights.index, 20)}{higher}"
+
+
+@dataclass(frozen=True, eq=False)
+class Published:
+    """A Signature whose genes have been found. Of a gene's probes, the brightest stands for it."""
+
+    weights: pd.Series
+    probes: list[list[int]]
+    rule: Callable[[pd.Series], Any] | None
+    positive: object
+
+    def __call__(self, training: Training) -> Fitted:
+        def brightness(columns: Any) -> np.ndarray:
+            raw = training.data.X.to_numpy()[:, columns]
+            return training.preprocessor.conversion(columns).apply(raw).mean(axis=0)
+
+        columns = np.array([own[brightness(own).argmax()] for own in self.probes])
+        way, usual = self._normalised_by(training), brightness(columns)
+        assay, read = Assay.of(training, columns, way, usual), measured(training, columns, way)
+        weights = np.ones(1) if self.rule else self.weights.to_numpy()
+        slopes = np.outer(training.outcome.direction(self.positive), weights)
+
+        def terms(data: Dataset) -> np.ndarray:
+            logs = assay.logs(data.X.to_numpy()[:, read], assay.scale)
+            logs = np.where(np.isnan(logs), usual, logs)
+            if not self.rule:
+                return logs
+            return np.array(
+                [[self.rule(pd.Series(row, self.weights.index))] for row in logs], float
+            )
+
+        model = _scaled(training, terms(training.data), slopes, way == "panel")
+        equation = Equation(columns, read, assay, model, None)
+        predict = (lambda data: model.predict(terms(data))) if self.rule else equation.predict
+        return Fitted(columns, predict, equation=equation, rank=lambda data: terms(data) @ slopes.T)
+
+    def _normalised_by(self, training: Training) -> str:
+        """Weights that sum to zero need no level. Nor do logs and TPM, which come with one."""
+        settings, steps, weights = training.settings, training.preprocessor, self.weights
+        if not (settings.reference_genes or settings.normalise):
+            if abs(weights.sum()) < _ROUNDING * weights.abs().sum():
+                return "panel"
+            if steps.scale_ in ("log", "ratio", "tpm"):
+                return "nothing"
+        return {"": "nothing", "profile": "profile"}.get(steps.normalised_by_, "references")
+
+
+def _scaled(
+    training: Training, terms: np.ndarray, slopes: np.ndarray, zero_sum: bool
+) -> LinearModel:
+    """The model whose weights are these slopes times one positive factor, so no rank changes."""
+    outcome = replace(training.outcome, blocks=training.blocks)
+    link, none = LINKS[outcome.kind], np.empty((len(terms), 0))
+    targets = outcome.targets / target_spread(outcome)
+    effects = np.linalg.pinv(centred_within(targets, outcome.blocks), 1e-8) @ terms
+    left = centred_within(terms - targets @ effects, outcome.blocks)
+    left -= zero_sum * left.mean(axis=1, keepdims=True)
+    covariance = left.T @ left / len(left) + _ROUNDING * np.eye(left.shape[1])
+    # The level lies midway between the classes, or at the mean outcome.
+    middle = targets.mean(axis=0) * (targets.shape[1] == 1)
+    model = LinearModel.unweighted(
+        levels=np.mean(terms - (targets - middle) @ effects, axis=0),
+        spreads=np.sqrt(covariance.diagonal()),
+        effects=effects,
+        covariance=covariance,
+        covariate_means=np.empty(0),
+        adjustment=effects[:0],
+        zero_sum=zero_sum,
+    )
+    scores = model.weighted(slopes).scores(terms)
+    factor, _, found = link.weigh(outcome, scores, none)
+    model = model.weighted(max(factor, _FLATTEST / (scores.std() or 1)) * slopes)
+    fitted, constant = link.fit(outcome, model.scores(terms), training.data.patients, **found)
+    return replace(model, link=fitted.named(outcome), centre=model.centre + constant)
