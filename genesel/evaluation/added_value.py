@@ -176,7 +176,10 @@ def adjusted_ratios(
             rows[f"{title}, {_ADJUSTED}"], *others = regression(result, both, column, known)
             rows |= dict(zip(names, others, strict=True)) if len(columns) == 1 else {}
     table = pd.DataFrame(rows, [outcome.ratio.replace(" ", "_"), "low", "high"], dtype=float).T
-    return outcome.as_ratio(table).rename_axis("term")
+    table = outcome.as_ratio(table).rename_axis("term")
+    return result.captioned(
+        table, "ratios", method, ratio=outcome.ratio, patients=f"{known.sum():,}"
+    )
 
 
 def conditional_test(

@@ -29,7 +29,7 @@ def learning_curve(
 
     The method is fitted again on a quarter and on half of each fold's training patients, and
     tested on the same folds. The last row is the result itself. `gain` is the paired rise from the
-    row before, and `attrs["sentence"]` says what the last one means. Nothing is forecast: on real
+    row before, and `attrs["caption"]` says what the last one means. Nothing is forecast: on real
     cohorts, extending the curve did no better than assuming no change.
     """
     if result.design == "frozen":
@@ -58,8 +58,7 @@ def learning_curve(
     ]
     gain, margin = table[name].diff(), [np.nan, *map(resampling.margin, np.diff(pulls, axis=0))]
     table = table.assign(gain=gain, gain_low=gain - margin, gain_high=gain + margin)
-    table.attrs["sentence"] = _trend(table, outcome)
-    return table
+    return result.captioned(table, "learning_curve", method, sentence=_trend(table, outcome))
 
 
 def _thinned(result: Evaluation, split: Split, share: float) -> Split:
@@ -89,7 +88,7 @@ def _trend(curve: pd.DataFrame, outcome: Any) -> str:
         meaning = "It was still rising, so more patients would probably help."
     return (
         "From {} to {} training patients, the {} changed by {} (95% interval {} to {}). {}"
-    ).format(*curve.index[-2:], outcome.title, *map(outcome.format, (gain, low, high)), meaning)
+    ).format(*curve.index[-2:], outcome.title, *outcome.format_apart(gain, low, high), meaning)
 
 
 def validation_size(
@@ -158,4 +157,5 @@ def validation_plan(
         hoped = {name: np.clip(score, 1 - _MOST_HOPED, _MOST_HOPED), "prevalence": share}
         rows[title] = [score, *(validation_size(**hoped, margin=each) for each in (0.1, 0.05))]
     columns = ["expected", "within_10_points", "within_5_points"]
-    return pd.DataFrame.from_dict(rows, "index", columns=columns).rename_axis("measure")
+    table = pd.DataFrame.from_dict(rows, "index", columns=columns).rename_axis("measure")
+    return result.captioned(table, "validation_plan")

@@ -207,5 +207,6 @@ def observed_and_expected(
     means = {f"Observed {found.what}": ends[0], f"Expected {found.what}": due}
     rows: dict[str, Any] = {name: [mean, np.nan, np.nan] for name, mean in means.items()}
     rows |= {"Observed / expected": ends / due} if result.outcome.predicts_risks else {}
-    rows["Calibration intercept"] = [result.outcome.intercept(found, end) for end in ends]
-    return pd.DataFrame(rows, ["estimate", "low", "high"]).T.rename_axis("measure")
+    rows["Intercept"] = [result.outcome.intercept(found, end) for end in ends]
+    table = pd.DataFrame(rows, ["estimate", "low", "high"]).T.rename_axis("measure")
+    return result.captioned(table, "observed_and_expected", method)

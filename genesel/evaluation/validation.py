@@ -21,6 +21,7 @@ from ..methods import Method, Signature
 from ..methods.given import as_mapping
 from ..methods.shortcuts import WITH_COVARIATES
 from ..outcomes import Outcome, Resampling
+from ..outcomes.disclosure import patients_in, too_few
 from ..panel import Panel
 from ..panel.intake import Intake
 from ..panel.threshold import Threshold
@@ -28,6 +29,7 @@ from . import diagnostics, survival, validation_text
 from .added_value import AddedValue, added_value, can_adjust
 from .applied import Applied, cohort_rows
 from .by_cohort import scores_by
+from .comparison import paired_differences
 from .nested import evaluate
 from .operating_point import operating_point
 from .verdict import frozen_verdict
@@ -136,7 +138,8 @@ class Validation(Displayed, Evaluation):
             row[f"{name}_high"] = max(row[f"{name}_high"], high)
         if 1 < new.sum() < len(new) and not self.is_barred():
             rows["new samples only"] = rows["panel"] | self.scores_among("panel", new)
-        return pd.DataFrame(rows.values(), pd.Index(list(rows), name="method"))
+        table = pd.DataFrame(rows.values(), pd.Index(list(rows), name="method"))
+        return self.captioned(table, "validation_scores")
 
     def _sizes(self, method: str) -> dict[str, float]:
         own = self.applied.get("panel" if method == "calibrated" else method)
@@ -160,7 +163,15 @@ class Validation(Displayed, Evaluation):
             "samples": "samples",
             "refused": "refused",
         }
-        return self.summary[list(titles)].rename(columns=titles).round(3)
+        return pd.DataFrame(self.summary[list(titles)].rename(columns=titles).round(3))
+
+    @cached_property
+    def leads(self) -> pd.DataFrame:
+        """The panel's paired lead over each rival, in the score that needs no cut-off."""
+        pairs = paired_differences(self, ranks=True)
+        pairs = pairs[(pairs["method"] == "panel") & (pairs["other"] != "calibrated")]
+        table = pairs.set_index("other").drop(columns="method")
+        return self.captioned(table, "validation_leads", ranking=self.outcome.ranking_title)
 
     def _of_calls(self, statistic: Any) -> pd.DataFrame | None:
         has_calls = self.outcome.makes_calls and not self.is_barred()
@@ -173,7 +184,7 @@ class Validation(Displayed, Evaluation):
             return None
         table = table.set_index("class").drop(columns="specificity")
         table.insert(1, "refused", pd.Series(~self.called).groupby(self.outcome.y).sum())
-        return table
+        return self.captioned(table, "validation_classes")
 
     @property
     def confusion(self) -> pd.DataFrame | None:
@@ -201,7 +212,9 @@ class Validation(Displayed, Evaluation):
         """The frozen panel's headline score in each batch."""
         if self.data.batches is None or self.is_barred():
             return None
-        return scores_by(self, "panel", self.data.batches).rename_axis("batch")
+        table = scores_by(self, "panel", self.data.batches).rename_axis("batch")
+        few = too_few(patients_in(self.data.patients, self.data.batches)).any()
+        return self.captioned(table, "validation_batches", public=not few)
 
     @property
     def missed(self) -> pd.DataFrame:
@@ -210,7 +223,8 @@ class Validation(Displayed, Evaluation):
         if self.classes is not None:
             calls = self.held_out_predictions("panel")[0].argmax(axis=1)
             missed[self.scored] |= calls != self.outcome.strata
-        return self.predictions[missed].filter(regex="^(sample$|label|predicted|p_|refused)")
+        table = self.predictions[missed].filter(regex="^(sample$|label|predicted|p_|refused)")
+        return self.captioned(table, "missed")
 
     @property
     def risk_table(self) -> pd.DataFrame | None:
@@ -221,7 +235,8 @@ class Validation(Displayed, Evaluation):
     @cached_property
     def genes(self) -> pd.DataFrame | None:
         """See `Applied.genes`. A Signature has no training to be compared with."""
-        return self.applied["panel"].genes(self.scored) if self.intake else None
+        own = self.applied.get("panel")
+        return own and self.captioned(own.genes(self.scored), "gene_effects")
 
     @cached_property
     def drifts(self) -> dict[Any, str]:
@@ -253,6 +268,7 @@ class Validation(Displayed, Evaluation):
 
     finding = property(validation_text.finding)
     support = property(validation_text.support)
+    comparisons = property(validation_text.comparisons)
     advice = property(validation_text.advice)
     history = property(validation_text.history)
     cautions = property(validation_text.cautions)
@@ -260,8 +276,8 @@ class Validation(Displayed, Evaluation):
 
     @property
     def answer(self) -> str:
-        """The verdict, the figures behind it, and what to do next."""
-        return " ".join(filter(None, [self.finding, self.support, self.advice]))
+        """The verdict, the figures behind it, what to do next, and any comparisons."""
+        return " ".join([self.finding, self.support, self.advice, *self.comparisons])
 
     @property
     def findings(self) -> dict[str, Any]:
@@ -366,6 +382,7 @@ def validate(
         for each in draws
     ] or [fits]
     named = {name: Method(str(name), _refuse, "nothing was fitted") for name in repeats[0]}
+    named["panel"] = replace(named["panel"], title="Panel" if own else "Signature")
     folds = np.zeros((len(repeats), len(cohort.X)), dtype=int)
     return Validation(
         *(cohort, Study(cohort, Settings(Budget()), named), folds, "frozen", random_state),

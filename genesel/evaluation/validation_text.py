@@ -9,7 +9,6 @@ import pandas as pd
 from ..errors import counted, in_words, listing
 from .applied import cohort_rows
 from .by_cohort import reversed_cohorts
-from .comparison import paired_differences
 from .planning import validation_plan
 
 _FINDINGS = {
@@ -71,7 +70,7 @@ def advice(result: Any) -> str:
 
 
 def support(result: Any) -> str:
-    """The figures behind the verdict, with any refused samples, covariates and rivals."""
+    """The figures behind the verdict, with any refused samples."""
     frozen, outcome = result.summary.loc["panel"], result.outcome
     opening = f"On {counted(len(result.data.X), 'sample')} of {result.data.name}, "
     opening += "training samples included, " * bool(result.seen.any())
@@ -93,20 +92,18 @@ def support(result: Any) -> str:
             f"After calibration on {counted(result.bridge, 'patient')}{each}, who are then left "
             f"out, the {outcome.title} is {_in_words(result, 'calibrated')}."
         )
-    return " ".join([*text, *_comparisons(result)] if result.verdict else text)
+    return " ".join(text)
 
 
-def _comparisons(result: Any) -> list[str]:
-    pairs = paired_differences(result, ranks=True).query(
-        "method == 'panel' and other != 'calibrated'"
-    )
-    text = [
-        "Against {}, the difference in {} is {:+z.2f} ({:+z.2f} to {:+z.2f}).".format(
-            other, result.outcome.ranking_title, *figures
-        ).replace("-0.", "−0.")
-        for other, *figures in pairs[["other", "difference", "low", "high"]].to_numpy()
-    ]
-    return text + [added.sentence for added in [result.added] if added]
+def comparisons(result: Any) -> list[str]:
+    """A sentence for each rival, and what the score adds to any covariates."""
+    if not result.verdict:
+        return []
+    text, title = [], result.outcome.ranking_title
+    for other, *figures, _ in result.leads.itertuples():
+        lead = "{:+z.2f} ({:+z.2f} to {:+z.2f})".format(*figures).replace("-", "−")
+        text.append(f"Its {title} less that of {other} is {lead}.")
+    return text + ([result.added.sentence] if result.added else [])
 
 
 def history(result: Any) -> str:

@@ -3,6 +3,7 @@ from .clinical import decision_curve as decision_curve
 from .evaluation import accuracy_by_size as accuracy_by_size
 from .evaluation import control_scores as control_scores
 from .evaluation import draw as draw
+from .evaluation import learning_curve as learning_curve
 from .genes import plot_enrichment as plot_enrichment
 from .genes import plot_interactions as plot_interactions
 from .intervals import forest as forest

@@ -59,3 +59,14 @@ def control_scores(
 def draw(result: Any, ax: Axes | None = None) -> Axes:
     """The figure of a result that has a `plot` of its own, such as a control."""
     return result.plot(ax)
+
+
+def learning_curve(curve: pd.DataFrame, chance: float, ax: Axes | None = None) -> Axes:
+    """The held-out score against the number of training patients, with 95% intervals."""
+    ax, metric = style.axes(ax, (6.8, 3.0)), style.headline(curve)
+    ax.vlines(curve.index, curve[f"{metric}_low"], curve[f"{metric}_high"], HELD_OUT)
+    ax.plot(curve[metric], marker="o", color=HELD_OUT)
+    ax.axhline(chance, color=MUTED, linestyle=":", label="Guessing")
+    ax.set(xlabel="Patients to learn from", xticks=curve.index, xlim=(0, None))
+    style.score_axis(ax.yaxis, *METRICS[metric])
+    return style.legend_above(ax)
