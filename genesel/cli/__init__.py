@@ -92,8 +92,12 @@ def _parser() -> argparse.ArgumentParser:
 
     panels.add_commands(command)
     validate = command(_validate)
-    validate.add_argument("panel", metavar="PANEL.json", help="a panel that `run` saved")
-    validate.add_argument("dataset", metavar="FILE", help="an expression matrix, or a dataset")
+    validate.add_argument(
+        "panel", metavar="PANEL", help="a panel.json, or a file of a signature's genes and weights"
+    )
+    validate.add_argument(
+        "dataset", nargs="+", metavar="FILE", help="a table or a dataset; several are cohorts"
+    )
     validate.add_argument("--out", metavar="DIR", help="default: reports/<file>-validate")
     _add_parameters(validate, "validate")
 
@@ -170,9 +174,9 @@ def _run(dataset: Sequence[str] = (), out: str | None = None, **parameters: Any)
     _report(notebook, parameters, out)
 
 
-def _validate(out: str | None = None, **parameters: Any) -> None:
-    """Report how a saved panel does on a new, labelled cohort."""
-    _report("validate", parameters, out)
+def _validate(dataset: Sequence[str], out: str | None = None, **parameters: Any) -> None:
+    """Report how a saved panel, or a published signature, does on new, labelled cohorts."""
+    _report("validate", parameters | {"dataset": dataset[0] if len(dataset) == 1 else dataset}, out)
 
 
 def _notebook(name: str, settings: Sequence[str] = (), out: str | None = None) -> None:

@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ..errors import GeneselError
@@ -22,7 +23,8 @@ def add_options(parser: argparse.ArgumentParser, names: Sequence[str]) -> None:
     """Add some of the shipped notebooks' parameters, by name."""
     known = parameters_of(["validate", "select_panel", *shipped_notebooks()])
     for name in names:
-        _add(parser, name, known[name])
+        one_file = {"list"} if isinstance(known[name].default, str) else set()  # not one a cohort
+        _add(parser, name, replace(known[name], types=known[name].types - one_file))
 
 
 def add_groups(parser: argparse.ArgumentParser, parameters: dict[str, Parameter]) -> None:

@@ -142,6 +142,10 @@ class Evaluation:
         """The result that has the models with covariates."""
         return self
 
+    def is_barred(self, method: str = "panel", rows: Any = slice(None)) -> bool:
+        """Whether a frozen method can only rank some of these samples until it is calibrated."""
+        return False
+
     def _estimates(self, method: str, rows: Any, resampling: Resampling) -> dict[str, float]:
         outcome = self.outcome.take(rows)
         found = outcome.estimates(self.held_out_predictions(method)[:, rows], resampling)

@@ -68,7 +68,8 @@ def operating_point(
 
     With `positive` alone, the calls are scored as the method makes them, which is all that a
     frozen panel allows. `prevalence` is the share of the positive class where the test will be
-    used, by default its share of the study. The result is None if no class is named.
+    used, by default its share of the study. The result is None if no class is named, or if
+    the samples are all of it or none.
     """
     outcome, resampling, cutoffs = result.outcome, result.resampling, np.empty((0, 0))
     positive = result.positive if positive is None else positive
@@ -77,8 +78,8 @@ def operating_point(
         return None
     member, weights, given = found.observed, found.weights, result.held_out_predictions(method)
     column, prevalence = outcome.strata[member.argmax()], float(weights @ member)
-    if not 0 < member.mean() < 1:
-        raise GeneselError(f"This takes samples that are {positive}, and some that are not.")
+    if member.all() or not member.any():
+        return None
     right = (given.argmax(axis=2) == column) == member
     if asked and result.design == "frozen":
         raise GeneselError(f"A frozen cut-off cannot be moved. Give {option('positive')} alone.")
@@ -104,7 +105,7 @@ def operating_point(
         }
     table = pd.DataFrame(rows, ["held_out", "low", "high"]).T.rename_axis("measure")
     point = OperatingPoint(asked, prevalence, cutoffs, table, str(positive))
-    result.captioned(table, "operating_point", sentence=point.sentence)
+    result.captioned(table, "operating_point", method, sentence=point.sentence)
     return point
 
 
@@ -132,7 +133,7 @@ def decision_curve(
     The result is None for a number, and for classes with no `positive`.
     """
     own = expected(result, "panel", positive, prevalence, horizon)
-    if not (own and result.outcome.predicts_risks):
+    if not (own and result.outcome.predicts_risks and np.ptp(1 * own.observed)):
         return None
     thresholds, curves = np.arange(1, 96) / 100, {}
     gains = np.where(own.observed, 1, -(thresholds / (1 - thresholds))[:, None]) * own.weights

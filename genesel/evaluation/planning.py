@@ -151,11 +151,14 @@ def validation_plan(
 
     The patients are a mix like the study's, or have the `positive` class at its `prevalence`.
     """
+    method = "calibrated" if result.is_barred(method) and "calibrated" in result.methods else method
     given, scores = result.held_out_predictions(method), result.scores_among(method)
-    shares, rows = shares_of(result, positive, prevalence), {}
-    for title, (name, score, share) in result.outcome.to_confirm(given, scores, shares).items():
-        hoped = {name: np.clip(score, 1 - _MOST_HOPED, _MOST_HOPED), "prevalence": share}
-        rows[title] = [score, *(validation_size(**hoped, margin=each) for each in (0.1, 0.05))]
+    wanted = result.outcome.to_confirm(given, scores, shares_of(result, positive, prevalence))
+    rows = {}
+    for title, (name, score, share) in wanted.items():
+        if np.isfinite(score) and share != 0:
+            hoped = {name: np.clip(score, 1 - _MOST_HOPED, _MOST_HOPED), "prevalence": share}
+            rows[title] = [score, *(validation_size(**hoped, margin=each) for each in (0.1, 0.05))]
     columns = ["expected", "within_10_points", "within_5_points"]
     table = pd.DataFrame.from_dict(rows, "index", columns=columns).rename_axis("measure")
     return result.captioned(table, "validation_plan")

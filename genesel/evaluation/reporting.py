@@ -110,7 +110,7 @@ def subgroups(result: Evaluation, method: str = "panel") -> pd.DataFrame:
     Nothing is refitted. Subgroups that are too small to score are left out.
     """
     outcome, given, rows = result.outcome, result.held_out_predictions(method), {}
-    for title, mask in _subgroups(result.data):
+    for title, mask in () if result.is_barred(method) else _subgroups(result.data):
         inside = mask.to_numpy()
         own, resampling = outcome.take(inside), result.resampling.observed.take(inside)
         if len(set(resampling.patients)) >= SMALLEST_SUBGROUP and can_score(own, resampling):
@@ -146,9 +146,8 @@ def calibration_slope(
     """
     outcome, rows = result.outcome, {}
     given = outcome.linear(result.stated(method))
-    for column, name in outcome.linear_names(
-        result.positive if positive is None else positive
-    ).items():
+    names = outcome.linear_names(result.positive if positive is None else positive)
+    for column, name in () if result.is_barred(method) else names.items():
         rows[name] = regression(result, given[..., [column]], column)[0]
     table = pd.DataFrame(rows, ["slope", "low", "high"]).T.dropna().rename_axis("prediction")
     return result.captioned(table, "calibration_slope", method)
@@ -179,7 +178,9 @@ def shares_of(result: Evaluation, positive: object, prevalence: Any) -> Any:
 def expected(
     result: Evaluation, method: str, positive: object, prevalence: Any, horizon: Any = None
 ) -> Expected | None:
-    """`Outcome.expected` for a method."""
+    """`Outcome.expected` for a method, or None if it makes no call."""
+    if result.is_barred(method):
+        return None
     positive = result.positive if positive is None else positive
     shares = shares_of(result, positive, prevalence)
     return result.outcome.expected(result.stated(method), positive, shares, horizon)

@@ -79,7 +79,6 @@ class Validation(Displayed, Evaluation):
         return self.applied["panel"].called[self.scored] if self.intake else self.scored
 
     def is_barred(self, method: str = "panel", rows: Any = slice(None)) -> bool:
-        """Whether a method can only rank some of these samples until it is calibrated."""
         return method in self.applied and self.applied[method].barred[self.scored][rows].any()
 
     def stated(self, method: str) -> np.ndarray:
@@ -227,6 +226,12 @@ class Validation(Displayed, Evaluation):
         return self.captioned(table, "missed")
 
     @property
+    def values(self) -> pd.DataFrame | None:
+        """Each scored sample's outcome beside its prediction, for a figure."""
+        table = pd.DataFrame(self.outcome.table(self.held_out_predictions("panel")[0]))
+        return None if self.is_barred() else self.captioned(table, "predicted", "panel")
+
+    @property
     def risk_table(self) -> pd.DataFrame | None:
         """For survival, each patient's first called sample, as `kaplan_meier` takes it."""
         has_groups = hasattr(self.outcome, "horizon") and not self.is_barred()
@@ -297,6 +302,8 @@ class Validation(Displayed, Evaluation):
             "held_out": row and self.headline_record(row),
             "genes": list(own),
             "panel_checksum": self.panel and self.panel.checksum,
+            "panel_parent": self.panel
+            and self.panel.provenance.get("calibration", {}).get("parent"),
             "training_samples": bool(self.seen.any()),
             "refused": int(self.summary.loc["panel", "refused"]),
         }
@@ -350,6 +357,11 @@ def validate(
     ['panel', 'calibrated', 'pair']
     """
     check_count("random_state", random_state, 0)
+    if not isinstance(panel, Panel | Signature):
+        raise GeneselError(
+            "This validates a Panel, or a Signature with its weights. A plain list of genes has "
+            f"yet to be weighted: give it to `evaluate`, or among the {option('rivals')}."
+        )
     methods = as_mapping(rivals or {})
     if taken := {"panel", "calibrated"} & set(methods):
         raise GeneselError(f"Give the rival {listing(taken)} another name, in a dict.")
@@ -381,8 +393,8 @@ def validate(
         {"panel": fits["panel"], "calibrated": replace(fits["panel"], predictions=each)} | fits
         for each in draws
     ] or [fits]
-    named = {name: Method(str(name), _refuse, "nothing was fitted") for name in repeats[0]}
-    named["panel"] = replace(named["panel"], title="Panel" if own else "Signature")
+    titles = {"panel": "Panel" if own else "Signature", "calibrated": "After calibration"}
+    named = {name: Method(titles.get(name, str(name)), _refuse, "") for name in repeats[0]}
     folds = np.zeros((len(repeats), len(cohort.X)), dtype=int)
     return Validation(
         *(cohort, Study(cohort, Settings(Budget()), named), folds, "frozen", random_state),
@@ -410,7 +422,7 @@ def _asked(panel: Any, outcome: Outcome, positive: Any, prevalence: Any) -> tupl
         made = panel.threshold.positive if panel.threshold else panel.provenance.get("positive")
         sizes = pd.Series(panel.provenance["samples"])
     else:
-        made, sizes = getattr(panel, "positive", None), pd.Series()
+        made, sizes = panel.positive, pd.Series()
     Threshold.asked(outcome, positive := made if positive is None else positive)
     words = prevalence if isinstance(prevalence, list | tuple) else [prevalence]
     if positive is not None and prevalence and not isinstance(prevalence, Mapping):

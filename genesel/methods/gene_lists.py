@@ -7,7 +7,7 @@ import pandas as pd
 from ..dataset import Dataset, source_id
 from ..errors import GeneselError, counted, listing
 from ..genes import translate
-from ..io import blaming, read_text
+from ..io import read_text
 from ..io.cells import Grid, cleaned
 
 _HEADINGS = ("gene", "genes", "symbol", "id", "probe")
@@ -15,11 +15,10 @@ _HEADINGS = ("gene", "genes", "symbol", "id", "probe")
 
 def read_genes(path: Path) -> list[str] | pd.Series:
     """A file's one column of genes, or its two of genes and weights. A heading is optional."""
-    with blaming(path):
-        grid = Grid.of_lines(read_text(path).split("\n"))
-        table = pd.DataFrame([cleaned(cells) for _, cells in grid.rows_from(0)])
-        if table.shape[1] > 2:
-            raise GeneselError("It must have a column of genes, and at most one more, of weights.")
+    grid = Grid.of_lines(read_text(path).split("\n"))
+    table = pd.DataFrame([cleaned(cells) for _, cells in grid.rows_from(0)])
+    if table.shape[1] > 2:
+        raise GeneselError("It must have a column of genes, and at most one more, of weights.")
     if table.shape[1] == 1:
         return list(table[0][int(table.iat[0, 0].casefold() in _HEADINGS) :])
     weights = table.set_index(0)[1].str.replace(",", ".").str.replace("−", "-")

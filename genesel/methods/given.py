@@ -77,24 +77,25 @@ def resolve_methods(methods: Any, data: Dataset) -> tuple[dict[str, Method], lis
     return resolved, notes
 
 
-def by_name(methods: Iterable[str], positive: object = None) -> dict[str, Any]:
-    """Shortcuts and files, as `evaluate` and `validate` take them.
+def read_method(path: str | Path, positive: object = None) -> Panel | Signature | list[str]:
+    """A panel.json, a list of genes, or genes and the weights by which `positive` scores higher."""
+    path = Path(path).expanduser()
+    if path.suffix in (".json", ""):
+        return Panel.load(path)
+    with blaming(path):
+        genes = read_genes(path)
+        return genes if isinstance(genes, list) else Signature(genes, positive)
 
-    A file has genes, or genes and the weights by which the `positive` class scores higher. For
-    `validate` it may also be a panel.json.
-    """
+
+def by_name(methods: Iterable[str], positive: object = None) -> dict[str, Any]:
+    """Shortcuts, and files for `read_method`, as `evaluate` and `validate` take them."""
     named: dict[str, Any] = {}
     for word in methods:
-        path = Path(word).expanduser()
-        if not (path.suffix or len(path.parts) > 1):
-            named[word] = word
-            continue
+        path = Path(word)
         name = path.name.partition(".")[0]
-        name = f"{path.parent.name or 'other'} {name}" if name in ("panel", *named) else name
-        named[name] = Panel.load(path) if path.suffix == ".json" else read_genes(path)
-        if isinstance(named[name], pd.Series):
-            with blaming(path):
-                named[name] = Signature(named[name], positive)
+        if path.suffix and name in ("panel", *named):
+            name = f"{path.parent.name or 'other'} {name}"
+        named[name] = read_method(path, positive) if path.suffix else word
     return named
 
 

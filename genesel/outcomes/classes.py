@@ -233,6 +233,7 @@ class Classes(Outcome):
         right = pd.Series((predictions.argmax(axis=2) == self.strata).mean(axis=0))
         found = right.groupby(self.y.astype(str)).mean()
         rates = {f"Sensitivity for {k}": ("sensitivity", s, own[k]) for k, s in found.items()}
+        rates = rates if len(rates) > 1 else {}
         return rates | {"AUC": ("auc", scores["auc"], own.min())}
 
     def labelled(self, data: Any) -> Any:
