@@ -192,7 +192,8 @@ def test_the_notebook_scores_a_saved_panel_on_a_file(kind, tmp_path):
     expected = validate(frozen, replace(new, covariates=None))
     summary = pd.read_csv(tmp_path / "out/summary.csv", index_col="method")
     pd.testing.assert_frame_equal(summary, expected.summary, check_dtype=False)
-    assert expected.answer.partition(", ")[2] in page.read_text(encoding="utf-8")
+    for words in (expected.finding, expected.support.partition(", ")[2], expected.advice):
+        assert words in page.read_text(encoding="utf-8")
     assert frozen.checksum in json.dumps(json.loads((tmp_path / "out/run.json").read_text()))
 
 
