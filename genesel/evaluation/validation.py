@@ -352,7 +352,7 @@ def validate(
     >>> import genesel
     >>> data = genesel.load("golub-bundled")
     >>> first = data.sample_info["split"] == "train"
-    >>> rivals = {"pair": Signature({"CST3": 1, "CCND3": -1}, positive="AML")}
+    >>> rivals = {"pair": Signature({"CST3": 1, "TOP2B": -1}, positive="AML")}
     >>> list(validate(Panel.fit(data.take(first)), data.take(~first), rivals=rivals).summary.index)
     ['panel', 'calibrated', 'pair']
     """

@@ -42,11 +42,11 @@ class Signature:
     Examples
     --------
     >>> import genesel
-    >>> pair = Signature(lambda g: g["CST3"] > g["CCND3"], "AML", genes=["CST3", "CCND3"])
-    >>> methods = {"pair": pair, "sum": Signature({"CST3": 1, "CCND3": -1}, positive="AML")}
+    >>> pair = Signature(lambda g: g["CST3"] > g["TOP2B"], "AML", genes=["CST3", "TOP2B"])
+    >>> methods = {"pair": pair, "sum": Signature({"CST3": 1, "TOP2B": -1}, positive="AML")}
     >>> result = genesel.evaluate(genesel.load("golub-bundled"), methods, repeats=1, n_jobs=1)
     >>> result.freeze("sum").genes
-    ['M27891_at', 'M92287_at']
+    ['M27891_at', 'M27504_s_at']
     """
 
     def __init__(self, weights: Any, positive: object = None, genes: Iterable[str] = ()) -> None:

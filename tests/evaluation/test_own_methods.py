@@ -211,7 +211,7 @@ def test_a_signature_is_found_by_symbol_with_every_probe():
 @pytest.mark.parametrize(
     ("methods", "message"),
     [
-        ({"it": ["g1", "NOSUCH1"]}, "lacks 1 of the 2 genes of 'it': 'NOSUCH1'"),
+        ({"it": ["g1", "NOSUCH1"]}, "lacks 1 of the 2 genes of 'it'.* without 'NOSUCH1'"),
         ({"it": []}, "lacks 0 of the 0"),
         ({"it": 5}, "must be a scikit-learn estimator"),
         ({"it": SVC}, r"instance: SVC\(\)"),

@@ -133,7 +133,7 @@ def test_a_bad_option_fails_before_the_long_work(tmp_path, capsys):
         ({"positive": "C", "sensitivity": 0.9}, "Unknown positive class"),
         ({"positive": "A", "sensitivity": 90}, "between 0 and 1"),
         ({"positive": "A", "sensitivity": 0.9, "prevalence": 5}, "between 0 and 1"),
-        ({"prevalence": 0.1}, "for a cut-off"),
+        ({"prevalence": 0.1}, "for predictive values"),
         ({"permutations": -1}, "at least 0"),
     ],
 )
