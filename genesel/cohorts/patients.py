@@ -61,8 +61,8 @@ def with_patients(data: Dataset) -> tuple[Dataset, str]:
     declared = pd.Series(data.patients).groupby(patients).transform("nunique").to_numpy()
     note = (
         f"{counted(int((declared > 1).sum()), 'sample')} evidently come from "
-        f"{counted(len(set(patients[declared > 1])), 'patient')} or other sources, "
-        f"{in_words(reasons)}, so the samples of each were kept in one fold."
+        f"{counted(len(set(patients[declared > 1])), 'patient')}, {in_words(reasons)}. Samples "
+        "from one patient, animal or cell line were kept in one fold."
     )
     names = pd.Series([f"patient {code + 1}" for code in patients], data.X.index)
     return replace(data, groups=names.rename(getattr(data.groups, "name", None))), note

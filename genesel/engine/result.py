@@ -255,6 +255,11 @@ class Evaluation:
         """All the samples, as the final fits saw them."""
         return self.study.training(np.ones(len(self.data.X), dtype=bool), self.random_state)
 
+    def can_freeze(self, method: str) -> bool:
+        """Whether a method ends in an equation on its own genes, which `freeze` can keep."""
+        self._check(method)
+        return bool(self.study.methods[method].freeze)
+
     def freeze(self, method: str = "panel", **options: Any) -> Any:
         """A method's fit on all samples as a Panel: the very genes and equation that were scored.
 

@@ -62,8 +62,11 @@ def _shapes(patterns: np.ndarray, facts: np.ndarray, known: np.ndarray, level: f
 
 def is_technical(column: str) -> bool:
     """Whether a name is the laboratory's. A date of death, or a tumour's site, is the patient's."""
-    words = re.sub("(?<=[a-z])(?=[A-Z])", " ", column).lower()
-    return bool(re.search(_TECHNICAL, words)) and not re.search(COLUMNS["clinical"], words)
+    return _says(column, _TECHNICAL) and not _says(column, COLUMNS["clinical"])
+
+
+def _says(column: str, pattern: str) -> bool:
+    return bool(re.search(pattern, re.sub("(?<=[a-z])(?=[A-Z])", " ", column).lower()))
 
 
 def _numbers(column: pd.Series) -> pd.Series:
@@ -107,6 +110,8 @@ def hidden_batches(overview: Overview, predictions: np.ndarray) -> dict[str, boo
         if name in declared or renamed or (str(name) in named and str(name) not in shared):
             continue
         source, technical = str(name) in shared, is_technical(str(name))
+        if _says(str(name), COLUMNS["outcomes"]) and not (source or technical):
+            continue
         for facts, rows in _readings(column, source):
             fixes = _basis(np.c_[facts, outcome.targets]).shape[1] == _basis(facts).shape[1]
             if not (follows_outcome(data, facts) or (source and fixes)):

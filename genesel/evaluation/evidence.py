@@ -13,12 +13,14 @@ from ..engine.runner import Runner
 from ..engine.stability import nogueira_index
 from ..errors import counted, in_words, listing, option
 from ..genes import resolve
+from ..genes.identifiers import rows_for
 from ..methods.given import GeneList
 from ..methods.shortcuts import WITH_COVARIATES
 from ..methods.signature import Published
 from ..outcomes.disclosure import patients_in, too_few
 from ..panel import Panel
 from ..panel.roles import gene_roles
+from ..storage import facts
 from . import design
 from .added_value import AddedValue, added_value
 from .by_cohort import reversed_cohorts
@@ -28,17 +30,21 @@ from .operating_point import OperatingPoint
 from .quality import Overview
 from .verdict import recalibrated, verdict
 
-_OPENINGS = {
-    "supported": "{count} can {task}: {genes}.",
-    "calibrate": "Calibrate before use. {count} rank the samples, but the cut-off or scale moved, "
-    "so they can {task} only once it is set on the laboratory's own samples: {genes}.",
-    "weak": "The evidence is weak. These data do not show clearly that {count} can {task}: "
-    "{genes}.",
-    "chance": "No better than chance. These data do not show that {subject} can {task}. Do not "
-    "read meaning into its genes.",
-    "confounded": "Confounded: {confounder} follows the {noun}, and these data do not show that "
-    "{subject} can {task} among samples that share it. Do not read meaning into its genes.",
-}
+_WORDS = facts("verdicts")
+
+
+@dataclass(frozen=True, repr=False)
+class Conclusion(Displayed):
+    """A report's answer box and its cautions, with the `findings` that `report.save` records."""
+
+    verdict: str
+    finding: str
+    details: list[str]
+    findings: dict[str, Any]
+
+    def __repr__(self) -> str:
+        lines = [f"Verdict: {self.verdict}", self.finding, *self.details]
+        return "\n".join([*lines, *self.findings["cautions"]])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -94,6 +100,11 @@ class Evidence(Displayed):
         """That of `verdict.verdict`, or "confounded" if nothing holds beyond a technical fact."""
         return "confounded" if self._confounder else self._at_face_value
 
+    @property
+    def _like_random(self) -> bool:
+        """Whether there is a signal, but other genes would carry it too."""
+        return self.verdict not in ("chance", "confounded") and self.random.p_value > SIGNIFICANCE
+
     @cached_property
     def names(self) -> pd.Series:
         """For each gene id, its symbol where one is known."""
@@ -135,7 +146,7 @@ class Evidence(Displayed):
         if result.study.settings.reference_genes:
             references = self.names.iloc[self.overview.training.preprocessor.references_]
             genes += f", measured against the reference {in_words(references, 30)}"
-        return _OPENINGS[self.verdict].format(
+        return _WORDS["openings"][self.verdict].format(
             count=counted(len(self.genes), "gene"),
             genes=genes,
             task=outcome.task,
@@ -147,40 +158,27 @@ class Evidence(Displayed):
     @property
     def support(self) -> str:
         """The figures behind the verdict, in words."""
-        result, outcome = self.result, self.result.outcome
+        result, outcome, say = self.result, self.result.outcome, _WORDS["support"]
         given, observed = self._predictions, result.resampling.observed
-        figures = (*outcome.interval(given, observed), result.chance)
-        score, low, high, chance = outcome.format_apart(*figures)
+        figures = outcome.format_apart(*outcome.interval(given, observed), result.chance)
         unseen = "cohorts" if result.design == "cohorts" else "samples"
         has_batches = result.data.batches is not None and not outcome.inseparable
         within = ", compared within batches" if has_batches else ""
-        text = (
-            f"On {unseen} that took no part in choosing the genes{within}, the {outcome.title} is "
-            f"{score} (95% interval {low} to {high}); guessing gives {chance}."
-        )
+        said = [say["score"].format(*figures, unseen=unseen, within=within, metric=outcome.title)]
         if result.resampling.by_cohort:
-            low, high = map(outcome.format, result.headline(self.method)[1:])
-            text += (
-                f" That interval is for these {result.n_folds} cohorts; the next laboratory may "
-                f"see {low} to {high}."
-            )
-        control = self.shuffled
+            figures = outcome.format_apart(*result.headline(self.method))
+            said.append(say["cohorts"].format(*figures, n=result.n_folds))
+        controls = {"shuffled": self.shuffled}
         if self.verdict == "calibrate":
-            given, control = recalibrated(outcome, given, control)
-            score = outcome.format(outcome.interval(given, observed)[0])
-            text += f" Matched to the mix of outcomes where it was tested, the score is {score}."
-        if control:
-            text += (
-                f" {control.matches or 'None'} of {len(control.runs)} runs on shuffled outcomes "
-                f"did as well (p = {control.p_value:.2g})."
-            )
-        if self.verdict not in ("chance", "confounded") and self.random.p_value > SIGNIFICANCE:
-            text += (
-                f" Random genes can do about as well: {self.random.matches} of "
-                f"{len(self.random.runs)} random panels did (p = {self.random.p_value:.2g}), so "
-                "these particular genes are not shown to be special."
-            )
-        return text
+            given, controls["shuffled"] = recalibrated(outcome, given, self.shuffled)
+            said.append(say["matched"].format(outcome.format(outcome.interval(given, observed)[0])))
+        if self._like_random:
+            controls["random"] = self.random
+        for name, control in controls.items():
+            if control:
+                counts = {"matches": control.matches or "None", "runs": len(control.runs)}
+                said.append(say[name].format(**counts, p=control.p_value))
+        return " ".join(said)
 
     @cached_property
     def added(self) -> AddedValue | None:
@@ -193,16 +191,15 @@ class Evidence(Displayed):
         """The finding, its support and, with covariates, whether the genes add to them."""
         return [self.finding, self.support, *([self.added.sentence] if self.added else [])]
 
-    def details(self, point: OperatingPoint | None = None) -> list[str]:
-        """The rest of a report's answer, with any cut-off and any smaller panel that would do."""
+    def conclusion(self, point: OperatingPoint | None = None) -> Conclusion:
+        """A report's answer, with any cut-off and any smaller panel that would do."""
         details = [*self.answer[1:], *([point.sentence] if point else [])]
         if self.verdict == "supported" and (smaller := smaller_panel(self.result, self.method)):
-            genes, score = (
-                in_words(self.genes[: smaller[0]]),
-                self.result.outcome.format(smaller[1]),
-            )
-            details.append(f"A smaller panel does nearly as well, at {score}: {genes}.")
-        return details
+            score = self.result.outcome.format(smaller[1])
+            details.append(_WORDS["smaller"].format(score, in_words(self.genes[: smaller[0]])))
+        findings = self.findings | {"answer": " ".join([self.finding, *details])}
+        verdict = self.verdict + _WORDS["like_random"] * self._like_random
+        return Conclusion(verdict, self.finding, details, findings)
 
     @cached_property
     def cautions(self) -> list[str]:
@@ -215,51 +212,34 @@ class Evidence(Displayed):
         ]
 
     def _design_cautions(self) -> list[str]:
-        data, outcome, cautions = self.overview.data, self.result.outcome, []
-        if outcome.inseparable:
-            cautions.append(
-                f"The {outcome.noun} changes with the batch and not within it, so no analysis can "
-                "tell the two apart. Process samples of every kind together."
-            )
-        elif self._batch_follows:
-            cautions.append(
-                f"The batch follows the {outcome.noun}, so genes were chosen and scored within "
-                "batches, where knowing the batch earns nothing."
-            )
-        sources = design.split_sources(data)
-        cautions += [
-            f"The sheet's column {name!r} names too few sources to hold any out, so the score is "
-            "for new samples of those same sources."
-            for name in sources
-        ]
-        for holds, words in ((False, "may be"), (True, "still beats")):
-            names = [n for n, held in self._hidden.items() if held == holds and n not in sources]
-            if names:
-                cautions.append(
-                    f"The sheet's column {names[0]!r} shapes the expression and follows the "
-                    f"{outcome.noun}. Among samples that share it the score {words} chance. If it "
-                    f"is technical, declare it with {option('batch', names[0])}, or a number with "
-                    f"{option('covariates', names[:1])}. If it names where samples came from, use "
-                    f"{option('group', names[0])}."
-                    + f" The same goes for {in_words(map(repr, names[1:]))}."
-                    * (len(names) > 1)
-                )
-        if data.cohorts is not None and (
-            odd := reversed_cohorts(outcome, self._predictions, data.patients, data.cohorts)
-        ):
-            cautions.append(
-                f"The predictions are reversed in {in_words(odd)}. The cohorts probably code the "
-                f"{outcome.noun} in opposite ways, or one has its values upside down, as Ct is. "
-                "Check each cohort's labels and scale."
-            )
+        data, outcome = self.overview.data, self.result.outcome
+        sources, found = design.split_sources(data), dict[str, Any]()
+        found["inseparable"] = outcome.inseparable
+        found["batch"] = self._batch_follows and not outcome.inseparable
+        found["sources"] = listing(sources)
+        found["hidden"] = self._hidden_columns([n for n in self._hidden if n not in sources])
+        if data.cohorts is not None:
+            odd = reversed_cohorts(outcome, self._predictions, data.patients, data.cohorts)
+            found["reversed"] = odd and in_words(odd)
         if self.overview.training.preprocessor.scale_ == "counts":
             depths = np.log2(1 + self.overview.samples[["total"]].to_numpy())
-            if design.follows_outcome(data, depths):
-                cautions.append(
-                    f"Sequencing depth follows the {outcome.noun}. Depth itself was evened out, "
-                    "but samples that were sequenced apart may differ in other technical ways."
-                )
-        return cautions
+            found["depth"] = design.follows_outcome(data, depths)
+        words = {name: option(name) for name in ("covariates", "group")} | {"noun": outcome.noun}
+        words["batch"] = option("batch", next(filter(design.is_technical, self._hidden), None))
+        return [_WORDS["cautions"][k].format(found=v, **words) for k, v in found.items() if v]
+
+    def _hidden_columns(self, names: list[str]) -> str:
+        """The undeclared columns that could pass for the signal, and whether the score holds."""
+        if not names:
+            return ""
+        verb, shared = ("goes", "it") if len(names) == 1 else ("go", "any one of them")
+        failed = [repr(name) for name in names if not self._hidden[name]]
+        shared = " or ".join(failed) if 0 < len(failed) < len(names) else shared
+        return (
+            f"{in_words(map(repr, names))} {verb} with both the expression and the "
+            f"{self.result.outcome.noun}. Among samples that share {shared}, the score "
+            f"{'may be' if failed else 'still beats'} chance."
+        )
 
     def _score_cautions(self) -> list[str]:
         result, outcome = self.result, self.result.outcome
@@ -372,5 +352,5 @@ def gather_evidence(
         None if permutations == 0 else permutation_test(result, method, permutations, runner),
         random_panels(result, method, runner=runner),
         design.leave_one_batch_out(result, method, runner) if has_batches else None,
-        resolve(data) if identities is None else identities,
+        resolve(data) if identities is None else rows_for(identities, data.X.columns),
     )

@@ -43,12 +43,14 @@ def risk_table(
     table = _table(Run(outcome, result.folds[0], given, [])).set_axis(result.data.X.index)
     table[f"{_SURVIVAL}{horizon:g}"] = survival
     table.attrs["unit"] = outcome.unit
-    return table[~pd.Index(result.resampling.patients).duplicated()].rename_axis("sample")
+    table = table[~pd.Index(result.resampling.patients).duplicated()].rename_axis("sample")
+    return _captioned(table, table, "risk_table", horizon)
 
 
 def _captioned(table: pd.DataFrame, made: pd.DataFrame, entry: str, horizon: float = 0) -> Any:
     unit = made.attrs["unit"] = table.attrs.get("unit", "")
-    return captioned(made, entry, horizon=moment(horizon, unit), unit=unit.capitalize() or "Time")
+    words = {"horizon": moment(horizon, unit), "column": f"{_SURVIVAL}{horizon:g}"}
+    return captioned(made, entry, public=True, unit=unit.capitalize() or "Time", **words)
 
 
 def _survival(outcome: Outcome) -> Survival:

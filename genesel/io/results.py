@@ -44,8 +44,13 @@ def write_csv(frame: pd.DataFrame, path: str | Path | TextIO, index: bool = Fals
     if not isinstance(path, str | Path):
         path.writelines(lines)
         return
-    with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        file.writelines(lines)
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(for_excel("".join(lines)))
+
+
+def for_excel(text: str) -> bytes:
+    """UTF-8, with the byte-order mark without which Excel garbles "×". Plain ASCII needs none."""
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
 
 
 def _cell(value: Any) -> str:

@@ -22,7 +22,8 @@ def captioned(table: Any, entry: str, public: bool = True, **words: Any) -> Any:
     shown = {"name": entry} | facts("captions")[entry]
     table.attrs["caption"] = shown.pop("caption").format(**words)
     if "headings" in shown:
-        shown["headings"] = {key: text.format(**words) for key, text in shown["headings"].items()}
+        headings = shown["headings"].items()
+        shown["headings"] = {key.format(**words): text.format(**words) for key, text in headings}
     shown |= {"name": shown["name"].format(**words), "public": bool(public and shown.get("public"))}
     table.attrs["shown"] = shown | {"columns": list(map(str, pd.DataFrame(table).columns))}
     return table

@@ -20,6 +20,18 @@ def register(shell: Any) -> None:
     formatter.for_type(Displayed, lambda result: _show_table(getattr(result, "table", None)))
     formatter.for_type("matplotlib.axes._axes.Axes", lambda ax: _show_figure([ax]))
     formatter.for_type("matplotlib.figure.Figure", lambda figure: _show_figure(figure.axes))
+    formatter.for_type("genesel.evaluation.evidence.Conclusion", _show_conclusion)
+    formatter.for_type("genesel.evaluation.manuscript.Manuscript", _show_manuscript)
+
+
+def _show_conclusion(it: Any) -> None:
+    box = "Verdict: **{it.verdict}**\n\n**{it.finding}**\n\n{details}"
+    cautions = shown.caution(it.findings["cautions"], public=True)
+    display(shown.answer(box, it=it, details=it.details, public=True) + cautions)
+
+
+def _show_manuscript(it: Any) -> None:
+    display(shown.methods(it.text, it.references, public=True))
 
 
 def _show_figure(axes: list[Any]) -> None:

@@ -90,6 +90,8 @@ def without_dead_links(html: str, exists: Callable[[str], bool]) -> str:
 
 def _arranged(cells: list[Cell]) -> list[Cell]:
     """Without the optional sections that are empty, and with the answer above the first section."""
+    answer = [cell for cell in cells if "answer" in cell["tags"]]
+    cells = [cell for cell in cells if "answer" not in cell["tags"]]
     kept, skipped = [], 0
     for place, cell in enumerate(cells):
         if "optional" in cell["tags"] and (level := _level(cell)):
@@ -99,10 +101,8 @@ def _arranged(cells: list[Cell]) -> list[Cell]:
                 skipped = max(skipped, place + 1 + len(section))
         if place >= skipped:
             kept.append(cell)
-    others = [cell for cell in kept if "answer" not in cell["tags"]]
-    opening = len(list(takewhile(lambda cell: _level(cell) < 2, others)))
-    answer = [cell for cell in kept if "answer" in cell["tags"]]
-    return [*others[:opening], *answer, *others[opening:]]
+    opening = len(list(takewhile(lambda cell: _level(cell) < 2, kept)))
+    return [*kept[:opening], *answer, *kept[opening:]]
 
 
 def _level(cell: Cell) -> int:

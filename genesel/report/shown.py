@@ -20,7 +20,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from ..errors import GeneselError
-from ..io import write_csv
+from ..io.results import for_excel, write_csv
 from ..plots.captions import marks_of
 from .parameters import RUNNING_NOTEBOOK
 from .privacy import names_samples
@@ -90,7 +90,7 @@ class Table(Shown):
         frame = flat(self.frame, self.index)
         columns = [self._column(title, column) for title, column in frame.items()]
         write_csv(frame, buffer := io.StringIO())
-        csv = buffer.getvalue().encode()
+        csv = for_excel(buffer.getvalue())
         download = _address("text/csv", csv) if len(csv) <= _LARGEST_DOWNLOAD else None
         html = render("table.html.j2", table=self, columns=columns, download=download)
         public = self.public and not names_samples(self.caption, frame)

@@ -105,7 +105,26 @@ def test_an_undeclared_batch_is_pointed_out(effect, verdict):
     }
     found = evidence(replace(data, batches=None, sample_info=pd.DataFrame(sheet, data.X.index)))
     assert found.verdict == verdict
-    assert [caution.split()[3] for caution in found.cautions if "sheet" in caution] == ["'plate'"]
+    (caution,) = (caution for caution in found.cautions if "sheet" in caution)
+    assert caution.startswith("In the sheet, 'plate' goes") and "`batch='plate'`" in caution
+
+
+def test_several_columns_make_one_caution_and_an_outcome_is_in_none():
+    names = ["grade", "ward", "dss_event", "OS", "vitalStatus", "gross"]
+    data = batched(4)
+    sheet = pd.DataFrame(dict.fromkeys(names, BATCH), data.X.index)
+    (caution,) = evidence(replace(data, batches=None, sample_info=sheet), 0).cautions
+    assert [name for name in names if repr(name) in caution] == ["grade", "ward", "gross"]
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_the_verdict_says_when_random_genes_do_as_well(shared):
+    data, rng = planted(80, 200, effect=3), np.random.default_rng(0)
+    X = data.X + shared * np.outer(data.y == "B", rng.choice([-3, 3], 200))
+    conclusion = evidence(replace(data, X=X), 0).conclusion()
+    assert conclusion.verdict == "supported" + ", but random genes do about as well" * shared
+    assert ("Random genes can do" in conclusion.findings["answer"]) == shared
+    assert conclusion.findings["verdict"] == "supported"
 
 
 def test_technical_names_are_known_however_they_are_written():

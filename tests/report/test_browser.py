@@ -2,9 +2,10 @@
 
 import shutil
 import subprocess
+from codecs import BOM_UTF8
 from pathlib import Path
 from urllib.parse import urlsplit
-from urllib.request import url2pathname
+from urllib.request import url2pathname, urlopen
 
 import numpy as np
 import pandas as pd
@@ -103,7 +104,7 @@ def test_the_main_report_on_hostile_files_and_its_site(browser, tmp_path, monkey
     values[:15, 0] += 6
     values[3, 1:] += np.random.default_rng(1).normal(0, 5, 59)
     pd.DataFrame(values, samples, [GENE, *(f"g{n}" for n in range(59))]).T.to_csv("values.csv")
-    labels = ["b"] + [CLASS] * 14 + ["b"] * 15 + [None]
+    labels = ["β"] + [CLASS] * 14 + ["β"] * 15 + [None]
     pd.DataFrame({"sample": samples, "class": labels}).to_csv("sheet.csv", index=False)
     options = "--label class --methods f-test --repeats 3 --permutations 0 --jobs 1"
     assert (
@@ -113,6 +114,16 @@ def test_the_main_report_on_hostile_files_and_its_site(browser, tmp_path, monkey
     assert "\nVerdict: supported\n" in capsys.readouterr().out
     text, _ = check_page(browser, tmp_path / "reports/values/report.html")
     assert all(name in text for name in (GENE, CLASS, *(samples[n] for n in (0, 3, 30))))
+    page = browser.new_page()
+    page.goto((tmp_path / "reports/values/report.html").as_uri())
+    links = page.evaluate(
+        "[...document.querySelectorAll('.download')].map(a => [a.download, a.href])"
+    )
+    page.close()
+    assert len(dict(links)) == len(links) and "table.csv" not in dict(links)
+    tables = [urlopen(address).read() for name, address in links if name.endswith(".csv")]
+    assert any("β".encode() in table for table in tables)
+    assert all(table.isascii() or table.startswith(BOM_UTF8) for table in tables)
 
     assert main(["publish", "reports"]) == 0
     text, _ = check_page(browser, tmp_path / "site/values/report.html")

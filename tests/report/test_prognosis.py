@@ -48,6 +48,13 @@ def test_times_carry_their_unit(survival):
     assert "Follow-up without an event (months)" in survival[1]
 
 
+def test_each_groups_risk_at_the_horizon_can_be_quoted(survival):
+    risks = pd.read_csv(survival[0] / "tables/risk_by_group.csv", index_col="Risk group")
+    observed = risks.filter(regex=r"Observed risk by [\d.]+ months").squeeze()
+    assert list(observed.sort_values().index) == ["low", "intermediate", "high"]
+    assert all(f"{share:.0%}" in survival[1] for share in observed)
+
+
 def test_the_usual_recipe_finds_a_signal_in_noise_and_the_held_out_one_does_not(survival):
     found = re.search(r"log-rank p of (\S+), .*? interval (\S+) to (\S+)\)", survival[1])
     p_value, low, high = map(float, found.groups())
@@ -64,13 +71,14 @@ def test_the_saved_files_agree(survival):
     assert "Those genes add to" in json.dumps(json.loads((folder / "run.json").read_text("utf-8")))
 
 
-def test_a_number_gets_its_report_from_the_same_notebook(tmp_path):
+def test_a_number_gets_its_report_from_the_same_notebook(tmp_path, capfd):
     data = study("value", 0, patients=80, genes=60, own=1.5)
     folder, text = run(tmp_path, data, {"ic50": data.value}, "--value", "ic50")
     score = pd.read_csv(folder / "summary.csv", index_col="method").loc["panel", "r2"]
-    assert score > 0.3 and f"R² is {score:.2f}" in text and "Reliability slope" in text
+    assert score > 0.3 and f"R² is {score:.2f}" in text and "Slope of agreement" in text
     for section in ("Risk groups", "usual recipe", "add anything", "do good", "for everyone"):
         assert section not in text
+    assert "with covariates" not in text and "Warning" not in capfd.readouterr().err
 
 
 def test_the_published_page_has_survival_by_risk_group_at_round_times(survival, tmp_path):

@@ -6,6 +6,8 @@ import time
 import pytest
 from jupyter_client.manager import start_new_kernel
 
+from genesel import Panel
+from genesel.io import read_csv
 from genesel.report.parameters import read_cells, shipped_notebooks
 from tests.report.notebooks import contents
 
@@ -272,6 +274,39 @@ def test_the_main_notebook_keeps_nothing_of_the_study_before(notebook):
         run(steps, dataset="shipp-bundled")
     )
     assert notebook.record["dataset"]["name"] == "shipp-bundled"
+
+
+def saved_after_edits(notebook, name, *edits):
+    """Run a copy of a shipped notebook in which each (old, new) is replaced."""
+    given = QUICK[name] | {"out": str(notebook.out)}
+    lines = "".join(f"\n{key} = {value!r}" for key, value in given.items())
+    for cell in read_cells(shipped_notebooks()[name]):
+        source = cell["source"] + lines * ("parameters" in cell["tags"])
+        for old, new in edits:
+            source = source.replace(old, new)
+        outputs = notebook.run(source) if cell["cell_type"] == "code" else []
+        assert not any("traceback" in each for each in outputs), notebook.said
+    return notebook.record["findings"], read_csv(max(notebook.out.glob("tables/genes_[fp]*")))
+
+
+@pytest.mark.parametrize("name", ["select_panel", "prognosis"])
+def test_a_late_change_of_samples_genes_and_size_reaches_all_that_is_saved(notebook, name):
+    late = "from dataclasses import replace\ndata = data.take(list(range(6, len(data.X))))\n"
+    late += "data = replace(data, X=data.X.iloc[:, :99:-1], gene_info=None)"
+    edits = [("\nrunner = ", f"\n{late}\nrunner = "), ("**controls\n)", "n_genes=5\n)")]
+    findings, genes = saved_after_edits(notebook, name, *edits)
+    panel, predictions = Panel.load(notebook.out / "panel.json"), notebook.out / "predictions.csv"
+    assert len(panel.genes) == 5 and panel.genes == findings["gene_ids"]
+    assert list(genes["Gene"]) == findings["genes"]
+    assert read_csv(predictions)["sample"].nunique() == notebook.record["dataset"]["samples"]
+    assert panel.provenance["fingerprint"] == notebook.record["dataset"]["fingerprint"]
+
+
+def test_a_rival_can_be_the_subject_of_the_report(notebook):
+    edits = [('featured = "panel"', 'featured = "f-test"')]
+    findings, genes = saved_after_edits(notebook, "select_panel", *edits)
+    assert list(genes["Gene"]) == findings["genes"]
+    assert "panel.json" not in notebook.record["files"]
 
 
 def test_progress_is_a_bar_and_not_standard_error(notebook):

@@ -22,7 +22,8 @@ for (const table of document.querySelectorAll("main table:has(thead):has(tbody)"
   if (!figure?.querySelector(".download")) {
     const csv = [...table.rows].map((row) => [...row.cells].map(quoted).join(",")).join("\n");
     const place = figure?.querySelector("figcaption") ?? table.createCaption();
-    download(place, "table.csv", "CSV", `data:text/csv;charset=utf-8,${encodeURIComponent(csv)}`);
+    // Without the byte-order mark, Excel garbles "×".
+    download(place, "table.csv", "CSV", `data:text/csv;charset=utf-8,${encodeURIComponent(`\ufeff${csv}`)}`);
   }
   if (table.querySelector("[rowspan], [colspan]") || table.tBodies[0].rows.length < 3) continue;
   for (const head of table.tHead.rows[0].cells) {
@@ -42,4 +43,17 @@ for (const table of document.querySelectorAll("main table:has(thead):has(tbody)"
       body.append(...cells.map((cell) => cell.parentNode));
     };
   }
+}
+
+// A file that has no name takes that of its section, and a number keeps each name distinct.
+const taken = new Map();
+let section = "";
+for (const each of document.querySelectorAll("main :is(h2, h3, h4, a.download)")) {
+  if (!each.download) {
+    section = each.textContent.toLowerCase().match(/[a-z0-9]+/g)?.join("_");
+    continue;
+  }
+  const name = each.download.replace(/^(table|figure)(?=\.)/, (word) => section || word);
+  taken.set(name, (taken.get(name) ?? 0) + 1);
+  each.download = taken.get(name) > 1 ? name.replace(/\.\w+$/, `_${taken.get(name)}$&`) : name;
 }
