@@ -1,5 +1,6 @@
 """Runs independent pieces of work: in parallel, with progress, and never twice."""
 
+import gc
 import os
 import pickle
 import sys
@@ -12,6 +13,7 @@ from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -124,7 +126,7 @@ class Runner:
                 "loky",
                 n_jobs=effective_n_jobs(self.n_jobs),
                 inner_max_num_threads=1,
-                initializer=_die_with_parent,
+                initializer=_prepare_worker,
                 initargs=(os.getpid(),),
             ):
                 yield _once(FileParcel, shared)
@@ -159,6 +161,15 @@ def _run_packed(parcel: Parcel | FileParcel, task: bytes) -> tuple[int, bytes]:
 @cache
 def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
+
+
+def _prepare_worker(parent: int) -> None:
+    """Import ahead of the first job. The collector need never look through what that makes."""
+    _die_with_parent(parent)
+    gc.disable()
+    import_module(".study", __package__)
+    gc.freeze()
+    gc.enable()
 
 
 def _die_with_parent(parent: int) -> None:

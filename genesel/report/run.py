@@ -32,6 +32,10 @@ from .parameters import (
 )
 
 _EXPORT = f"{__package__}.export"
+_FIRST = (
+    "import gc; gc.disable(); from genesel.evaluation import Runner; gc.freeze(); gc.enable(); "
+    "Runner({!r}).start()"
+)
 
 
 def run_notebook(
@@ -105,7 +109,7 @@ def _execute(notebook: Path, parameters: dict[str, Any]) -> Any:
     # This process, the kernel and its workers each take seconds over imports. They overlap.
     wanted = declared(notebook) | parameters
     n_jobs = 1 if wanted.get("scheduler") else wanted.get("n_jobs", 1)
-    first = f"from genesel.evaluation import Runner; Runner({n_jobs!r}).start()" * is_shipped
+    first = _FIRST.format(n_jobs) * is_shipped
     with running_kernel(variables, first) as kernel, ThreadPoolExecutor(1) as background:
         import nbformat
         import papermill
