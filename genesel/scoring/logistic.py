@@ -3,9 +3,11 @@
 from typing import Self
 
 import numpy as np
+from scipy.sparse.linalg import LinearOperator, cg
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 _MOST_STEPS = 100
+_MOST_SOLVED = 120  # coefficients; for more, conjugate gradients are quicker
 _TOLERANCE = 1e-9  # on the loss that a step promises to remove
 
 
@@ -23,9 +25,6 @@ class Logistic(ClassifierMixin, BaseEstimator):
         targets = np.eye(n_classes)[codes] * weights
         # Two classes share one vector in scikit-learn; split between them, its penalty would halve.
         ridge = np.append(np.full(X.shape[1], 2.0 if n_classes == 2 else 1.0), 0)
-        # Moving all intercepts together changes nothing, so that direction is given a curvature.
-        intercepts = np.tile(ridge == 0, n_classes)
-        stiffness = np.diag(np.tile(ridge, n_classes)) + np.outer(intercepts, intercepts)
 
         def assess(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
             logs = _log_softmax(terms @ coefficients.T)
@@ -36,8 +35,7 @@ class Logistic(ClassifierMixin, BaseEstimator):
         for _ in range(_MOST_STEPS):
             given = np.exp(logs)
             gradient = (given * weights - targets).T @ terms + coefficients * ridge
-            step = np.linalg.solve(stiffness + _curvature(terms, given, weights), gradient.ravel())
-            step = step.reshape(gradient.shape)
+            step = _newton_step(terms, given, weights, ridge, gradient).reshape(gradient.shape)
             if np.vdot(step, gradient) < _TOLERANCE:
                 coefficients -= step
                 break
@@ -59,13 +57,32 @@ def _log_softmax(scores: np.ndarray) -> np.ndarray:
     return scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))
 
 
-def _curvature(terms: np.ndarray, given: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The Hessian of the weighted log loss, class by class and term by term."""
-    width = terms.shape[1]
+def _newton_step(
+    terms: np.ndarray,
+    given: np.ndarray,
+    weights: np.ndarray,
+    ridge: np.ndarray,
+    gradient: np.ndarray,
+) -> np.ndarray:
+    """Solve Hessian × step = gradient. A large Hessian is applied without being formed.
+
+    Moving all intercepts together changes nothing, so that direction is given a curvature.
+    """
+    width, weighted = len(ridge), terms * weights
+
+    def curvature(direction: np.ndarray) -> np.ndarray:
+        move = direction.reshape(-1, width)
+        pulls = given * (terms @ move.T)
+        pulls -= given * pulls.sum(axis=1, keepdims=True)
+        return pulls.T @ weighted + move * ridge + (ridge == 0) * move[:, -1].sum()
+
+    if gradient.size > _MOST_SOLVED:
+        operator = LinearOperator((gradient.size,) * 2, curvature, dtype=float)
+        return cg(operator, gradient.ravel(), rtol=0.05)[0]  # the next step mends the rest
     pulls = (given[:, :, np.newaxis] * terms[:, np.newaxis]).reshape(len(terms), -1)
-    weighted = (pulls * weights).T
-    hessian = -weighted @ pulls
+    hessian = -(pulls * weights).T @ pulls
+    hessian[width - 1 :: width, width - 1 :: width] += 1
     for start in range(0, len(hessian), width):
         own = slice(start, start + width)
-        hessian[own, own] += weighted[own] @ terms
-    return hessian
+        hessian[own, own] += pulls[:, own].T @ weighted + np.diag(ridge)
+    return np.linalg.solve(hessian, gradient.ravel())

@@ -7,7 +7,15 @@ from genesel.scoring.logistic import Logistic
 
 @pytest.mark.parametrize(
     ("sizes", "genes", "effect"),
-    [((20, 20), 1, 1), ((40, 2), 10, 8), ((9, 1, 14, 5), 3, 2), ((3, 3, 3), 20, 30)],
+    [
+        ((20, 20), 1, 1),
+        ((40, 2), 10, 8),
+        ((9, 1, 14, 5), 3, 2),
+        ((3, 3, 3), 20, 30),
+        ((8,) * 30, 30, 0.3),
+        ((2, 9) * 6, 25, 20),
+        ((60, 3), 150, 1),
+    ],
 )
 def test_equals_scikit_learn(sizes, genes, effect):
     rng = np.random.default_rng(0)
