@@ -1,7 +1,6 @@
 """What the names of rows and columns say about them."""
 
 import re
-import tomllib
 import unicodedata
 from collections.abc import Sequence
 from functools import cache
@@ -10,13 +9,10 @@ from typing import Any
 
 import pandas as pd
 
-from ..storage import shipped
+from ..storage import facts, shipped
 
-_HEADINGS, LAYOUTS = (
-    tomllib.loads((shipped("data") / name).read_text(encoding="utf-8"))
-    for name in ("headings.toml", "layouts.toml")
-)
-HEADINGS = {kind: text.split() for kind, text in _HEADINGS.items()}  # as `bare` gives them
+HEADINGS = {kind: text.split() for kind, text in facts("headings").items()}  # as `bare` gives them
+LAYOUTS = dict(facts("layouts"))
 WORDS = {kind: re.compile("|".join(forms), re.I) for kind, forms in LAYOUTS.pop("words").items()}
 ADVICE = {end: text for ends, text in LAYOUTS.pop("advice").items() for end in ends.split()}
 SAMPLE_IDS = frozenset(HEADINGS["sample_ids"])
