@@ -26,7 +26,7 @@ CHANGES = {
 
 def is_refused(panel: Panel, X: pd.DataFrame) -> bool:
     try:
-        panel.predict(Dataset(X, scale="log"))
+        panel.predict(Dataset(X, scale="log"), provisional=True)
     except GeneselError:
         return True
     return False

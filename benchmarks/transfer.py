@@ -136,7 +136,7 @@ def logs(data: Dataset) -> pd.DataFrame:
 def as_frozen(panel: genesel.Panel, assay: Dataset) -> dict[str, float]:
     guessing = 1 - 1 / len(panel.classes)
     try:
-        calls = panel.predict(assay, skip_refused=True)
+        calls = panel.predict(assay, skip_refused=True, provisional=True)
     except genesel.GeneselError:
         return {"panel": 100 * guessing, "refused": 100, "sure": 0, "sure and wrong": 0}
     wrong = (calls["predicted"].to_numpy() != assay.labels.to_numpy()).astype(float)

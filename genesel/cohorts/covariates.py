@@ -59,6 +59,7 @@ class Encoder:
 
     terms: tuple[Term, ...]
     levels: Mapping[str, list[str]]  # of each covariate that is text, commonest first
+    limits: Mapping[str, list[float]]  # of each that is a number; see `plausible_range`
 
     @classmethod
     def fit(cls, table: pd.DataFrame | None, patients: np.ndarray | None = None) -> Self:
@@ -69,10 +70,11 @@ class Encoder:
                 f"{option('covariates', ['age', 'stage'])}."
             )
         patients = np.arange(len(table)) if patients is None else np.asarray(patients)
-        terms, levels = [], {}
+        terms, levels, limits = [], {}, {}
         for name, given in table.rename(columns=str).items():
             if is_number(given):
                 column = _numbers(given)
+                limits[name] = plausible_range(column.to_numpy())
                 candidates = [Term(name, knot=knot) for knot in [None, *_knots(column, patients)]]
             else:
                 levels[name] = common_levels(as_text(given), patients)
@@ -89,7 +91,7 @@ class Encoder:
                 f"The covariates ({listing(table)}) say nothing: each is blank, the same for all, "
                 f"or has no two levels with {FEWEST} training patients. Leave them out."
             )
-        return cls(tuple(terms), levels)
+        return cls(tuple(terms), levels, limits)
 
     @property
     def covariates(self) -> list[str]:
@@ -107,6 +109,16 @@ class Encoder:
         scaled = [(t.raw(known[t.covariate]) - t.mean) / t.spread for t in self.terms]
         return np.nan_to_num(np.transpose(scaled))
 
+    def impossible(self, table: pd.DataFrame | None) -> dict[str, np.ndarray]:
+        """For each number, words and a mask for the samples in which it cannot be right."""
+        return {
+            "{} is not between {:g} and {:g}".format(name, *self.limits[name]): (
+                column.notna() & ~column.between(*self.limits[name])
+            ).to_numpy()
+            for name, column in self._columns(table)
+            if name in self.limits
+        }
+
     def notes(self, table: pd.DataFrame | None) -> list[str]:
         """Sentences on the samples whose covariates were taken as the average patient's."""
         return [
@@ -118,7 +130,8 @@ class Encoder:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(tuple(Term(**term) for term in stored["terms"]), dict(stored["levels"]))
+        terms = tuple(Term(**term) for term in stored["terms"])
+        return cls(terms, dict(stored["levels"]), dict(stored["limits"]))
 
     def _others(self, name: str) -> str:
         return f", or none of {listing(self.levels[name])}," if name in self.levels else ""
@@ -133,6 +146,22 @@ class Encoder:
         for name in self.covariates:
             given = table[name]
             yield name, _among(given, self.levels[name]) if name in self.levels else _numbers(given)
+
+
+def plausible_range(values: np.ndarray) -> list[float]:
+    """The values' range, as wide again to each side, in round numbers that are nobody's own.
+
+    What was never negative stays so, and its lower end is widened on the log scale. A value
+    beyond is a code such as 999, or is in another unit.
+
+    >>> plausible_range(np.array([34, 61, 88]))
+    [10.0, 150.0]
+    """
+    least, most = np.nan_to_num([np.fmin.reduce(values), np.fmax.reduce(values)])
+    span = most - least or 1.0
+    low = least**2 / (most or 1) if least >= 0 else least - span
+    step = 10 ** np.floor(np.log10(span))
+    return [float(np.floor(low / step) * step), float(np.ceil((most + span) / step) * step)]
 
 
 def is_number(column: pd.Series) -> bool:

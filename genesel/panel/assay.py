@@ -4,16 +4,20 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from ..engine.training import Training
 from ..preprocessing import levels_lost, to_log
 from ..preprocessing.depth import by_class
 from ..preprocessing.logs import UNLOGGED, row_medians
-from ..preprocessing.recipe import Recipe
+from ..preprocessing.recipe import Recipe, positive_logs
 from .envelope import Envelope
 from .file import with_arrays
+from .links import LINKS
+from .ranges import ANY_VALUE, REACH, Ranges
 
 ALONE = ("panel", "nothing")  # the ways to normalise that take no further gene
+FLOORED = ("ct", "counts")  # scales on which a faint sample loses its dim genes
 DYNAMIC_RANGE = 256  # an intensity this far below a sample's median counts as undetected
 
 
@@ -35,6 +39,7 @@ class Assay:
         For each gene of the panel, whether a blank is too little RNA to detect, and the log2
         value that stands for that. A sample with any other blank is judged on its other genes.
     envelope : Envelope
+    ranges : Ranges
     pooled : bool
         Whether the panel comes from several cohorts, and so is at home in no one laboratory.
     calibrated : bool
@@ -47,6 +52,7 @@ class Assay:
     undetected: np.ndarray
     limits: np.ndarray
     envelope: Envelope
+    ranges: Ranges
     pooled: bool = False
     calibrated: bool = False
 
@@ -63,23 +69,23 @@ class Assay:
         ratios = without_levels(training)
         rows = ratios if ratios.all() else ~ratios
         raw = data.X.to_numpy()[np.ix_(rows, measured(training, markers, normalised_by))]
-        n_factors = training.outcome.targets.shape[1]
-        return cls(
-            steps.scale_,
-            not ratios.all(),
-            normalised_by,
-            recipe,
-            own.undetected,
-            own.limits,
-            Envelope.around(plain_logs(raw, steps.scale_, recipe), n_factors),
-            data.cohorts is not None and data.cohorts.nunique() > 1,
-        )
+        targets, scale = training.outcome.targets[rows], steps.scale_
+        envelope = Envelope.around(plain_logs(raw, scale, recipe), targets.shape[1])
+        pooled = data.cohorts is not None and data.cohorts.nunique() > 1
+        known = (scale, not ratios.all(), normalised_by, recipe, own.undetected, own.limits)
+        assay = cls(*known, envelope, ANY_VALUE, pooled)
+        groups = LINKS[training.outcome.kind].groups(training.outcome.strata[rows])
+        ranges = assay.ranges_of(raw, scale, groups)
+        # A gene that only cohorts of ratios measured has no level, and so no range to speak of.
+        low, high = np.fmax(ranges.low, ANY_VALUE.low), np.fmin(ranges.high, ANY_VALUE.high)
+        return replace(assay, ranges=replace(ranges, low=low, high=high))
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         parts = with_arrays(stored)
         parts["recipe"] = Recipe(**with_arrays(stored["recipe"]))
         parts["envelope"] = Envelope(**with_arrays(stored["envelope"]))
+        parts["ranges"] = Ranges(**with_arrays(stored["ranges"]))
         return cls(**parts)
 
     @property
@@ -93,12 +99,6 @@ class Assay:
         broad = pair <= {"log", "ratio"} or ("linear" in pair and pair <= set(UNLOGGED))
         return len(pair) > 1 and not broad
 
-    def is_foreign(self, raw: np.ndarray, scale: str, plainly: bool = False) -> np.ndarray:
-        """Whether each sample's own values show that it comes from another platform."""
-        logs = plain_logs(raw, scale, self.recipe).copy()
-        logs[:, len(self.limits) :] = np.nan
-        return self.envelope.is_foreign(logs, plainly)
-
     def steps(self, scale: str) -> Recipe:
         """The recipe for values on a scale. Its floor is for unlogged values only."""
         recipe = self.recipe
@@ -106,16 +106,68 @@ class Assay:
             return recipe
         if {scale, recipe.scale} <= set(UNLOGGED):
             return replace(recipe, thin_to=None)
-        return Recipe("log", recipe.levels)
+        return Recipe("ct" if scale == "ct" else "log", recipe.levels)
 
-    def logs(self, raw: np.ndarray, scale: str, absent: np.ndarray | bool = False) -> np.ndarray:
-        """The panel's genes in log2 at the training level. `absent` genes were never measured."""
+    @property
+    def n_wells(self) -> int:
+        """How many genes a laboratory measures: the panel's, and any reference genes."""
+        return self.normalisers.stop if self.normalised_by == "references" else len(self.limits)
+
+    @property
+    def most_blank(self) -> float:
+        """The share of a sample's genes that may be blank; more where blanks are common."""
+        return 0.75 if self.undetected.any() else 0.5
+
+    def _read(self, raw: np.ndarray, scale: str) -> tuple[Recipe, np.ndarray]:
         recipe = self.steps(scale)
-        raw = plain_logs(raw, scale) if recipe.scale == "log" else raw
-        logs = recipe.apply(raw[:, : len(self.limits)], raw[:, self.normalisers])
-        return np.where(
-            np.isnan(logs) & self.undetected & np.logical_not(absent), self.limits, logs
+        return recipe, plain_logs(raw, scale) if recipe.scale == "log" else raw
+
+    def levels(self, raw: np.ndarray, scale: str) -> np.ndarray:
+        """How far each sample lies above the usual level, in log2; NaN if nothing shows it."""
+        recipe, values = self._read(raw, scale)
+        return recipe.shifts(values[:, self.normalisers])
+
+    def wells(self, raw: np.ndarray, scale: str, absent: np.ndarray | bool = False) -> np.ndarray:
+        """Those genes in log2 at the usual level. `absent` genes were never measured."""
+        recipe, values = self._read(raw, scale)
+        logs = recipe.apply(values[:, : self.n_wells], values[:, self.normalisers])
+        rest = (0, self.n_wells - len(self.limits))
+        undetected = np.isnan(logs) & np.pad(self.undetected, rest) & np.logical_not(absent)
+        return np.where(undetected, np.pad(self.limits, rest), logs)
+
+    def signal(self, raw: np.ndarray, scale: str) -> np.ndarray:
+        """A mask of the wells in which anything was detected."""
+        return ~np.isnan(positive_logs(raw[:, : self.n_wells], scale))
+
+    def ranges_of(
+        self, raw: np.ndarray, scale: str, groups: np.ndarray, unused: Any = False
+    ) -> Ranges:
+        """From samples in groups of one outcome, but for any wells that are `unused`."""
+        signal = self.signal(raw, scale) | unused
+        return Ranges.around(
+            self.wells(raw, scale, unused), signal, self.levels(raw, scale), groups
         )
+
+    def with_limits(self, raw: np.ndarray, scale: str, groups: np.ndarray) -> Self:
+        """Where a gene is blank in a whole class of these samples, and only there, it is off."""
+        logs = pd.DataFrame(self.wells(raw, scale)[:, : len(self.limits)])
+        blank = logs.isna().groupby(groups)
+        off = (blank.all() & (blank.count() > 1)).any() & blank.any().eq(blank.all()).all()
+        off &= logs.notna().any()
+        limits = np.where(off, logs.min() - REACH, self.limits)
+        return replace(self, undetected=self.undetected | off.to_numpy(), limits=limits)
+
+    def failed(self, raw: np.ndarray, scale: str, wells: np.ndarray, elsewhere: bool) -> np.ndarray:
+        """A mask of the wells that are out of range, or undetermined though the gene is never off.
+
+        A count of zero is a measurement. Another platform has its own limit of detection, so
+        there an undetermined well has failed only if the gene was expected to be far brighter.
+        """
+        failed = self.ranges.outside(wells, elsewhere)
+        if scale == "ct":
+            silent = ~(self.signal(raw, scale) | self.ranges.may_be_off | np.isnan(wells))
+            failed |= silent & (self.ranges.outside(wells, False) | (not elsewhere))
+        return failed
 
 
 def measured(training: Training, markers: np.ndarray, normalised_by: str) -> np.ndarray:

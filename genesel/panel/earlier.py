@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
+from ..cohorts.covariates import Encoder
 from ..preprocessing.recipe import Recipe
 from .assay import Assay
 from .envelope import Envelope
@@ -17,8 +18,12 @@ from .file import with_arrays
 from .links import ClassLink, Link, SurvivalLink, ValueLink
 from .matching import Gene
 from .model import LinearModel, precision
+from .ranges import REACH_OF_ALL, Ranges
+from .scales import Reading
 
 LAST_VERSION = 2
+_FAR = np.array([-10, 10])  # standard deviations, where a file gives a number no limits
+_FOREIGN_ODDS = 0.5  # natural log
 _SHIFT = 1.25  # of a gene between laboratories, in log2
 
 
@@ -29,10 +34,11 @@ class Earlier:
     content: dict[str, Any]
     model: "_Classes | _Clouds | _Score"
 
-    def predict(
-        self, logs: np.ndarray, covariates: Any, declared: bool, seems_foreign: np.ndarray
-    ) -> np.ndarray:
-        """Each sample is judged on the genes that it has a value for."""
+    def predict(self, reading: Reading, logs: np.ndarray, covariates: Any, declared: bool) -> Any:
+        """Each sample is judged on the genes that it has a value for, and on its own platform."""
+        own = reading.logs.copy()
+        own[:, logs.shape[1] :] = np.nan
+        seems_foreign = reading.assay.envelope.shifted(own) > _FOREIGN_ODDS
         terms = np.column_stack([logs] if covariates is None else [logs, covariates])
         foreign = seems_foreign & (not isinstance(self.model, _Clouds)) | declared
         return np.array(list(map(self.model.predict, terms, foreign)))
@@ -45,16 +51,26 @@ def parts(content: dict[str, Any]) -> dict[str, Any]:
     stored = with_arrays(content["discriminant" if first else "model"])
     model = kinds["discriminant" if first else content["kind"]](**stored)
     linear = model.linear()
-    assay = _first_assay(content, linear) if first else Assay.from_json(content["assay"])
+    ranges = _ranges(content, linear)
+    assay = (
+        _first_assay(content, linear, ranges)
+        if first
+        else Assay.from_json(content["assay"] | {"ranges": vars(ranges)})
+    )
     if isinstance(model, _Classes) and assay.pooled:
         linear = model.linear(elsewhere=True)
     if classes := content["classes"]:
         sizes = [content["provenance"]["samples"][str(name)] for name in classes]
         link = dict(classes=classes, sizes=sizes, strays=0.0, threshold=content.get("threshold"))
         linear = replace(linear, link=ClassLink.from_json(link))
+    if encoder := content.get("encoder"):
+        plain = [t for t in encoder["terms"] if t["level"] is None and t["knot"] is None]
+        limits = {t["covariate"]: t["mean"] + 2 * _FAR * t["spread"] for t in plain}
+        encoder = Encoder.from_json(encoder | {"limits": limits})
     genes = zip(content["markers"], linear.effects.T, strict=True)
     markers = tuple(Gene(**gene, role=_role(content, effects)) for gene, effects in genes)
-    return {"model": linear, "assay": assay, "markers": markers, "earlier": Earlier(content, model)}
+    own = {"model": linear, "assay": assay, "markers": markers, "encoder": encoder}
+    return own | {"earlier": Earlier(content, model)}
 
 
 def _role(content: dict[str, Any], effects: np.ndarray) -> str:
@@ -64,7 +80,16 @@ def _role(content: dict[str, Any], effects: np.ndarray) -> str:
     return f"{effects[0]:+.2f} log2 for each standard deviation of the outcome"
 
 
-def _first_assay(content: dict[str, Any], model: LinearModel) -> Assay:
+def _ranges(content: dict[str, Any], model: LinearModel) -> Ranges:
+    """These files have none, so they are worked out from the model, and only show gross faults."""
+    n_references = len(content["references"])
+    references = content.get("assay", content)["recipe"]["levels"][:n_references]
+    reach = REACH_OF_ALL * (np.abs(model.effects).max(axis=0) + model.spreads)
+    usual, reach = np.r_[model.levels, references], np.pad(reach, (0, n_references), "median")
+    return Ranges(usual - reach, usual + reach, np.ones(len(usual)), -REACH_OF_ALL)
+
+
+def _first_assay(content: dict[str, Any], model: LinearModel, ranges: Ranges) -> Assay:
     """Its envelope is rebuilt from the classes' means and from the levels of the other genes."""
     recipe = Recipe(**with_arrays(content["recipe"]))
     references = recipe.levels[: len(content["references"])]
@@ -76,7 +101,7 @@ def _first_assay(content: dict[str, Any], model: LinearModel) -> Assay:
     way = "references" if len(references) else "profile" if len(recipe.levels) else "nothing"
     has_levels = recipe.scale != "log" or abs(np.median(levels)) > 2 or levels.std() > 2
     never = np.zeros(len(model.levels), dtype=bool)
-    return Assay(recipe.scale, bool(has_levels), way, recipe, never, model.levels, envelope)
+    return Assay(recipe.scale, bool(has_levels), way, recipe, never, model.levels, envelope, ranges)
 
 
 def _linear(
@@ -195,7 +220,7 @@ class _Score:
     horizon: Any = None
 
     def linear(self) -> LinearModel:
-        link: Link = ValueLink(self.centre, self.unit)
+        link: Link = ValueLink(self.centre, self.unit, self.centre + _FAR * self.unit)
         if self.times is not None:
             link = SurvivalLink(self.times, self.hazards, self.cut_offs, self.horizon, self.unit)
         known = {"effects": self.effects, "covariance": self.covariance, "zero_sum": self.zero_sum}

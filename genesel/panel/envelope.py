@@ -4,14 +4,17 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtri
 
 from ..preprocessing.logs import row_medians
+from .model import PLATFORM_SHIFT
+from .ranges import LEAST_VARIANCE
 
-_SHIFT = 1.0  # log2: how far a gene usually moves between platforms
+DRIFT = 0.25  # in log2: how far a gene moves between a laboratory's own runs
+FALSE_ALARMS = 0.05  # the share of sound files in which a gene may be said to have drifted
+_SHIFT = 1.0  # in log2: a gene's move between platforms, beside a stretch of the scale
 _TAIL_DEGREES = 8  # of Student's t, so that one wild value decides nothing
-_LEAST_VARIANCE = 0.05
 _ANY_LEVEL = 100.0
-_FOREIGN_ODDS = 0.5  # natural log
 _WILD = 6.0  # standard deviations
 
 
@@ -26,11 +29,14 @@ class Envelope:
         The directions in which genes vary together, as they do with the class.
     variances : array of shape (genes,)
         What each gene varies besides.
+    samples : int
+        Behind the levels.
     """
 
     levels: np.ndarray
     factors: np.ndarray
     variances: np.ndarray
+    samples: int = 30  # what a file that does not say is taken to have had
 
     @classmethod
     def around(cls, logs: np.ndarray, n_factors: int) -> Self:
@@ -46,15 +52,22 @@ class Envelope:
         rest = (gaps**2).sum(axis=0) - (factors**2).sum(axis=0)
         variances = (rest + rest.mean()) / 2 * genes / max(genes - kept - 1, 1) * (1 + 10 / n)
         factors = np.vstack([np.full(genes, overall.std()), factors])
-        return cls(levels, factors, variances + _LEAST_VARIANCE)
+        return cls(levels, factors, variances + LEAST_VARIANCE, n)
 
-    def moved_to(self, logs: np.ndarray, stretch: float) -> Self:
-        """On the platform of a few samples, perhaps of one class, which vary `stretch` as much."""
-        theirs, factors = self.around(logs, 0), stretch * self.factors
+    def moved_to(self, logs: np.ndarray, stretch: float, effects: np.ndarray, known: int) -> Self:
+        """On the platform of a few samples, perhaps of one class, which vary `stretch` as much.
+
+        `effects` are the genes' there, and `known` samples of that platform were met before.
+        """
+        theirs, factors, n = self.around(logs, 0), stretch * self.factors, len(logs)
         # What they vary beyond the classes' differences may be the platform's own noise.
-        spare = theirs.variances / (1 + 10 / len(logs)) - (factors[1:] ** 2).sum(axis=0)
-        variances = np.maximum(stretch**2 * self.variances, spare) * (1 + 2 / len(logs))
-        return type(self)(theirs.levels, np.vstack([1.5 * factors, theirs.factors]), variances)
+        spare = theirs.variances / (1 + 10 / n) - (factors[1:] ** 2).sum(axis=0)
+        variances = np.maximum(stretch**2 * self.variances, spare) * (1 + 2 / (n + known))
+        effects = np.pad(effects, [(0, 0), (0, len(variances) - effects.shape[1])])
+        levels = (n * theirs.levels + known * self.levels) / (n + known)
+        return type(self)(
+            levels, np.vstack([factors, effects, theirs.factors]), variances, n + known
+        )
 
     @property
     def without_levels(self) -> tuple[Self, Self]:
@@ -71,24 +84,50 @@ class Envelope:
 
     def fit(self, logs: np.ndarray) -> np.ndarray:
         """Each sample's log likelihood at any overall level, on this platform or another."""
-        return np.logaddexp(self._judged(logs, 0)[0], self._judged(logs, _SHIFT)[0])
+        return np.logaddexp(self._judged(logs, 0), self._judged(logs, _SHIFT))
 
-    def is_foreign(self, logs: np.ndarray, plainly: bool = False) -> np.ndarray:
-        """Whether shifts in the genes, as between platforms, explain each sample better."""
-        odds = self._judged(logs, _SHIFT)[0] - self._judged(logs, 0)[0]
-        return odds > (np.log(20) if plainly else _FOREIGN_ODDS)
+    def shifted(self, logs: np.ndarray) -> np.ndarray:
+        """The log odds that each sample, taken alone, comes from another platform."""
+        return self._judged(logs, _SHIFT) - self._judged(logs, 0)
 
-    def has_moved(self, logs: np.ndarray) -> bool:
-        """`is_foreign` for the samples together, which shows smaller shifts."""
-        steadier = replace(self, variances=self.variances * (1 + 4 / len(logs)) / 5)
-        return bool(steadier.is_foreign(row_medians(logs.T)[None])[0])
+    def of_mean(self, logs: np.ndarray) -> tuple[Self, np.ndarray]:
+        """The envelope of the mean of these samples' first genes, and that mean as one row.
 
-    def distances(self, logs: np.ndarray) -> np.ndarray:
-        """In standard deviations a gene, allowing for another platform's shifts."""
-        return self._judged(logs, _SHIFT)[1]
+        The factors are not averaged away, since a file may hold any mix of outcomes.
+        """
+        genes, known = slice(logs.shape[1]), np.count_nonzero(~np.isnan(logs), axis=0)
+        gaps = logs - self.levels[genes]
+        gaps = np.nansum(gaps - row_medians(gaps)[:, None], axis=0) / np.where(known, known, np.nan)
+        variances = self.variances[genes] * (1 / known.clip(1) + 1 / self.samples) + DRIFT**2
+        own = type(self)(self.levels[genes], self.factors[:, genes], variances)
+        return own, (own.levels + gaps)[None]
 
-    def _judged(self, logs: np.ndarray, shift: float) -> tuple[np.ndarray, np.ndarray]:
-        """Log likelihoods, but for a constant, and distances, from each sample's known genes.
+    def strays(self, row: np.ndarray) -> np.ndarray:
+        """A mask of the genes that lie far from where the others put them, found worst first.
+
+        Up to a fifth of the genes may stray; with more, nothing shows which ones are right.
+        """
+        known, gaps = ~np.isnan(row[0]), np.nan_to_num(row[0] - self.levels)
+        factors = np.vstack([np.full(len(gaps), _ANY_LEVEL), self.factors])
+        noise = np.where(known, self.variances, _ANY_LEVEL**4)
+        inverse, found = np.linalg.inv(factors.T @ factors + np.diag(noise)), ~known
+        for _ in range(round(known.sum() / 5)):
+            surprises = np.abs(inverse @ gaps) / np.sqrt(np.diagonal(inverse).clip(1e-12)) * ~found
+            if surprises[worst := surprises.argmax()] < -ndtri(FALSE_ALARMS / 2 / known.sum()):
+                break
+            inverse = inverse - np.outer(inverse[worst], inverse[worst]) / inverse[worst, worst]
+            found[worst] = True
+        return found & known
+
+    def odds_elsewhere(self, row: np.ndarray) -> float:
+        """The log odds of another platform, against this one with any `strays` at fault."""
+        strays = self.strays(row)
+        faults = strays.sum() * np.log(len(strays))
+        home = self._judged(row, 2 * PLATFORM_SHIFT * strays) - faults
+        return float((self._judged(row, PLATFORM_SHIFT) - home)[0])
+
+    def _judged(self, logs: np.ndarray, shift: float | np.ndarray) -> np.ndarray:
+        """Log likelihoods, but for a constant, from each sample's known genes.
 
         By Woodbury's identity the work is linear in the genes, whatever is blank.
         """
@@ -104,7 +143,7 @@ class Envelope:
         volume = known @ np.log(variances) + np.linalg.slogdet(inner)[1]
         free = np.maximum(known.sum(axis=1) - 1, 1)
         tails = (_TAIL_DEGREES + free) * np.log1p(squares / _TAIL_DEGREES)
-        return -(volume + tails) / 2, np.sqrt(squares / free)
+        return -(volume + tails) / 2
 
 
 def wild_values(logs: np.ndarray, codes: np.ndarray, spreads: np.ndarray) -> np.ndarray:

@@ -13,28 +13,21 @@ from ..cohorts.patients import with_patients
 from ..dataset import Dataset
 from ..engine.settings import Settings
 from ..engine.training import Fitted, Training
-from ..errors import GeneselError, check_count
+from ..errors import GeneselError, check_count, option
 from ..genes import resolve
-from ..preprocessing import levels_lost
-from ..preprocessing.recipe import Recipe
 from ..preprocessing.references import BROAD_PROFILE
-from . import file
+from . import calibration, file
 from .assay import ALONE
-from .envelope import wild_values
 from .handover import Handover
 from .intake import Intake
 from .matching import described
 from .method import Equation, fit_panel
-from .parts import GENE_LISTS, Parts
+from .parts import Parts
 from .provenance import check_about, record
 from .roles import gene_roles
 from .threshold import Threshold
 
 _ALONE = "The panel's own genes were put on the log2 scale, and no other gene is used."
-_CONTRARY = (
-    "In the calibration samples the genes run against their direction in training. Check those "
-    "samples' outcomes, and that any Ct or delta Ct values were declared as such."
-)
 
 
 class Panel(Parts):
@@ -150,9 +143,14 @@ class Panel(Parts):
         )
 
     def predict(
-        self, data: Dataset | pd.DataFrame, skip_refused: bool = False, *, prevalence: Any = None
+        self,
+        data: Dataset | pd.DataFrame,
+        skip_refused: bool = False,
+        *,
+        prevalence: Any = None,
+        provisional: bool = False,
     ) -> pd.DataFrame:
-        """Judge each sample on its own values alone.
+        """Check a file against the panel's ranges, and judge each sample on its own values.
 
         Parameters
         ----------
@@ -163,6 +161,8 @@ class Panel(Parts):
         prevalence : mapping or float, optional
             The classes' shares where the panel is used; by default those of the study. A number
             is the share of the positive class, or else of the rarer of two.
+        provisional : bool, default False
+            Go on where the cut-off seems to have moved, and add a column that marks the rows.
 
         Returns
         -------
@@ -170,23 +170,61 @@ class Panel(Parts):
             A row per sample. For classes, "predicted", "p_<class>" for equally common classes,
             "at_prevalence_<class>" and the equation's "score"; for survival, "risk", higher
             being worse; for a number, "predicted". `attrs["notes"]` has the cautions, and what
-            was done to the file.
+            was done to the file. On another platform there is no risk group or survival, and
+            "predicted" is the likeliest class, whatever cut-off was asked for.
 
         Raises
         ------
         GeneselError
-            If needed genes are absent, or the file or a sample is plainly on another scale.
+            If needed genes are absent, the file or a sample is plainly on another scale, or the
+            cut-off seems to have moved.
         """
-        intake = Intake.of(self, data)
-        if intake.barrier:
-            raise GeneselError(intake.barrier)
+        intake = self._intake(data)
         intake.check_samples(skip_refused)
-        calls = self.calls(intake, prevalence)
+        if (doubt := intake.doubt(prevalence)) and not provisional:
+            raise GeneselError(
+                f"{doubt} To settle it, `calibrate` the panel: on three samples of each class, or "
+                f"on this file with a rough {option('prevalence')}. If the mix is really so, give "
+                f"it here as {option('prevalence')}, or go on with {option('provisional', True)}."
+            )
+        calls = self.calls(intake, prevalence, withhold=intake.is_elsewhere)
+        if provisional:
+            calls["provisional"] = intake.is_elsewhere
+            calls.attrs["notes"] += [f"These calls are provisional. {doubt}"] * bool(doubt)
         return calls if skip_refused else calls.drop(columns="refused")
 
-    def calls(self, intake: Intake, prevalence: Any = None) -> pd.DataFrame:
-        """`predict`'s table for a file that has been judged."""
-        table = self.model.link.table(intake.scores, intake.predictions, intake.calls, prevalence)
+    def _intake(self, data: Dataset | pd.DataFrame) -> Intake:
+        if (intake := Intake.of(self, data)).barrier:
+            raise GeneselError(intake.barrier)
+        return intake
+
+    def explain(self, data: Dataset | pd.DataFrame) -> pd.DataFrame:
+        """What each gene, and any covariate, adds to each sample's score.
+
+        That is its weight times its distance from its usual value, so a gene that was left out
+        adds nothing. A row's sum and `attrs["usual"]`, the score of the usual sample, make the
+        score. With more than two classes, it is the score of the likeliest. A refused sample's
+        row is blank.
+        """
+        intake, model = self._intake(data), self.model
+        contrasts = model.link.contrasts.to_numpy()
+        contrasts = contrasts[(intake.scores @ contrasts.T).argmax(axis=1)]
+        gaps = np.nan_to_num(intake.checked[:, : len(self.markers)] - model.levels)
+        names = [gene.id for gene in self.markers]
+        if self.encoder:
+            gaps = np.c_[gaps, intake.covariates - model.covariate_means]
+            names += [term.covariate for term in self.encoder.terms]
+        parts = pd.DataFrame((gaps * (contrasts @ model.weights)).T, names, intake.data.X.index)
+        parts = parts.groupby(level=0, sort=False).sum().T
+        usual = (intake.scores * contrasts).sum(axis=1) - parts.sum(axis=1)
+        parts[intake.reasons != ""] = np.nan
+        parts.attrs["usual"] = usual.tolist()
+        return parts
+
+    def calls(self, intake: Intake, prevalence: Any = None, withhold: bool = False) -> pd.DataFrame:
+        """`predict`'s table for a file that has been judged. A validation withholds nothing."""
+        calls = None if withhold else intake.calls
+        table = self.model.link.table(intake.scores, intake.predictions, calls, prevalence)
         notes = [*self.cautions, *intake.notes, *table.attrs.get("notes", ())]
         if self.earlier:  # its calls do not come from the equation
             table = table.drop(columns=table.filter(regex="^score").columns)
@@ -196,7 +234,8 @@ class Panel(Parts):
             table = table[~refused].reindex(table.index)
         table.insert(0, "sample", intake.data.X.index)
         home = "as in calibration" if self.assay.calibrated else "as in training"
-        table["platform"] = np.where(intake.elsewhere, "another platform", home)
+        table["platform"] = "another platform" if intake.is_elsewhere else home
+        table["left_out"] = intake.left_out
         if verdict := self.provenance.get("verdict"):
             table["verdict"] = verdict
         if "note" in table:
@@ -205,68 +244,21 @@ class Panel(Parts):
         table.attrs["notes"] = notes
         return table
 
-    def calibrate(self, bridge: Dataset) -> "Panel":
-        """A new Panel, moved to the platform of a few samples whose outcome is known.
+    def calibrate(self, bridge: Dataset | pd.DataFrame, prevalence: Any = None) -> "Panel":
+        """A new Panel, moved to the platform of some samples. No gene is chosen again.
 
-        Three of each class are enough, and controls alone will do. No gene is chosen again.
+        With outcomes, three samples of each class are enough, and controls alone will do. A panel
+        that was calibrated on this platform before adds them to what it learnt then.
+
+        Without outcomes it takes a dozen samples or more, that are typical of the patients to
+        come. For classes, give their rough shares as `prevalence`; any labels are then unused.
+        For survival that is optional, and is the share of events by the panel's horizon.
         """
-        intake = Intake.of(self, self.model.link.in_own_terms(bridge))
-        self.model.link.check_bridge(data := intake.data)
-        y = self.model.link.outcomes(data)
-        if len(y) < 2:
-            raise GeneselError(
-                "Calibration takes at least two samples, and three a class is better."
-            )
-        intake.check_samples(skip=False)
-        made = record(data, intake.reading.raw[:, : len(self.markers)])
-        made |= {"parent": self.checksum, "scale": intake.reading.scale}
-        identities = resolve(data)
-        measured = iter(intake.strongest_columns)
-        genes: dict[str, Any] = {
-            name: tuple(
-                described(identities, [place], [gene.role])[0]
-                if place >= 0
-                else replace(gene, copies=0)
-                for gene, place in zip(getattr(self, name), measured, strict=False)
-            )
-            for name in GENE_LISTS
-        }
-        inputs = self.provenance["inputs"]
-        inputs = sorted(inputs.values()) if isinstance(inputs, dict) else inputs
-        provenance = self.provenance | {"inputs": inputs, "calibration": made}
-        moved = self.moved(intake, y)
-        targets = self.model.link.targets(y)
-        if np.vdot(intake.scores, targets - targets.mean(axis=0)) < 0:
-            provenance["cautions"] = [*provenance.get("cautions", ()), _CONTRARY]
-        return replace(moved, provenance=provenance, **genes)
+        return calibration.calibrated(self, bridge, prevalence)
 
     def moved(self, intake: Intake, y: np.ndarray) -> "Panel":
         """The part of `calibrate` that changes predictions."""
-        old, reading, recipe = self.assay, intake.reading, self.assay.recipe
-        wild = wild_values(intake.logs, self.model.link.groups(y), self.model.spreads)
-        plain = reading.logs.copy()
-        plain[:, : wild.shape[1]][wild] = np.nan
-        logs = np.where(wild, np.nan, intake.logs)
-        # Where no other gene sets the level, the usual values become this platform's own.
-        lift = np.nanmedian(plain - logs) if old.normalised_by == "panel" else 0.0
-        model = self.model.calibrated(logs + lift, y, intake.covariates)
-        if old.normalised_by == "panel":
-            floor, offset = recipe.floor * 2**lift, recipe.offset * 2**lift
-            recipe = Recipe(recipe.scale, model.levels, floor, offset)
-        assay = replace(
-            old,
-            scale=reading.scale,
-            has_levels=not (
-                reading.are_ratios
-                or levels_lost(reading.raw, reading.scale, intake.data.scale == "log")
-            ),
-            recipe=replace(recipe, thin_to=None),
-            limits=old.limits + model.levels - self.model.levels,
-            envelope=old.envelope.moved_to(plain, np.median(model.spreads / self.model.spreads)),
-            pooled=False,
-            calibrated=True,
-        )
-        return replace(self, model=model, assay=assay, platform=intake.data.platform, earlier=None)
+        return calibration.moved(self, intake, y)
 
     def handover(self) -> Handover:
         """The sheet for the laboratory. It displays itself, and `save` writes it as a page."""

@@ -29,6 +29,10 @@ class Gene:
     copies: int  # how many columns had this id; 0 if a calibrated panel does without the gene
     role: str = ""  # how it follows the outcome; see `gene_roles`
 
+    @property
+    def name(self) -> str:
+        return self.symbol or self.id
+
     def __str__(self) -> str:
         return f"{self.id} ({self.symbol})" if self.symbol not in ("", self.id) else self.id
 

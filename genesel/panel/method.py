@@ -26,11 +26,12 @@ class Equation:
 
     def predict(self, data: Dataset) -> np.ndarray:
         assay, raw = self.assay, data.X.to_numpy()[:, self.measured]
-        logs = assay.logs(raw, assay.scale)
+        wells, genes = assay.wells(raw, assay.scale), slice(len(self.columns))
+        unusable = np.isnan(wells) | assay.failed(raw, assay.scale, wells, assay.pooled)
         return self.model.predict(
-            np.where(np.isnan(logs), self.model.levels, logs),
+            np.where(unusable[:, genes], self.model.levels, wells[:, genes]),
             self.encoder.transform(data.covariates) if self.encoder else None,
-            elsewhere=assay.pooled or assay.is_foreign(raw, assay.scale),
+            elsewhere=assay.pooled,
         )
 
 

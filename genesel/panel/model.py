@@ -8,10 +8,10 @@ import numpy as np
 from ..errors import GeneselError
 from .file import with_arrays
 from .links import LINKS, Link
+from .links.base import EFFECT_DOUBT
 
 PLATFORM_SHIFT = 1.25  # in log2: how far a gene usually moves between two public cohorts
 RETAINED = 0.7  # of a chosen gene's effect, on another platform
-EFFECT_DOUBT = 0.45  # the standard deviation about that, as a share of the typical effect
 SCALE_PRIOR = 5  # measurements that the training spread is worth on another platform
 
 
@@ -39,6 +39,9 @@ class LinearModel:
     link : Link
     fixed : bool
         Whether the weights are someone else's, so that a calibration must keep their ratios.
+    taught : array of shape (scores + 1, scores + 1), or 0
+        What the samples of earlier calibrations add to the normal equations: for classes, only
+        how many of each there were.
     """
 
     levels: np.ndarray
@@ -53,6 +56,7 @@ class LinearModel:
     centre: np.ndarray
     link: Link
     fixed: bool = False
+    taught: np.ndarray | float = 0.0
 
     @classmethod
     def unweighted(cls, **known: Any) -> Self:
@@ -124,28 +128,50 @@ class LinearModel:
         sureness = np.where(np.reshape(elsewhere, (-1, 1)), self.sureness_elsewhere, 1)
         return self.link.predict(scores, sureness)
 
+    def typical(self, targets: np.ndarray, elsewhere: bool = False) -> np.ndarray:
+        """The scores of samples that are typical of each row of targets."""
+        values = self.levels + (RETAINED if elsewhere else 1) * targets @ self.effects
+        return self.scores(values, np.tile(self.covariate_means, (len(values), 1)))
+
+    def is_beyond(self, scores: np.ndarray) -> bool:
+        """Whether samples' mean score lies further out than any mix of outcomes could put it."""
+        middle = self.typical(np.zeros((1, len(self.effects))))
+        furthest = np.abs(self.slopes @ self.effects.T).max(axis=1)
+        spread = np.sqrt(np.diagonal(self.slopes @ self.covariance @ self.slopes.T))
+        margin = spread * (1 + 3 / np.sqrt(len(scores)))
+        return bool((np.abs((scores - middle).mean(axis=0)) > furthest + margin + 1e-9).any())
+
     def calibrated(
-        self, values: np.ndarray, y: np.ndarray, covariates: np.ndarray | None = None
+        self, values: np.ndarray, y: Any, covariates: Any = None, prevalence: Any = None
     ) -> Self:
         """The model moved to the platform of a few samples whose outcomes are y.
 
         There, a gene is level + targets · effects + noise. The samples set each level and the
         platform's scale. Each effect is a normal posterior mean, from theirs and the training
         samples', so one class alone, such as controls, is enough. Blank values are not used.
+
+        With None for y, every sample has the mean targets of a population of that `prevalence`.
+        That sets the levels and the scale, and leaves the effects as they are expected to be.
         """
-        targets, known = self.link.targets(y), ~np.isnan(values)
+        known, between = ~np.isnan(values), np.zeros((len(self.effects),) * 2)
+        if y is None:
+            mean, between = self.link.population(prevalence)
+        targets = np.tile(mean, (len(values), 1)) if y is None else self.link.targets(y)
+        before = int(np.ravel(self.taught)[0])
+        retained = 1.0 if before else RETAINED
         seen, adjusted = known.any(axis=0), values - self.levels
         if covariates is not None:
             adjusted = adjusted - (np.c_[covariates] - self.covariate_means) @ self.adjustment
         adjusted = _levelled(adjusted) if self.zero_sum else adjusted
-        scale = _scale(adjusted / self.spreads, targets, self.zero_sum)
-        expected = RETAINED * scale * self.effects
+        mixed = retained**2 * np.sum(self.effects * (between @ self.effects), axis=0)
+        prior = SCALE_PRIOR + before * len(self.levels)
+        scale = _scale(adjusted / np.sqrt(self.spreads**2 + mixed), targets, self.zero_sum, prior)
+        expected = retained * scale * self.effects
         doubt = (EFFECT_DOUBT * scale) ** 2 * np.mean(self.effects**2) + 1e-12
-        terms = np.c_[np.ones(len(y)), targets]
+        terms = np.c_[np.ones(len(targets)), targets]
         priors = np.outer((scale * self.spreads) ** 2, np.r_[1e-12, [1 / doubt] * len(expected)])
-        normal = np.einsum("ng,na,nb->gab", known, terms, terms) + priors[:, None] * np.eye(
-            len(terms.T)
-        )
+        normal = np.einsum("ng,na,nb->gab", known, terms, terms) + self.taught
+        normal += priors[:, None] * np.eye(len(terms.T))
         surprises = np.nan_to_num(adjusted - targets @ expected).T @ terms
         shifts, *learnt = np.linalg.solve(normal, surprises[..., None])[..., 0].T
         centre = np.mean(learnt, axis=0) * (len(learnt) > 1)  # classes lie about their level
@@ -154,7 +180,7 @@ class LinearModel:
         # The effects that the old weights stand for, at the size of the trained ones.
         implied = self.slopes @ self.covariance
         own = np.vdot(implied, self.slopes) + 1e-300
-        guided = RETAINED * scale * implied * np.vdot(self.slopes, self.effects) / own
+        guided = retained * scale * implied * np.vdot(self.slopes, self.effects) / own
         covariance, slopes = scale**2 * self.covariance, 0 * self.slopes
         inverse = precision(covariance[np.ix_(seen, seen)], self.zero_sum)
         slopes[:, seen] = (guided + learnt - centre)[:, seen] @ inverse
@@ -166,10 +192,11 @@ class LinearModel:
             spreads=scale * self.spreads,
             effects=expected + learnt - centre,
             covariance=covariance,
+            taught=0.0 if y is None else self.taught + terms.T @ terms,
         )
         level = np.nanmean(values - moved.levels, axis=1, keepdims=True) * self.zero_sum
         scores = moved.scores(np.where(known, values, moved.levels + level), covariates)
-        link, constant = self.link.calibrated(scores, y)
+        link, constant = self.link.calibrated(moved, scores, y, prevalence)
         return replace(moved, link=link, centre=self.centre + constant)
 
 
@@ -185,7 +212,7 @@ def precision(covariance: np.ndarray, zero_sum: bool, n_genes: int | None = None
     return inverse
 
 
-def _scale(values: np.ndarray, targets: np.ndarray, zero_sum: bool) -> float:
+def _scale(values: np.ndarray, targets: np.ndarray, zero_sum: bool, prior: float) -> float:
     """How widely samples with one outcome vary here, where `values` are in training spreads."""
     known = ~np.isnan(values)
     filled = np.where(known, values, np.nansum(values, axis=0) / known.sum(axis=0).clip(1))
@@ -193,7 +220,7 @@ def _scale(values: np.ndarray, targets: np.ndarray, zero_sum: bool) -> float:
     fit, _, rank, _ = np.linalg.lstsq(terms, filled)
     freedom = (known.sum(axis=0) - rank).clip(0).sum() - zero_sum * (len(values) - rank)
     squares = np.sum(((filled - terms @ fit) * known) ** 2)
-    return float(np.sqrt((squares + SCALE_PRIOR) / (max(freedom, 0) + SCALE_PRIOR)))
+    return float(np.sqrt((squares + prior) / (max(freedom, 0) + prior)))
 
 
 def _levelled(values: np.ndarray) -> np.ndarray:

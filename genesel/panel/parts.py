@@ -59,13 +59,8 @@ class Parts(Displayed):
         else:
             own["model"] = LinearModel.from_json(content["model"], content["kind"])
             own["assay"] = Assay.from_json(content["assay"])
-        encoder = content.get("encoder")
-        return cls(
-            provenance=content["provenance"],
-            encoder=encoder and Encoder.from_json(encoder),
-            platform=content.get("platform", ""),
-            **own,
-        )
+            own["encoder"] = content["encoder"] and Encoder.from_json(content["encoder"])
+        return cls(provenance=content["provenance"], platform=content.get("platform", ""), **own)
 
     def to_json(self) -> dict[str, Any]:
         if self.earlier:
@@ -90,9 +85,14 @@ class Parts(Displayed):
         return file.document(self.to_json())["checksum"]
 
     @property
+    def wells(self) -> tuple[Gene, ...]:
+        """The markers, then any reference genes."""
+        return (*self.markers, *self.references)
+
+    @property
     def genes(self) -> list[str]:
         """The ids of all that must be measured: the markers, then any reference genes."""
-        return list(dict.fromkeys(g.id for g in (*self.markers, *self.references) if g.copies))
+        return list(dict.fromkeys(gene.id for gene in self.wells if gene.copies))
 
     @property
     def covariates(self) -> list[str]:
@@ -125,7 +125,18 @@ class Parts(Displayed):
         """Whether new samples must be measured across the profile, to be normalised."""
         return self.assay.normalised_by == "profile"
 
-    def needs(self) -> str:
+    @property
+    def has_ranges(self) -> bool:
+        """Whether its ranges were measured on one platform. Otherwise only gross faults count."""
+        return not (self.earlier or self.assay.pooled)
+
+    @property
+    def scale_words(self) -> str:
+        """What it was trained on, or calibrated to."""
+        scale = self.assay.scale if self.assay.has_levels else "ratio"
+        return "log2 values" if scale == "log" else SCALE_WORDS[scale]
+
+    def needs(self, with_scale: bool = True) -> str:
         """What must be known of a new sample, in words."""
         size = len({gene.id for gene in self.markers if gene.copies})
         own = "its one gene" if size == 1 else f"its {size} genes"
@@ -142,7 +153,7 @@ class Parts(Displayed):
         if self.encoder:
             text += f" It also takes each patient's {in_words(self.covariates)}."
         made = "calibrated" if self.assay.calibrated else "trained"
-        return f"{text} It was {made} on {SCALE_WORDS[self.assay.scale]}."
+        return text + f" It was {made} on {self.scale_words}." * with_scale
 
     @property
     def cautions(self) -> list[str]:
@@ -154,6 +165,6 @@ class Parts(Displayed):
         return [warning] * (verdict != "supported") + list(self.provenance.get("cautions", ()))
 
     def __repr__(self) -> str:
-        names = in_words(gene.symbol or gene.id for gene in self.markers if gene.copies)
+        names = in_words(gene.name for gene in self.markers if gene.copies)
         title = f"Panel for {self.task}, from {self.provenance['dataset']}: {names}"
         return "\n".join([title, self.needs(), *self.cautions])

@@ -10,6 +10,7 @@ from .. import __version__
 from ..dataset import Dataset
 from ..errors import GeneselError
 from ..preprocessing import to_log
+from .matching import PROFILE
 
 _FEWEST_VALUES = 3  # with fewer distinct ones, two samples can agree by chance
 
@@ -23,9 +24,27 @@ def record(data: Dataset, values: np.ndarray) -> dict[str, Any]:
         "genesel": __version__,
         "dataset": data.name,
         "inputs": sorted(data.sources.values()),
+        "gene_list": _gene_list(data),
         "samples": {str(name): int(size) for name, size in sizes.items()},
         "sample_hashes": " ".join(sorted(set(sample_hashes(values)) - {""})),
     }
+
+
+def _gene_list(data: Dataset) -> int:
+    return zlib.crc32(" ".join(sorted(data.X.columns)).encode())
+
+
+def other_gene_list(provenance: dict[str, Any], data: Dataset) -> bool:
+    """Whether a whole profile has other genes than that of training, as another study's would."""
+    own = _gene_list(data)
+    return data.X.shape[1] >= PROFILE and provenance.get("gene_list", own) != own
+
+
+def shares_source(provenance: dict[str, Any], data: Dataset) -> bool:
+    """The last of several files holds labels or gene ids, which distinct cohorts may share."""
+    inputs, digests = provenance["inputs"], list(data.sources.values())
+    inputs = inputs.values() if isinstance(inputs, dict) else inputs
+    return bool(set(inputs) & set(digests[:-1] or digests))
 
 
 def check_about(findings: Mapping[str, Any], made: Mapping[str, Any]) -> None:
@@ -53,7 +72,7 @@ def _levelled(logs: np.ndarray) -> np.ndarray:
 
 
 def seen_before(provenance: dict[str, Any], values: np.ndarray, scale: str) -> np.ndarray:
-    """A mask of the samples that trained or calibrated the panel."""
+    """A mask of the samples that are in a record, or in that of its calibration."""
     records = (provenance, provenance.get("calibration", {}))
     known = [code for record in records for code in record.get("sample_hashes", "").split()]
     forms = (values, _levelled(to_log(values, scale)))

@@ -106,7 +106,7 @@ class Reading:
         """Whether the values are as large as in training, or plainly have its pattern."""
         near = np.nanmedian(self._offsets) < 1
         if self.assay.has_levels and np.nanmedian(self.raw) < 2:  # as z-scores are
-            near &= self.assay.is_foreign(self.raw, self.scale).mean() <= 0.5
+            near &= np.median(self.assay.envelope.shifted(self.logs)) < 0.5
         if self.assay.has_levels and _CT in self._odds:  # delta Ct is as large as log2 values
             near &= np.median(self._odds[_CT]) < 1
         return bool(near or np.median(np.max(list(self._odds.values()), axis=0)) < -_PLAIN)
@@ -141,37 +141,16 @@ class Reading:
             f"Say {advice[reason]}."
         )
 
-    def barrier(self, name: str) -> str:
-        """Why the frozen cut-off means nothing on this platform, if it does not."""
-        assay, other = self.assay, self.assay.is_other_scale(self.scale)
-        far = np.nanmedian(self._offsets) > 1 + 1 / len(self.raw)
-        moved = (
-            (other or far)
-            if assay.scale == "ratio"
-            else far and assay.envelope.has_moved(self.logs)
-        )
-        # Each study takes its ratios against its own reference, which only many samples can show.
-        foreign = len(self.raw) >= 10 and assay.is_foreign(self.raw, self.scale).mean() > 0.75
-        # Two-colour ratios may be declared as logs in training, and as ratios later.
-        as_trained = not far and assay.is_foreign(self.raw, self.scale).mean() < 0.5
-        if assay.has_levels and self.are_ratios and not as_trained:
-            why = "these are ratios or z-scores, which have lost the levels that the panel compares"
-        elif not assay.has_levels and moved:
-            why = "the panel was made for ratios or z-scores, and these genes keep their levels"
-        elif self.misreading in _BASES:
-            why = f"its values {self.misreading} (× {_BASES[self.misreading]:.3f} gives base 2)"
-        elif self.misreading:
-            why = f"its values {self.misreading}"
-        elif not assay.has_levels and foreign:
-            why = "the panel was made for ratios or z-scores, and these are centred elsewhere"
-        elif assay.normalised_by == "nothing" and (far or other):
-            why = "the panel takes values as they are, and these lie far from the training level"
-        else:
-            return ""
-        return (
-            f"{name} is on a different scale from the training data: {why}. No call is made until "
-            "the panel is moved to this platform with a few labelled samples (`calibrate`)."
-        )
+    @property
+    def is_far(self) -> bool:
+        """Whether the values are much larger or smaller than in training."""
+        return bool(np.nanmedian(self._offsets) > 1 + 1 / len(self.raw))
+
+    @property
+    def fault(self) -> str:
+        """The `misreading` in words, with its remedy if it is the base of the logs."""
+        base = _BASES.get(self.misreading)
+        return f"its values {self.misreading}" + (f" (× {base:.3f} gives base 2)" if base else "")
 
     def breaches(self) -> dict[str, np.ndarray]:
         """For each way in which one sample of a sound file can be off the scale, a mask."""
@@ -181,12 +160,7 @@ class Reading:
             apart &= np.nanmedian(np.fmax.reduce(raw, axis=1)) > LARGEST_LOG
         ranked = sorted(self.doubts, key=lambda key: -np.clip(self.doubts[key][apart], 0, 50).sum())
         misread = {f"the values {name}": apart & (self.doubts[name] > _PLAIN) for name in ranked}
-        taken_as_given = self.assay.normalised_by == "nothing"
-        return misread | {
-            "every gene has the same value": self._flat,
-            "the genes lie far from every class": self.assay.envelope.distances(self.logs) > _FAR,
-            "all genes lie far from their training level": taken_as_given & (self._offsets > 2),
-        }
+        return misread | {"every gene has the same value": self._flat}
 
 
 def read(assay: Assay, raw: np.ndarray, data: Dataset) -> Reading:

@@ -10,8 +10,8 @@ from .links import LINKS, target_spread
 from .model import LinearModel
 from .screen import Screen
 from .search import Path, search
+from .threshold import INNER_FOLDS
 
-INNER_FOLDS = 5
 LARGER_SIZES = (24, 36, 50)
 WORTH_MORE_GENES = 0.03  # of the outcome's variance, beyond the standard error
 

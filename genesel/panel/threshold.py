@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import ndtr, ndtri, stdtrit
 
 from ..engine.training import Training
 from ..errors import GeneselError, check_choice, option
@@ -13,16 +14,25 @@ from ..outcomes import Classes, Outcome, Resampling
 from ..scoring import fold_codes
 
 INNER_FOLDS = 5
+SPREAD_PRIOR = 4  # samples that the training spread of the scores is worth on another platform
 
 
 @dataclass(frozen=True)
 class Threshold:
-    """A sample is called `positive` when its probability of that class is `cutoff` or more."""
+    """A sample is called `positive` when its probability of that class is `cutoff` or more.
+
+    That probability is the one on the panel's own platform, so the cut-off is a fixed score. After
+    calibration it rests on so many `samples` of the class that it must catch, and on a `variance`
+    of their scores with so many degrees of `freedom`.
+    """
 
     positive: str
     measure: str  # "sensitivity" or "specificity"
     needed: float
     cutoff: float = 0.5
+    samples: float = 0.0
+    variance: float = 0.0
+    freedom: float = 0.0
 
     @classmethod
     def asked(
@@ -54,6 +64,11 @@ class Threshold:
             )
         return cls(str(positive), measure, float(needed))
 
+    @property
+    def sign(self) -> int:
+        """1 if the samples to catch lie above the cut-off, and −1 if below."""
+        return 1 if self.measure == "sensitivity" else -1
+
     def column(self, classes: Any) -> int:
         """Where the positive class stands among these."""
         return list(map(str, classes)).index(self.positive)
@@ -84,7 +99,7 @@ class Threshold:
         A new patient falls below the k-th lowest of m with probability k / (m + 1), which settles
         k. The cut-off then moves halfway to the nearest sample of the other side, which is free.
         """
-        column, sign = self.column(outcome.classes), 1 if self.measure == "sensitivity" else -1
+        column, sign = self.column(outcome.classes), self.sign
         scores = sign * probabilities[:, column]
         own = (outcome.strata == column) == (sign == 1)
         weights = outcome.natural_weights * own
@@ -96,8 +111,45 @@ class Threshold:
         halfway = (edge + beyond.max()) / 2 if len(beyond) else edge
         return replace(self, cutoff=float(sign * min(halfway, np.nextafter(edge, -np.inf))))
 
-    def describe(self) -> str:
-        return (
+    def with_spread(self, expected: float, squares: float, freedom: int, again: bool) -> Self:
+        """With the scores' variance in a calibration, beside the `expected` or the last one's."""
+        prior, before = (self.variance, self.freedom) if again else (expected, SPREAD_PRIOR)
+        variance = (before * prior + squares) / (before + freedom) + 1e-12
+        return replace(self, variance=float(variance), freedom=before + freedom)
+
+    @property
+    def _deviations(self) -> float:
+        """Student's prediction limit, which a new patient passes as often as is needed."""
+        return float(stdtrit(self.freedom, self.needed) * np.sqrt(1 + 1 / self.samples))
+
+    @property
+    def margin(self) -> float:
+        """How far the cut-off lies from the mean score of the class that it must catch."""
+        return self._deviations * np.sqrt(self.variance)
+
+    @property
+    def least(self) -> float:
+        """The rate that the cut-off reaches in 19 of 20 calibrations on as many samples."""
+        error = np.sqrt(1 / self.samples + self._deviations**2 / (2 * self.freedom))
+        return float(ndtr(self._deviations - ndtri(0.95) * error))
+
+    def describe(self, at_home: bool = True) -> str:
+        needed = f"{100 * self.needed:g}% {self.measure}"
+        if not at_home:
+            return (
+                f"The cut-off for {needed} does not hold here until the panel is calibrated, so "
+                "`predicted` is only the likeliest class."
+            )
+        text = (
             f"A sample is called {self.positive} when p_{self.positive} is {self.cutoff:.4g} or "
-            f"more, a cut-off chosen for {100 * self.needed:g}% {self.measure}."
+            f"more, a cut-off chosen for {needed}."
+        )
+        if not self.samples:
+            return text
+        more = 10 * int(np.ceil(self.samples / 5) + 1)
+        surer = replace(self, samples=more, freedom=2 * more - 2 + SPREAD_PRIOR)
+        return (
+            f"{text} With the samples that calibrated it, the true {self.measure} may be as low "
+            f"as {self.least:.0%}; {more} samples of each class would raise that to "
+            f"{surer.least:.0%}."
         )

@@ -26,7 +26,7 @@ def pushed(panel, data):
 
 def test_scores_agree_with_scikit_learn_and_calibration_mends_an_offset(panel):
     data = pushed(panel, cohort(n=100, seed=1))
-    calls, result = panel.predict(data), validate(panel, data)
+    calls, result = panel.predict(data, provisional=True), validate(panel, data)
     frozen, moved = result.summary.loc["panel"], result.summary.loc["calibrated"]
     expected = balanced_accuracy_score(data.y, calls["predicted"])
     assert frozen["balanced_accuracy"] == pytest.approx(expected)

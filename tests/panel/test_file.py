@@ -34,7 +34,7 @@ def test_a_version_1_panel_can_be_calibrated(golub):
     bridge = card.y.groupby(card.y).cumcount() < 3
     rest = card.take(~bridge)
     assert accuracy(stored.calibrate(card.take(bridge)).predict(rest), rest) > 0.85
-    assert accuracy(stored.predict(rest), rest) < 0.85
+    assert accuracy(stored.predict(rest, provisional=True), rest) < 0.85
 
 
 @pytest.mark.parametrize("kind", ["classes", "survival", "value"])

@@ -1,7 +1,10 @@
 import re
+import shutil
+import subprocess
 from dataclasses import replace
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
@@ -10,6 +13,19 @@ from scipy.special import expit, softmax
 import genesel
 from genesel import Dataset, Panel
 from tests.panel.cohorts import cohort, p
+
+SCALES = {
+    "log": lambda X: X,
+    "ct": lambda X: 37 - X,
+    "counts": lambda X: np.rint(2**X),
+    "tpm": lambda X: 2**X / 8,
+    "linear": lambda X: 2**X * 3,
+}
+SCORES = {"classes": "score", "survival": "risk", "value": "predicted"}
+
+
+def on(scale, data):
+    return replace(data, X=SCALES[scale](data.X), scale=scale)
 
 
 def by_hand(sheet, x):
@@ -20,50 +36,61 @@ def by_hand(sheet, x):
 
 def stated(sheet, shares):
     """The probabilities that the sheet's own sentence gives."""
-    least, rest = re.search(r"is ([\d.]+) \+ ([\d.]+) ×", " ".join(sheet.decision)).groups()
+    least, rest = re.search(r"is ([\d.]+) \+ ([\d.]+) [×/]", " ".join(sheet.decision)).groups()
     return float(least) + float(rest) * shares
 
 
-def factors(sheet, calls):
-    """What the sheet says to multiply each sample's score by."""
-    factor = float(re.search(r"multiply the score by ([\d.]+)", " ".join(sheet.decision))[1])
-    return np.where(calls["platform"] == "another platform", factor, 1)
+def printed(sheet):
+    """The page's words, and its first table by each row's name."""
+    page = BeautifulSoup(sheet.render(page=True), "html.parser")
+    rows = {
+        next(row.th.strings): {
+            cell["data-label"]: float(cell.text.replace("−", "-"))
+            for cell in row.select("td[data-label]")
+        }
+        for row in page.table.select("tbody tr")
+    }
+    return " ".join(page.text.split()), pd.DataFrame(rows).T
+
+
+def with_faults(frozen, data):
+    """A plate in which each of the first samples has its own mishap."""
+    X, ct = data.X[frozen.genes].copy(), data.scale == "ct"
+    nothing, wild = (40, 12) if ct else (0, 25 if data.scale == "log" else 10**7)
+    for row in range(6):
+        X.iloc[row, row], X.iloc[6 + row, row], X.iloc[12 + row, -1 - row] = nothing, np.nan, wild
+    X.iloc[18, :5], X.iloc[19, 1:] = wild, np.nan
+    X.iloc[20] = np.minimum(X.iloc[20] + 9, 40) if ct else X.iloc[20] // (1 + 99 * (nothing == 0))
+    X.iloc[20] = data.X[frozen.genes].iloc[20] if data.scale == "log" else X.iloc[20]
+    return replace(data, X=X)
 
 
 def test_the_equation_of_a_calibrated_card_gives_the_calls(panel):
     data = cohort(seed=2, shift=1)
-    card = Dataset(36 - data.X[panel.genes], data.y, scale="ct")
+    card = Dataset(36 - data.X[panel.genes], data.y, name="the card", scale="ct", platform="TLDA")
     moved = panel.calibrate(card.take(range(6)))
     sheet, calls = moved.handover(), moved.predict(card)
-    assert (
-        "40 − Ct" in sheet.conversion[0] and "Call B if the score is above 0" in sheet.decision[0]
-    )
+    words = printed(sheet)[0]
+    assert "40 − Ct" in words and "Call B if the score is above 0" in words
+    assert "for Ct values, measured on TLDA as in the card" in words
     scores = by_hand(sheet, 40 - card.X)["score"]
-    np.testing.assert_allclose(
-        stated(sheet, expit(factors(sheet, calls) * scores)), calls["p_B"], atol=0.005
-    )
+    np.testing.assert_allclose(stated(sheet, expit(scores)), calls["p_B"], atol=0.005)
     assert sheet.equation["score"][:-1].sum() == pytest.approx(0, abs=1e-9)
     assert sheet.genes["usual value"].between(20, 33).all()
+
+
+def test_the_sheet_says_that_centred_values_are_ratios(new):
+    centred = replace(new, X=new.X - new.X.mean())
+    assert "for log ratios or z-scores" in printed(Panel.fit(centred, 4).handover())[0]
 
 
 def test_three_classes_have_a_score_each():
     data = cohort(classes=3)
     frozen = Panel.fit(data, 9)
-    calls = frozen.predict(data)
-    found = softmax(
-        factors(frozen.handover(), calls)[:, None] * by_hand(frozen.handover(), data.X), axis=1
+    found = softmax(by_hand(frozen.handover(), data.X), axis=1)
+    np.testing.assert_allclose(
+        stated(frozen.handover(), found), p(frozen.predict(data)), atol=0.005
     )
-    np.testing.assert_allclose(stated(frozen.handover(), found), p(calls), atol=0.005)
-
-
-@pytest.mark.parametrize(("kind", "column"), [("value", "predicted"), ("survival", "risk")])
-def test_covariates_are_in_their_own_units(kind, column):
-    data = cohort(kind, n=50)
-    frozen = Panel.fit(data, 4, covariates=True)
-    stages = {f"stage is {s}": 1.0 * (data.covariates["stage"] == s) for s in ("I", "II")}
-    x = data.X.assign(age=data.covariates["age"], **stages)
-    found = by_hand(frozen.handover(), x)["score"]
-    np.testing.assert_allclose(found, frozen.predict(data)[column], atol=0.01)
 
 
 @pytest.mark.parametrize("options", [{}, {"reference_genes": 3}, {"normalise": False}])
@@ -79,15 +106,14 @@ def test_the_worked_example_is_what_predict_says(golub, options):
         assert stated(sheet, expit(score)) == pytest.approx(call[f"p_{data.y.iloc[0]}"], abs=1e-3)
 
 
-def test_a_panel_from_several_cohorts_has_an_equation_with_the_same_calls(new):
-    frozen = Panel.fit(genesel.combine({"a": cohort(), "b": cohort(seed=2, shift=1)}), 2)
-    scores = by_hand(frozen.handover(), new.X)["score"].to_numpy()
-    assert ((scores > 0) == (frozen.predict(new)["predicted"] == "B")).all()
-    total = frozen.handover().example.loc["sum", "adds to score"]
+def test_the_sheet_of_several_cohorts_promises_no_more_than_predict(new):
+    pooled = genesel.combine({"a": cohort(), "b": cohort(seed=2, shift=1)})
+    frozen = Panel.fit(pooled, 2, positive="B", sensitivity=0.99)
     sheet = frozen.handover()
-    factor = factors(sheet, {"platform": "another platform"})
-    assert "every sample" in sheet.decision[-1]
-    assert sheet.result["p_B"] == pytest.approx(stated(sheet, expit(factor * total)), abs=1e-3)
+    scores = by_hand(sheet, new.X)["score"].to_numpy()
+    assert ((scores > 0) == (frozen.predict(new)["predicted"] == "B")).all()
+    assert sheet.decision == ["The likeliest class is B if the score is above 0, and A otherwise."]
+    assert "Calibrate the panel before" in printed(sheet)[0] and list(sheet.result) == ["predicted"]
 
 
 def test_directions_are_the_genes_own_and_names_stay_text(tmp_path):
@@ -104,66 +130,120 @@ def test_directions_are_the_genes_own_and_names_stay_text(tmp_path):
     assert "<script" not in page and "&lt;script" in page and "patient_" not in page
 
 
-@pytest.mark.parametrize("kind", ["classes", "survival", "value"])
-@pytest.mark.parametrize("calibrated", [False, True])
-def test_the_sheet_and_predict_agree_on_undetermined_and_blank_wells(kind, calibrated):
-    def as_ct(data):
-        return replace(data, X=37 - data.X, scale="ct")
-
-    frozen, card = Panel.fit(as_ct(cohort(kind)), 10), as_ct(cohort(kind, seed=1, shift=calibrated))
-    frozen = frozen.calibrate(card.take(range(30))) if calibrated else frozen
-    wells = card.X[frozen.genes].copy()
-    for row in range(10):
-        wells.iloc[row, row], wells.iloc[10 + row, row] = 40, np.nan
-    sheet, calls = frozen.handover(), frozen.predict(Dataset(wells, scale="ct"))
-    assert "undetermined" in sheet.conversion[0] and "x if blank" in sheet.conversion[1]
-    x, genes = 40 - wells, sheet.genes.set_index("id")
-    level = (x - genes["usual x"]).median(axis=1)
-    x = x.fillna(
-        pd.DataFrame(np.add.outer(level.to_numpy(), genes["x if blank"].to_numpy()), *x.axes)
-    )
-    scores = x.assign(constant=1) @ sheet.equation["score"].set_axis([*x, "constant"])
-    column = {"classes": "score", "survival": "risk", "value": "predicted"}[kind]
-    np.testing.assert_allclose(scores, calls[column], atol=1e-8)
-    assert kind != "classes" or ((scores.to_numpy() > 0) == (calls["predicted"] == "B")).all()
+@pytest.mark.parametrize("kind", SCORES)
+@pytest.mark.parametrize("trained_on", ["ct", "log"])
+def test_the_printed_steps_agree_with_predict_on_failed_wells(kind, trained_on):
+    frozen = Panel.fit(on(trained_on, cohort(kind)), 10)
+    card = on("ct", cohort(kind, seed=1, shift=trained_on != "ct"))
+    frozen = frozen if trained_on == "ct" else frozen.calibrate(card.take(range(30, 60)))
+    plate, (words, table) = with_faults(frozen, card), printed(frozen.handover())
+    calls, genes = frozen.predict(plate, skip_refused=True), table.drop("constant")
+    y = 40 - plate.X
+    level = (y[y > 0] - genes["usual x"]).median(axis=1)
+    x = y.sub(level, axis=0)
+    failed = (x < genes["lowest x"]) | (x > genes["highest x"]) | (y == 0)
+    x = x.mask(failed).fillna(genes["usual x"])
+    most, blank = map(int, re.search(r"more than (\d+) of .* more than (\d+) are", words).groups())
+    least, faint = re.search(r"level is below −([\d.]+) .* Ct of (\d+)", words).groups()
+    refused = (failed.sum(axis=1) > most) | (y.isna().sum(axis=1) > blank)
+    refused |= (level < -float(least)) & (int(faint) <= plate.X).any(axis=1)
+    assert refused.tolist() == (calls["refused"] != "").tolist() and refused.sum() == 3
+    scores = (x.assign(constant=1) @ table["weight"]).mask(refused)
+    np.testing.assert_allclose(scores, calls[SCORES[kind]].astype(float), atol=0.01)
 
 
-def test_the_sheets_steps_for_intensities_give_the_scores_of_predict(golub):
-    frozen = Panel.fit(golub[0])
-    sheet, values = frozen.handover(), golub[1].X[frozen.genes]
-    floor, offset = map(float, re.search(r"max\(v, (.+)\) \+ (.+)\)", sheet.conversion[1]).groups())
-    level = (np.log2(values[values > 0]) - sheet.genes["usual x"].to_numpy()).median(axis=1)
+def test_the_printed_steps_for_intensities_give_the_scores_of_predict(golub):
+    frozen = Panel.fit(golub[0], 8)
+    (words, table), values = printed(frozen.handover()), golub[0].X[frozen.genes]
+    floor, offset = map(float, re.search(r"max\(v, (\S+)\) \+ ([\d.]+)\)", words).groups())
+    genes = table.drop("constant").set_axis(frozen.genes)
+    level = (np.log2(values[values > 0]) - genes["usual x"]).median(axis=1)
     x = np.log2(values.div(2**level, axis=0).clip(floor) + offset)
-    np.testing.assert_allclose(
-        by_hand(sheet, x)["score"], frozen.predict(values)["score"], atol=0.02
-    )
+    x = x[(x >= genes["lowest x"]) & (x <= genes["highest x"])].fillna(genes["usual x"])
+    scores = x @ genes["weight"] + table.loc["constant", "weight"]
+    np.testing.assert_allclose(scores, frozen.predict(values)["score"], atol=0.01)
 
 
-def test_the_printed_sheet_serves_large_blank_and_unknown_covariates():
-    def with_platelets(data):
-        known = data.covariates.assign(platelets=data.covariates.pop("age") * 4000)
-        return replace(data, covariates=known.drop(columns="age", errors="ignore"))
+def with_platelets(data):
+    known = data.covariates.assign(platelets=data.covariates["age"] * 4000).drop(columns="age")
+    return replace(data, covariates=known)
 
-    frozen, new = (
-        Panel.fit(with_platelets(cohort()), 4, covariates=True),
-        with_platelets(cohort(seed=1)),
-    )
+
+@pytest.mark.parametrize("kind", SCORES)
+def test_the_printed_sheet_serves_large_blank_and_unknown_covariates(kind):
+    frozen = Panel.fit(with_platelets(cohort(kind)), 4, covariates=True)
+    new = with_platelets(cohort(kind))
     new.covariates.loc[new.X.index[:5], "stage"] = "IIIb"
     new.covariates.loc[new.X.index[3:9], "platelets"] = np.nan
-    page = BeautifulSoup(frozen.handover()._repr_html_(), "html.parser")
-    _, weights, gaps, _ = (
-        [[c.text for c in row.select("td")] for row in t.select("tbody tr")]
-        for t in page.select("table")
-    )
-    x, stage = new.X.assign(constant=1), new.covariates["stage"]
-    for term, levels, blank in gaps:
-        name = term.removeprefix("max(").split()[0]
+    table, stage = printed(frozen.handover())[1], new.covariates["stage"]
+    genes = table[:4]
+    x = new.X[genes.index].sub((new.X - genes["usual x"]).median(axis=1), axis=0)
+    x = x[(x >= genes["lowest x"]) & (x <= genes["highest x"])].fillna(genes["usual x"])
+    x["constant"] = 1
+    for term in table.index[4:-1]:
         knot = float(term.split()[2].rstrip(",")) if "max" in term else 0
-        known = (
-            (stage == term.split()[-1]).where(stage.isin(levels.split(", ")))
-            if levels
-            else (new.covariates[name] - knot).clip(0)
-        )
-        x[term] = known.astype(float).fillna(float(blank))
-    scores = sum(x[term] * float(weight) for term, weight in weights)
-    np.testing.assert_allclose(scores, frozen.predict(new)["score"], atol=0.01)
+        known = (new.covariates["platelets"] - knot).clip(0)
+        known = (stage == term.split()[-1]).where(stage != "IIIb") if "stage" in term else known
+        x[term] = known.astype(float).fillna(table.loc[term, "usual x"])
+    scores = x[table.index] @ table["weight"]
+    np.testing.assert_allclose(scores, frozen.predict(new)[SCORES[kind]], atol=0.01)
+
+
+def spreadsheet_cases():
+    def moved(scale, kind="classes", **options):
+        card = on(scale, cohort(kind, seed=1, shift=1))
+        return Panel.fit(cohort(kind), 9, **options).calibrate(card.take(range(30, 60))), card
+
+    def at_home(scale, kind="classes", classes=2, **options):
+        train, test = (on(scale, cohort(kind, seed=seed, classes=classes)) for seed in (0, 1))
+        return Panel.fit(train, 9, **options), test
+
+    yield from (moved(scale) for scale in SCALES)
+    yield from (at_home(scale) for scale in SCALES)
+    yield moved("ct", "survival", covariates=True)
+    yield moved("ct", positive="A", specificity=0.9)
+    yield at_home("ct", "value", reference_genes=3)
+    yield at_home("log", normalise=False)
+    yield at_home("ct", classes=3)
+    yield at_home("counts", classes=3, positive="C", sensitivity=0.99)
+
+
+@pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice to work out formulas")
+def test_the_spreadsheets_formulas_give_what_predict_gives(tmp_path):
+    expected = []
+    for number, (frozen, data) in enumerate(spreadsheet_cases()):
+        plate, path = with_faults(frozen, data), tmp_path / f"{number}.xlsx"
+        plate.covariates.iloc[21:25] = [[999, "I"], [np.nan, "II"], [60, "IIIb"], [55, None]]
+        expected.append(frozen.predict(plate, skip_refused=True))
+        frozen.handover().save(path)
+        book = openpyxl.load_workbook(path)
+        wells = plate.X.astype(object).mask((plate.X == 40) & (data.scale == "ct"), "Undetermined")
+        for row, values in enumerate(wells.join(plate.covariates[frozen.covariates]).itertuples()):
+            for column, value in enumerate(values):
+                book["Samples"].cell(row + 2, column + 1, None if pd.isna(value) else value)
+        book.save(path)
+    command = ["soffice", f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}", "--headless"]
+    files = sorted(tmp_path.glob("*.xlsx"))
+    subprocess.run([*command, "--convert-to", "csv", "--outdir", tmp_path, *files], check=True)
+    for number, calls in enumerate(expected):
+        found = pd.read_csv(tmp_path / f"{number}.csv")
+        assert found[60:].isna().all(axis=None)
+        found = found[:60].rename(columns={"score": "risk"} if "risk" in calls else {})
+        called = (calls["refused"] == "").to_numpy()
+        assert found["no call, because"].isna().tolist() == called.tolist(), number
+        assert found["left out"][called].fillna("").tolist() == calls["left_out"][called].tolist()
+        shared = found.columns.intersection(calls.columns)
+        assert len(shared) > 1
+        for name in shared:
+            own = calls[name][called].tolist()
+            assert found[name][called].tolist() == pytest.approx(own, abs=1e-3), (number, name)
+
+
+def test_users_text_is_never_a_formula(tmp_path):
+    data, text = cohort(), '=1+1"#{}\x07'
+    named = replace(data, X=data.X.rename(columns={"g0": text}), y=text + data.y, name=text)
+    named.covariates["stage"] = text + named.covariates["stage"]
+    Panel.fit(named, 4, include=[text], covariates=True).handover().save(tmp_path / "sheet.xlsx")
+    cells = [c for page in openpyxl.load_workbook(tmp_path / "sheet.xlsx") for r in page for c in r]
+    kinds = [cell.data_type for cell in cells if "1+1" in str(cell.value)]
+    assert len(kinds) > 5 and set(kinds) == {"s"}

@@ -46,7 +46,7 @@ def test_its_genes_alone_give_the_estimators_probabilities(panel, new):
 
 
 def test_the_whole_profile_remains_a_choice(golub):
-    train, test = golub
+    train = test = golub[0]
     frozen = Panel.fit(train, 4, normalise=True)
     expected = Preprocessor().fit(train.X, train.y).set_output(transform="pandas").transform(test.X)
     scores = frozen.model.scores(expected[frozen.genes]) @ [-1, 1]
@@ -188,9 +188,9 @@ def test_a_few_blanks_are_borne_and_many_refused(panel, new):
     X.loc[X.index[0], panel.genes[3]] = np.nan
     calls = panel.predict(X)
     assert 0 < abs(calls["p_A"][0] - panel.predict(new)["p_A"][0]) < 0.2
-    assert "blank: 1 sample" in " ".join(calls.attrs["notes"])
+    assert calls["left_out"][0] == panel.genes[3] and "1 well of" in " ".join(calls.attrs["notes"])
     with pytest.raises(GeneselError, match="has no values for"):
-        panel.predict(X.assign(**{panel.genes[0]: np.nan}))
+        panel.predict(X.assign(**dict.fromkeys(panel.genes, np.nan)))
     X.loc[X.index[0], panel.genes[3:]] = np.nan
     with pytest.raises(GeneselError, match=f"no value in '{X.index[0]}'"):
         panel.predict(X)

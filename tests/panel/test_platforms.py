@@ -48,7 +48,7 @@ def test_a_panel_from_any_scale_takes_log2_values(new, scale):
 
 
 def test_another_laboratory_shows_in_the_pattern_alone(panel, new):
-    shifted = [panel.predict(cohort(n=4, seed=seed, shift=1.5)) for seed in range(2, 12)]
+    shifted = [panel.predict(cohort(n=4, seed=seed, shift=1.5), True) for seed in range(2, 12)]
     assert (pd.concat(shifted)["platform"] == "another platform").mean() > 0.8
     assert (panel.predict(new)["platform"] == "another platform").mean() < 0.1
 
@@ -120,7 +120,7 @@ def test_calibration_mends_a_shift_and_is_recorded(panel, controls_alone, tmp_pa
     bridge = bridge.take(bridge.y == "A") if controls_alone else bridge
     panel.calibrate(bridge).save(tmp_path / "moved.json")
     moved = Panel.load(tmp_path / "moved.json")
-    assert accuracy(panel.predict(rest), rest) < 0.7
+    assert accuracy(panel.predict(rest, provisional=True), rest) < 0.7
     calls = moved.predict(rest.X)
     assert accuracy(calls, rest) > 0.9
     assert (calls["platform"] == "as in calibration").mean() > 0.8
@@ -165,7 +165,7 @@ def test_natural_logs_get_no_call_from_a_panel_that_they_would_mislead(new):
 def test_ratios_against_another_reference_need_calibration():
     first, second = (replace(d, X=d.X - LEVELS) for d in (cohort(), cohort(seed=1, shift=1.5)))
     frozen = Panel.fit(first, 10)
-    with pytest.raises(GeneselError, match="centred elsewhere"):
+    with pytest.raises(GeneselError, match="one study's ratios"):
         frozen.predict(second)
     bridge, rest = with_bridge(second)
     assert accuracy(frozen.calibrate(bridge).predict(rest), rest) > 0.9
@@ -173,7 +173,7 @@ def test_ratios_against_another_reference_need_calibration():
 
 def test_an_unfit_bridge_is_refused(panel, new):
     for bridge, message in (
-        (replace(new, y=None), "Name it with `label`"),
+        (replace(new, y=None), "named by `label`"),
         (replace(new, y=new.y + "x"), "are not the panel's"),
         (cohort(classes=3), "has no class 'C'"),
         (new.take([0]), "at least two"),

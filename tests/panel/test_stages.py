@@ -171,8 +171,8 @@ def test_each_constant_pays(module, constant, neutral, study, monkeypatch):
 
 
 def test_a_few_outcomes_hardly_move_a_predicted_numbers_mean_and_many_do():
-    link = links.ValueLink(0.0, 1.0)
-    moves = [link.calibrated(np.zeros((n, 1)), np.ones(n))[1] for n in (3, 300)]
+    link = links.ValueLink(0.0, 1.0, [-9, 9])
+    moves = [link.calibrated(None, np.zeros((n, 1)), np.ones(n), None)[1] for n in (3, 300)]
     assert moves[0] < 0.15 and moves[1] > 0.85
 
 

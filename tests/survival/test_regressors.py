@@ -2,7 +2,6 @@ import json
 from dataclasses import asdict
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import ElasticNet, Ridge
@@ -186,11 +185,15 @@ def test_survival_at_the_horizon_is_the_true_one_and_groups_are_thirds():
     model, values = fit.model_, X[:, fit.order_]
     given, truth = model.predict(values), np.exp(-model.horizon * np.exp(X[:, 0] - X[:, 1]))
 
+    def table(model, values):
+        given = model.predict(values)
+        return model.link.table(model.scores(values), given, model.link.calls(given))
+
     def survival(model, values):
-        return model.link.table(model.predict(values))[f"survival_at_{model.horizon:g}"]
+        return table(model, values)[f"survival_at_{model.horizon:g}"]
 
     assert np.abs(survival(model, values) - truth).mean() < 0.025
-    assert pd.Series(model.link.table(given)["risk_group"]).value_counts().tolist() == [500] * 3
+    assert table(model, values)["risk_group"].value_counts().tolist() == [500] * 3
     elsewhere = model.predict(values, elsewhere=True)
     assert_array_equal(elsewhere[:, 0], given[:, 0])
     assert elsewhere[:, 1].std() < 0.8 * given[:, 1].std()

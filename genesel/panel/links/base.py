@@ -15,6 +15,7 @@ from ...selection.regression import Likelihood
 from ..file import with_arrays
 
 BRIDGE_PRIOR = 30  # samples or events at which a new platform's own outcomes are half believed
+EFFECT_DOUBT = 0.45  # how far a gene's effect varies between platforms, as a share of the typical
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +93,8 @@ class Link:
     def check_bridge(self, data: Dataset) -> None:
         """Refuse outcomes that a calibration cannot learn from."""
 
-    def groups(self, y: np.ndarray) -> np.ndarray:
+    @staticmethod
+    def groups(y: np.ndarray) -> np.ndarray:
         """A code for each set of samples whose genes should be alike."""
         return np.zeros(len(y), dtype=int)
 
@@ -104,9 +106,22 @@ class Link:
         """New samples' outcomes, in the units of the model's `effects`."""
         raise NotImplementedError
 
-    def calibrated(self, scores: np.ndarray, y: np.ndarray) -> tuple[Self, float]:
-        """`fit`'s two results for a platform where a few samples have these scores and outcomes."""
-        return self, 0.0
+    def population(self, prevalence: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and the covariance of the targets, among patients like those of training."""
+        return np.zeros(1), np.ones((1, 1))
+
+    def calibrated(
+        self, model: Any, scores: np.ndarray, y: Any, prevalence: Any
+    ) -> tuple[Self, float]:
+        """`fit`'s two results where a few samples have these scores from the moved `model`.
+
+        Their outcomes are y, or if that is None they have roughly this `prevalence`.
+        """
+        raise NotImplementedError
+
+    def moved_cut_off(self, model: Any, scores: np.ndarray, prevalence: Any) -> str:
+        """The calls that a file would get, in words, if they are far from those to expect."""
+        return ""
 
     def predict(self, scores: np.ndarray, sureness: Any = 1.0) -> np.ndarray:
         """Predictions as the outcome scores them. `sureness` is below 1 on another platform."""
@@ -126,19 +141,30 @@ class Link:
         return pd.DataFrame([[1.0]], ["score"])
 
     def table(
-        self, scores: np.ndarray, predictions: np.ndarray, calls: np.ndarray, prevalence: Any = None
+        self, scores: np.ndarray, predictions: np.ndarray, calls: Any, prevalence: Any = None
     ) -> pd.DataFrame:
-        """The columns that `Panel.predict` gives, with any `attrs["notes"]` on them."""
+        """The columns that `Panel.predict` gives, with any `attrs["notes"]` on them.
+
+        With None for the `calls`, it leaves out what holds only on the panel's own platform.
+        """
+        self._refuse(prevalence)
+        return self._table(predictions, calls is not None)
+
+    @staticmethod
+    def _refuse(prevalence: Any) -> None:
         if prevalence:
             raise GeneselError(f"{option('prevalence')} is for classes, and this panel has none.")
-        return pd.DataFrame(self._columns(predictions))
 
-    def _columns(self, predictions: np.ndarray) -> dict[str, np.ndarray]:
+    def _table(self, predictions: np.ndarray, at_home: bool) -> pd.DataFrame:
         raise NotImplementedError
 
-    def describe(self) -> list[str]:
+    def describe(self, at_home: bool = True) -> list[str]:
         """From the score to the answer, in words for the hand-over sheet."""
         raise NotImplementedError
+
+    def formulas(self, scores: list[str], names: list[str]) -> dict[str, str]:
+        """The same for a spreadsheet, given the cells of the `contrasts` and of any classes."""
+        return {"predicted": scores[0]}
 
 
 def target_spread(outcome: Any) -> float:

@@ -5,18 +5,20 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit, softmax
+from scipy.special import expit, logit, logsumexp, softmax
 
 from ...dataset import Dataset
 from ...errors import GeneselError, in_words, listing, option
 from ...outcomes import Classes, Outcome
-from ...outcomes.blocks import centred_within
+from ...outcomes.blocks import centred_within, codes_of
 from ...outcomes.classes import with_calls
 from ...scoring.logistic import Logistic
 from ..prevalence import at_shares, class_shares
 from ..threshold import Threshold
-from .base import Link, positive_mean
+from .base import EFFECT_DOUBT, Link, positive_mean
 
+MOVED_CALLS = 0.2  # the share of calls that a calibration must change to show a moved cut-off
+_SUREST = 30.0  # log odds past which a probability no longer tells scores apart
 # The values tried for a class link: multiples of the slope that normal scores would have, and
 # shares of the samples that no score explains.
 _SLOPES, _STRAYS = np.geomspace(0.25, 2, 10), np.geomspace(0.001, 0.3, 12)
@@ -120,7 +122,8 @@ class ClassLink(Link):
                 f"{listing(self.classes)}, with {option('classes')}."
             )
 
-    def groups(self, y: np.ndarray) -> np.ndarray:
+    @staticmethod
+    def groups(y: np.ndarray) -> np.ndarray:
         return y
 
     def scored(self, y: np.ndarray, called: np.ndarray) -> np.ndarray:
@@ -129,6 +132,59 @@ class ClassLink(Link):
 
     def targets(self, y: np.ndarray) -> np.ndarray:
         return np.eye(len(self.classes))[y]
+
+    def population(self, prevalence: Any) -> tuple[np.ndarray, np.ndarray]:
+        if not prevalence:
+            example = option("prevalence", f"{self.names[-1]}=0.4")
+            raise GeneselError(
+                f"Calibration takes the samples' classes, named by {option('label')}, or else a "
+                f"rough idea of each class's share among them, such as {example}."
+            )
+        shares = self.shares(prevalence).to_numpy()
+        return shares, np.diag(shares) - np.outer(shares, shares)
+
+    def calibrated(
+        self, model: Any, scores: np.ndarray, y: Any, prevalence: Any
+    ) -> tuple[Self, float]:
+        """A threshold is placed afresh, on the positive class's lead over the others."""
+        if not (threshold := self.threshold):
+            return self, 0.0
+        positive, count = threshold.column(self.classes), len(self.classes)
+        weights = (count * np.eye(count)[positive] - 1) / (count - 1) @ model.slopes
+        own = (np.arange(count) == positive) == (threshold.sign > 0)
+        means = threshold.sign * _lead(model.typical(np.eye(count)), positive)
+        # How far the mean of the class to catch is worked out from training, and not seen here.
+        if y is None:
+            unseen, gaps, freedom = self.population(prevalence)[0][~own].sum(), np.empty(0), 0
+            samples = len(scores)
+        else:
+            samples, gaps = (
+                model.taught[0, 1:][own].sum(),
+                centred_within(_lead(scores, positive), codes_of(y)),
+            )
+            unseen, freedom = 1 / (1 + samples), len(y) - len(set(y))
+        doubt = unseen * np.ptp(means) * EFFECT_DOUBT
+        expected = weights @ model.covariance @ weights
+        again = y is not None and model.taught[0, 0] > len(y)
+        threshold = threshold.with_spread(expected, float(gaps @ gaps), freedom, again)
+        error = 1 / (samples or len(scores)) + doubt**2 / threshold.variance
+        threshold = replace(threshold, samples=float(1 / error))
+        score = threshold.sign * (means[own].min() - threshold.margin)
+        cutoff = (1 - self.strays) * expit(np.clip(score, -_SUREST, _SUREST)) + self.strays / count
+        return replace(self, threshold=replace(threshold, cutoff=float(cutoff))), 0.0
+
+    def moved_cut_off(self, model: Any, scores: np.ndarray, prevalence: Any) -> str:
+        """Whether calibration without labels would change many of the likeliest classes.
+
+        Unless a `prevalence` is given, it must both at the study's shares and at equal ones.
+        """
+        shares, calls = self.shares(prevalence).to_numpy(), scores.argmax(axis=1)
+        mixes = np.array([shares, shares if prevalence else np.full(len(shares), 1 / len(shares))])
+        centred = scores - scores.mean(axis=0) + model.typical(mixes, elsewhere=True)[:, None]
+        if np.mean(calls != centred.argmax(axis=2), axis=1).min() <= MOVED_CALLS:
+            return ""
+        counts = zip(self.names, np.bincount(calls, minlength=len(shares)), strict=True)
+        return in_words(f"{count:,} {name}" for name, count in counts)
 
     def predict(self, scores: np.ndarray, sureness: Any = 1.0) -> np.ndarray:
         shares = softmax(scores * sureness, axis=1)
@@ -160,18 +216,20 @@ class ClassLink(Link):
         return class_shares(pd.Series(self.sizes, self.names), prevalence, positive)
 
     def table(
-        self, scores: np.ndarray, predictions: np.ndarray, calls: np.ndarray, prevalence: Any = None
+        self, scores: np.ndarray, predictions: np.ndarray, calls: Any, prevalence: Any = None
     ) -> pd.DataFrame:
         shares = self.shares(prevalence)
         columns = [f"{prefix}_{name}" for prefix in ("p", "at_prevalence") for name in self.names]
         given = np.hstack([predictions, at_shares(predictions, shares)])
         table = pd.DataFrame(given, columns=columns).join(scores @ self.contrasts.T)
+        rules = [self.threshold.describe(calls is not None)] if self.threshold else []
+        calls = predictions.argmax(axis=1) if calls is None else calls
         table.insert(0, "predicted", [self.classes[code] for code in calls])
         listed = in_words(f"{name} {100 * share:.3g}%" for name, share in shares.items())
         source = "" if prevalence else ", as in the study"
         assumed = f"p_ assumes equal classes; at_prevalence_ assumes {listed}{source}."
         table = table.assign(note=assumed)
-        table.attrs["notes"] = [*([self.threshold.describe()] if self.threshold else []), assumed]
+        table.attrs["notes"] = [*rules, assumed]
         return table
 
     def score_at(self, prediction: float) -> float:
@@ -179,20 +237,42 @@ class ClassLink(Link):
         least = self.strays / len(self.classes)
         return float(logit(np.clip((prediction - least) / (1 - self.strays), 0, 1)))
 
-    def describe(self) -> list[str]:
-        rule = "Call the class with the highest score" + ", but see below" * bool(self.threshold)
-        share = "exp(the class's score) / the sum of exp(score) over all classes"
+    def describe(self, at_home: bool = True) -> list[str]:
+        threshold, rule = self.threshold if at_home else None, "the class with the highest score."
+        share = "a class's probability is {:.4f} + {:.4f} × exp(its score) / the sum of exp(score)"
+        other, *_, positive = (self.names[place] for place in self.contrasts.iloc[0].argsort())
         if len(self.classes) == 2:
-            other, positive = (self.names[place] for place in self.contrasts.iloc[0].argsort())
-            cutoff = self.score_at(self.threshold.cutoff) if self.threshold else 0
-            rule = (
-                f"Call {positive} if the score is above {cutoff:.4g}, and {other} otherwise. "
-                f"The score and the probability are those of {positive}"
-            )
-            share = "1 / (1 + exp(−score))"
-        return [
-            f"{rule}.",
-            f"Where the classes are equally common, the probability is "
-            f"{self.strays / len(self.classes):.4f} + {1 - self.strays:.4f} × {share}.",
-            *([self.threshold.describe()] if self.threshold else []),
+            cutoff = self.score_at(threshold.cutoff) if threshold else 0
+            rule = f"{positive} if the score is above {cutoff:.4g}, and {other} otherwise."
+            share = "the probability of {2} is {0:.4f} + {1:.4f} / (1 + exp(−score))"
+        elif threshold:
+            rule = f"{threshold.positive} by the cut-off below, and otherwise the highest other."
+        share = share.format(self.strays / len(self.classes), 1 - self.strays, positive)
+        steps = [
+            f"Call {rule}",
+            f"Where the classes are equally common, {share}. The first term allows for the few "
+            "samples that no score explains.",
+            *([threshold.describe()] if threshold else []),
         ]
+        return steps if at_home else [f"The likeliest class is {rule}"]
+
+    def formulas(self, scores: list[str], names: list[str]) -> dict[str, str]:
+        if len(scores) == 1:
+            scores = [scores[0] if sign > 0 else "0" for sign in self.contrasts.iloc[0]]
+        total, least = "+".join(f"EXP({score})" for score in scores), self.strays / len(names)
+        chances = [f"{least}+{1 - self.strays}*EXP({score})/({total})" for score in scores]
+        rivals, call = dict(zip(names, scores, strict=True)), "{}"
+        if self.threshold:
+            place = self.threshold.column(self.classes)
+            call = f"IF({chances[place]}>={self.threshold.cutoff},{names[place]},{{}})"
+            del rivals[names[place]]
+        best, likeliest = f"MAX({','.join(rivals.values())})", '""'
+        for name, score in reversed(rivals.items()):
+            likeliest = f"IF({score}={best},{name},{likeliest})"
+        by_class = zip(self.names, chances, strict=True)
+        return {"predicted": call.format(likeliest)} | {f"p_{name}": p for name, p in by_class}
+
+
+def _lead(scores: np.ndarray, column: int) -> np.ndarray:
+    """The log odds of one class against all the others."""
+    return scores[:, column] - logsumexp(np.delete(scores, column, axis=1), axis=1)

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
+from scipy.optimize import brentq
 
 from ...dataset import Dataset
 from ...errors import GeneselError, option
@@ -55,16 +57,17 @@ class SurvivalLink(Link):
     def in_own_terms(self, data: Dataset) -> Dataset:
         """A cohort with its times in the panel's unit.
 
-        Times of no stated unit are taken to be in it, unless they are ninefold off: the nearest
-        units that sheets often use, months and years, are twelvefold apart.
+        Where either unit is unknown they are taken to be the same, unless the times are ninefold
+        off: the nearest units that sheets often use, months and years, are twelvefold apart.
         """
-        if not self.unit or not isinstance(data, Dataset) or data.time is None:
+        if not isinstance(data, Dataset) or data.time is None:
             return data
-        if not (data.time_unit or 1 / 9 < data.time.median() / self.horizon < 9):
+        if not ((data.time_unit and self.unit) or 1 / 9 < data.time.median() / self.horizon < 9):
+            remedy = f"Name its unit with {option('time_unit')}"
             raise GeneselError(
                 f"The panel predicts survival at {moment(self.horizon, self.unit)}, but the median "
-                f"time in {data.name} is {data.time.median():g}. Name its unit with "
-                f"{option('time_unit')}."
+                f"time in {data.name} is {data.time.median():g}. "
+                f"{remedy if self.unit else 'Give the times in the unit of the training data'}."
             )
         return data.in_unit(self.unit)
 
@@ -80,12 +83,30 @@ class SurvivalLink(Link):
         surprises -= surprises.mean() * expected.sum() / (expected.sum() + BRIDGE_PRIOR)
         return surprises[:, None] / self.spread
 
-    def calibrated(self, scores: np.ndarray, y: np.ndarray) -> tuple[Self, float]:
-        """The baseline moves towards the samples' rate of events, by more the more they have."""
+    def calibrated(
+        self, model: Any, scores: np.ndarray, y: Any, prevalence: Any
+    ) -> tuple[Self, float]:
+        """The baseline moves towards the samples' rate of events, by more the more they have.
+
+        Without outcomes it stays, or moves to a `prevalence`: the share of events by the horizon.
+        """
+        if y is None:
+            factor = self._factor_for(scores[:, 0], prevalence) if prevalence else 1.0
+            return replace(self, hazards=self.hazards * factor), 0.0
         events, usual = self._events(y)
         expected = usual @ relative_hazard(scores[:, 0])
         factor = (events.sum() + BRIDGE_PRIOR) / (expected + BRIDGE_PRIOR)
         return replace(self, hazards=self.hazards * factor), 0.0
+
+    def _factor_for(self, risks: np.ndarray, prevalence: Any) -> float:
+        share = pd.to_numeric(np.ravel(prevalence), errors="coerce")
+        if len(share) != 1 or not 0 < share[0] < 1:
+            raise GeneselError(
+                f"For survival, {option('prevalence')} is the share of patients with the event by "
+                f"{moment(self.horizon, self.unit)}, such as 0.3, not {prevalence!r}."
+            )
+        hazards = self._hazard * relative_hazard(risks)
+        return brentq(lambda factor: 1 - np.exp(-factor * hazards).mean() - share[0], 0, 1e9)
 
     def predict(self, scores: np.ndarray, sureness: Any = 1.0) -> np.ndarray:
         """Two columns: the risk, and the log hazard ratio that survival is taken from."""
@@ -100,19 +121,31 @@ class SurvivalLink(Link):
     def _hazard(self) -> float:
         return float(np.interp(self.horizon, self.times, self.hazards))
 
-    def _columns(self, predictions: np.ndarray) -> dict[str, np.ndarray]:
-        return {
-            "risk": predictions[:, 0],
-            "risk_group": risk_groups(predictions[:, 0], self.cut_offs),
-            f"survival_at_{self.horizon:g}": np.exp(
-                -self._hazard * relative_hazard(predictions[:, 1])
-            ),
-        }
+    def _table(self, predictions: np.ndarray, at_home: bool) -> pd.DataFrame:
+        table = pd.DataFrame({"risk": predictions[:, 0]})
+        survival = np.exp(-self._hazard * relative_hazard(predictions[:, 1]))
+        table["risk_group"] = risk_groups(predictions[:, 0], self.cut_offs) if at_home else None
+        table[f"survival_at_{self.horizon:g}"] = survival if at_home else np.nan
+        withheld = (
+            "The risk ranks these patients among themselves. Risk groups and survival are left "
+            "blank until the panel is calibrated here."
+        )
+        table.attrs["notes"] = [] if at_home else [withheld]
+        return table
 
-    def describe(self) -> list[str]:
+    def describe(self, at_home: bool = True) -> list[str]:
         (low, high), hazard, then = self.cut_offs, self._hazard, moment(self.horizon, self.unit)
+        if not at_home:
+            return ["The score is the risk, higher being worse. It only ranks your patients."]
         return [
             "The score is the risk: the log hazard ratio to the average training patient. "
             f"Below {low:.4f} it is low, above {high:.4f} high, and between them intermediate.",
             f"The chance of no event by {then} is exp(−{hazard:.4g} × exp(score)).",
         ]
+
+    def formulas(self, scores: list[str], names: list[str]) -> dict[str, str]:
+        (low, high), (risk,) = self.cut_offs, scores
+        return {
+            "risk_group": f'IF({risk}<{low},"low",IF({risk}<={high},"intermediate","high"))',
+            f"survival_at_{self.horizon:g}": f"EXP(-{self._hazard}*EXP({risk}))",
+        }

@@ -1,0 +1,134 @@
+"""Moving a panel to the platform of a few samples, with their outcomes or without."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..errors import GeneselError, counted, in_words
+from ..genes import resolve
+from ..preprocessing import levels_lost
+from ..preprocessing.recipe import Recipe
+from .envelope import wild_values
+from .intake import DOZEN, Intake
+from .matching import described
+from .parts import GENE_LISTS, Parts
+from .provenance import record, seen_before
+from .ranges import REACH
+
+AnyPanel = TypeVar("AnyPanel", bound=Parts)
+_CONTRARY = (
+    "In the calibration samples the genes run against their direction in training. Check those "
+    "samples' outcomes, and that any Ct or delta Ct values were declared as such."
+)
+
+
+def calibrated(panel: AnyPanel, bridge: Any, prevalence: Any) -> AnyPanel:
+    """`Panel.calibrate`: check the samples, move the panel, and record what was done."""
+    link, provenance = panel.model.link, dict(panel.provenance)
+    intake = Intake.of(panel, link.in_own_terms(bridge))
+    labelled, before = bool(intake.data.outcome_columns) and not prevalence, dict[str, Any]()
+    if labelled and _remembers(intake):
+        before = provenance["calibration"]
+        intake = _without_repeats(intake, before)
+    data, y = intake.data, None
+    if labelled:
+        link.check_bridge(data)
+        y = link.outcomes(data)
+    else:
+        link.population(prevalence)
+        data = data.without_outcome()
+    if len(data.X) < (2 if labelled else DOZEN):
+        raise GeneselError(
+            "Calibration takes at least two samples whose outcome is known, and three a class is "
+            f"better. Without outcomes it takes {DOZEN}. {data.name} has {len(data.X)}."
+        )
+    intake.check_samples(False, intake.unfit)
+
+    made = record(data, intake.reading.raw[:, : len(panel.markers)])
+    made["samples"] = dict(Counter(before.get("samples")) + Counter(made["samples"]))
+    made["sample_hashes"] = f"{before.get('sample_hashes', '')} {made['sample_hashes']}".strip()
+    made |= {"parent": panel.checksum, "scale": intake.reading.scale, "labelled": labelled}
+    if isinstance(inputs := provenance["inputs"], dict):
+        provenance["inputs"] = sorted(inputs.values())
+    cautions = [each for each in provenance.get("cautions", ()) if each != _CONTRARY]
+    if dead := in_words(np.array(panel.wells, dtype=object)[intake.dead]):
+        cautions.append(f"The panel does without {dead}: there was no signal in calibration.")
+    if y is not None and np.vdot(intake.scores, (own := link.targets(y)) - own.mean(axis=0)) < 0:
+        cautions.append(_CONTRARY)
+    provenance |= {"calibration": made, "cautions": cautions}
+    return replace(moved(panel, intake, y, prevalence), provenance=provenance, **_genes(intake))
+
+
+def _remembers(intake: Intake) -> bool:
+    """Whether the last calibration's samples still show how this platform behaves."""
+    changed = intake.is_elsewhere or intake.drifted.any()
+    return bool(np.any(intake.panel.model.taught)) and not changed
+
+
+def _without_repeats(intake: Intake, before: dict[str, Any]) -> Intake:
+    reading = intake.reading
+    repeats = seen_before(before, reading.raw[:, : len(intake.panel.markers)], reading.scale)
+    if repeats.all():
+        raise GeneselError(
+            f"The panel was already calibrated on these {counted(len(repeats), 'sample')}. To "
+            "do that afresh, calibrate the panel that it was made from."
+        )
+    return intake.take(~repeats)
+
+
+def _genes(intake: Intake) -> dict[str, Any]:
+    """The panel's genes as this platform names them. It does without those that it lacks."""
+    identities, places = resolve(intake.data), np.array(intake.strongest_columns)
+    places[np.flatnonzero(intake.dead)] = -1
+    measured = iter(places)
+    return {
+        name: tuple(
+            described(identities, [place], [gene.role])[0]
+            if place >= 0
+            else replace(gene, copies=0)
+            for gene, place in zip(getattr(intake.panel, name), measured, strict=False)
+        )
+        for name in GENE_LISTS
+    }
+
+
+def moved(panel: AnyPanel, intake: Intake, y: Any, prevalence: Any = None) -> AnyPanel:
+    """The panel with the equation and the ranges of this platform. y is None without outcomes."""
+    old, model, reading, genes = panel.assay, panel.model, intake.reading, len(panel.markers)
+    groups = np.zeros(len(reading.raw), dtype=int) if y is None else model.link.groups(y)
+    again = y is not None and _remembers(intake)
+    # Without outcomes, a gene may lie as far from the other samples as its classes do.
+    spreads = model.spreads + np.ptp(model.effects, axis=0) / REACH * (y is None)
+    raw, unused = reading.raw.copy(), np.tile(intake.dead, (len(groups), 1))
+    raw[:, np.flatnonzero(intake.dead)] = np.nan
+    old = old.with_limits(raw, reading.scale, groups)
+    logs = old.wells(raw, reading.scale, intake.absent | intake.dead)[:, :genes]
+    unused[:, :genes] |= wild_values(logs, groups, spreads)
+    plain, logs = reading.logs.copy(), np.where(unused[:, :genes], np.nan, logs)
+    plain[:, : old.n_wells][unused] = raw[:, : old.n_wells][unused] = np.nan
+    # Where no other gene sets the level, the usual values become this platform's own.
+    lift = np.nanmedian(plain - logs) if old.normalised_by == "panel" else 0.0
+    start = model if again else replace(model, taught=0.0)
+    new, recipe = start.calibrated(logs + lift, y, intake.covariates, prevalence), old.recipe
+    if old.normalised_by == "panel":
+        recipe = Recipe(recipe.scale, new.levels, recipe.floor * 2**lift, recipe.offset * 2**lift)
+    stretch, known = float(np.median(new.spreads / model.spreads)), old.envelope.samples * again
+    lost = reading.are_ratios or levels_lost(raw, reading.scale, intake.data.scale == "log")
+    assay = replace(
+        old,
+        scale=reading.scale,
+        has_levels=not lost,
+        recipe=replace(recipe, thin_to=None),
+        limits=old.limits + new.levels - model.levels,
+        envelope=old.envelope.moved_to(plain, stretch, new.effects, known),
+        pooled=False,
+        calibrated=True,
+    )
+    theirs = assay.ranges_of(raw, reading.scale, groups, unused | intake.absent)
+    usual = [np.r_[each.levels, recipe.levels][: old.n_wells] for each in (model, new)]
+    # The fewer the samples, the less sure the new usual values, and so the wider the ranges.
+    stretch *= (1 + (len(raw) + known) ** -0.5) / (1 + known**-0.5 if known else 1)
+    assay = replace(assay, ranges=old.ranges.moved(usual[0], usual[1], stretch, theirs))
+    return replace(panel, model=new, assay=assay, platform=intake.data.platform, earlier=None)
