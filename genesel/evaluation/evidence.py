@@ -1,6 +1,6 @@
 """The verdict on one method, from everything that can check its held-out score."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +18,7 @@ from ..methods.given import GeneList
 from ..methods.shortcuts import WITH_COVARIATES
 from ..methods.signature import Published
 from ..outcomes.disclosure import patients_in, too_few
+from ..outcomes.survival import check_horizon
 from ..panel import Panel
 from ..panel.roles import gene_roles
 from ..storage import facts
@@ -266,12 +267,18 @@ class Evidence(Displayed):
         }
 
     def freeze(
-        self, method: str | None = None, *, point: OperatingPoint | None = None, **cut_off: Any
+        self,
+        method: str | None = None,
+        *,
+        point: OperatingPoint | None = None,
+        horizon: float | None = None,
+        **cut_off: Any,
     ) -> Panel:
         """The method's last fit as a Panel, with this verdict.
 
         For "panel+covariates", its answer is what its own genes add to the covariates. A cut-off
-        is asked for as in `Panel.fit`, or by the `point` that `operating_point` scored.
+        is asked for as in `Panel.fit`, or by the `point` that `operating_point` scored. Survival is
+        predicted at the `horizon`, or where the panel's baseline ends if that is sooner.
         """
         findings, method = self.findings, self.method if method is None else method
         answer = [self.finding, self.support, *([point.sentence] if point else [])]
@@ -282,9 +289,15 @@ class Evidence(Displayed):
             cut_off = point.request
         findings = {name: findings[name] for name in findings if name not in ("added", "adds")}
         findings["answer"] = " ".join(answer)
-        return self.result.freeze(
+        panel = self.result.freeze(
             method, provenance=findings, identities=self.identities, **cut_off
         )
+        if horizon is None or panel.model.horizon is None:
+            return panel
+        check_horizon(horizon, self.result.data.outcome.y["time"].max())
+        model: Any = panel.model
+        link = replace(model.link, horizon=float(min(horizon, model.link.times[-1])))
+        return replace(panel, model=replace(model, link=link))
 
     @property
     def summary(self) -> pd.DataFrame:

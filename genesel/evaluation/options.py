@@ -9,6 +9,7 @@ from ..dataset import Dataset
 from ..errors import GeneselError, check_count, option
 from ..genes.gene_sets import BUILT_IN, load_gene_sets
 from ..genes.identifiers import species_of
+from ..outcomes.survival import check_horizon
 from ..panel.prevalence import class_shares
 from ..panel.threshold import Threshold
 
@@ -19,13 +20,16 @@ def check_options(
     gene_sets: str | Path = "go",
     permutations: int | None = None,
     prevalence: Any = None,
+    horizon: float | None = None,
     **cut_off: Any,
 ) -> None:
-    """Refuse now what `enriched_sets`, `gather_evidence` or `operating_point` would refuse."""
+    """Refuse now what the steps after `evaluate` would refuse."""
     if str(gene_sets).lower() not in BUILT_IN:
         load_gene_sets(gene_sets, species_of(identities))
     if permutations is not None:
         check_count(option("permutations"), permutations, 0)
+    if horizon is not None and data.time is not None:
+        check_horizon(horizon, data.time.max())
     Threshold.asked(data.outcome, **cut_off)
     if (positive := cut_off.get("positive")) is not None:
         class_shares(data.labels.astype(str).value_counts(), prevalence, str(positive))

@@ -29,7 +29,7 @@ def survival(tmp_path_factory):
     data = study("survival", 0, genes=400, own=1.5, gaps=0.1)
     sheet = {"months": 12 * data.time, "status": data.event.map({True: "Dead", False: "Alive"})}
     options = ["--time", "months", "--event", "status", "--covariates", "age", "nodes"]
-    return run(tmp_path_factory.mktemp("survival"), data, sheet, *options)
+    return run(tmp_path_factory.mktemp("survival"), data, sheet, *options, "--horizon", "7")
 
 
 def test_the_answer_comes_first_and_says_whether_the_genes_add(survival):
@@ -46,6 +46,13 @@ def test_the_answer_comes_first_and_says_whether_the_genes_add(survival):
 def test_times_carry_their_unit(survival):
     assert re.search(r"The event by [\d.]+ months", survival[1]) and "by time" not in survival[1]
     assert "Follow-up without an event (months)" in survival[1]
+
+
+def test_the_report_and_the_saved_panels_share_the_horizon_that_was_asked_for(survival):
+    folder, text = survival
+    assert "Observed risk by 7 months" in text and "survival_at_7 (months)" in text
+    for name in ("panel.json", "panel-with-covariates.json"):
+        assert genesel.Panel.load(folder / name).model.horizon == 7
 
 
 def test_each_groups_risk_at_the_horizon_can_be_quoted(survival):

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 import genesel
 from genesel.errors import GeneselError
-from genesel.evaluation import permutation_test
+from genesel.evaluation import Runner, check_options, gather_evidence, permutation_test
 from genesel.evaluation.controls import Control, Run
 from genesel.evaluation.survival import (
     at_horizon,
@@ -179,3 +179,17 @@ def test_the_calibration_figure_draws_its_table(result):
     points = genesel.plots.horizon_calibration(groups).lines[-1].get_xydata()
     plt.close()
     assert_allclose(points, groups[["predicted", "observed"]])
+
+
+def test_a_frozen_horizon_stays_within_the_baseline():
+    data = dataset(*study("survival"))
+    evidence = gather_evidence(evaluate(data, ["panel"]), permutations=0, runner=Runner(1))
+    link, last = evidence.freeze().model.link, data.time.max()
+    first, second = (
+        np.log(evidence.freeze(horizon=time).predict(data)[f"survival_at_{time:g}"])
+        for time in link.times[1:3]
+    )
+    assert_allclose(first / second, link.hazards[1] / link.hazards[2])
+    assert evidence.freeze(horizon=last).model.horizon == link.times[-1] < last
+    with pytest.raises(GeneselError, match="within the follow-up"):
+        check_options(data, evidence.identities, horizon=2 * last)
