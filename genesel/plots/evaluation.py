@@ -32,7 +32,8 @@ def accuracy_by_size(
     ax.axhline(chance, color=MUTED, linestyle=":", label="Guessing")
     ticks = sorted(set(sizes["n_genes"]))
     ax.set(xscale="log", xlabel="Genes in the panel")
-    ax.set_xticks(ticks, [str(tick) for tick in ticks])
+    labelled = ticks if len(ticks) < 8 else [*ticks[::2], ticks[-1]]  # more would touch on a phone
+    ax.set_xticks(ticks, [str(tick) * (tick in labelled) for tick in ticks])
     ax.xaxis.set_minor_locator(NullLocator())
     style.score_axis(ax.yaxis, *METRICS[metric])
     return style.legend_beside(ax)
