@@ -225,8 +225,10 @@ class Evidence(Displayed):
         if self.overview.training.preprocessor.scale_ == "counts":
             depths = np.log2(1 + self.overview.samples[["total"]].to_numpy())
             found["depth"] = design.follows_outcome(data, depths)
-        words = {name: option(name) for name in ("covariates", "group")} | {"noun": outcome.noun}
-        words["batch"] = option("batch", next(filter(design.is_technical, self._hidden), None))
+        batch = next(filter(design.is_technical, self._hidden), None)
+        group = next((n for n, holds in self._hidden.items() if not holds and n != batch), None)
+        words = {"batch": option("batch", batch), "group": option("group", group)}
+        words |= {"covariates": option("covariates"), "noun": outcome.noun}
         return [_WORDS["cautions"][k].format(found=v, **words) for k, v in found.items() if v]
 
     def _hidden_columns(self, names: list[str]) -> str:
