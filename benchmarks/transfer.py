@@ -8,6 +8,7 @@ calibrated on the same labelled samples, and in pooled cohorts chooses its genes
 import argparse
 import json
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from itertools import permutations
 from pathlib import Path
 
@@ -147,15 +148,22 @@ def as_frozen(panel: genesel.Panel, assay: Dataset) -> dict[str, float]:
     return {name: 100 * float(np.mean(values)) for name, values in shares.items()}
 
 
-def calibrated(
-    panel: genesel.Panel, assay: Dataset, scorers: dict[str, Scorer], new: np.ndarray
-) -> dict[str, float]:
-    """Each method's error on the samples that were not among the three of each class."""
-    generator, truth, errors = np.random.default_rng(0), assay.outcome.strata, []
+def bridges(truth: np.ndarray) -> Iterator[np.ndarray]:
+    """Masks of three samples a class, if every class has five."""
+    generator = np.random.default_rng(0)
     for _ in range(BRIDGES if np.bincount(truth).min() >= 5 else 0):
         bridge = np.zeros(len(truth), dtype=bool)
         for code in np.unique(truth):
             bridge[generator.choice(np.flatnonzero(truth == code), 3, replace=False)] = True
+        yield bridge
+
+
+def calibrated(
+    panel: genesel.Panel, assay: Dataset, scorers: dict[str, Scorer], new: np.ndarray
+) -> dict[str, float]:
+    """Each method's error on the samples that were not among the three of each class."""
+    truth, errors = assay.outcome.strata, []
+    for bridge in bridges(truth):
         given = new[bridge], truth[bridge], new[~bridge], truth[~bridge]
         row = {name: peer_error(scorer, *given) for name, scorer in scorers.items()}
         try:
@@ -168,8 +176,24 @@ def calibrated(
     return pd.DataFrame(errors).mean().add_prefix("calibrated ").to_dict()
 
 
-def pairs(cohorts: dict[str, Dataset]) -> Iterator[dict[str, object]]:
-    """A row for each ordered pair whose first has 30 samples, and 6 in each shared class."""
+@dataclass(frozen=True)
+class Pair:
+    """A panel from the first cohort, and its genes alone in the second, as on a small assay."""
+
+    first: str
+    second: str
+    train: Dataset
+    assay: Dataset
+    panel: genesel.Panel
+    logs: tuple[np.ndarray, np.ndarray]  # of all the shared genes, for the peers
+
+    @property
+    def has_levels(self) -> bool:
+        return "ratio" not in (self.train.scale, self.assay.scale)
+
+
+def paired(cohorts: dict[str, Dataset], **asked: object) -> Iterator[Pair]:
+    """Each ordered pair whose first has 30 samples, and 6 in each shared class."""
     tables = {name: logs(data) for name, data in cohorts.items()}
     scales = {name: scale_of(data.X.to_numpy(), data.scale) for name, data in cohorts.items()}
     identities = {name: resolve(data) for name, data in cohorts.items()}
@@ -182,19 +206,22 @@ def pairs(cohorts: dict[str, Dataset]) -> Iterator[dict[str, object]]:
         if len(shared) < FEWEST_SHARED or sizes.sum() < 30 or sizes.min() < 6:
             continue
         panel = genesel.Panel.fit(
-            train, SIZE, measurable=list(shared), identities=identities[first]
+            train, SIZE, measurable=list(shared), identities=identities[first], **asked
         )
         names = [gene.id if gene.id in test.X else gene.symbol for gene in panel.markers]
         assay = Dataset(test.X.filter(names), test.y, scale=scales[second])
-        X, new = (
-            tables[first][shared].to_numpy()[rows[0]],
-            tables[second][shared].to_numpy()[rows[1]],
-        )
-        y, truth = train.outcome.strata, test.outcome.strata
+        X, new = tables[first][shared].to_numpy(), tables[second][shared].to_numpy()
+        yield Pair(first, second, train, assay, panel, (X[rows[0]], new[rows[1]]))
+
+
+def pairs(cohorts: dict[str, Dataset]) -> Iterator[dict[str, object]]:
+    for pair in paired(cohorts):
+        (X, new), y, truth = pair.logs, pair.train.outcome.strata, pair.assay.outcome.strata
         scorers = peers(X, y, 0 * y)
-        row = {"first": first, "second": second} | calibrated(panel, assay, scorers, new)
-        if "ratio" not in (train.scale, test.scale):
-            row |= as_frozen(panel, assay)
+        row = {"first": pair.first, "second": pair.second}
+        row |= calibrated(pair.panel, pair.assay, scorers, new)
+        if pair.has_levels:
+            row |= as_frozen(pair.panel, pair.assay)
             row |= {name: peer_error(each, X, y, new, truth) for name, each in scorers.items()}
         yield row
 
@@ -244,19 +271,19 @@ def main() -> None:
     found = families(options.folder)
     chosen = {name: found[name] for name in options.families or found}
     with threadpool_limits(1):
-        paired, pooled = (
+        singly, pooled = (
             pd.DataFrame(row | {"family": name} for name in chosen for row in rows(chosen[name]))
             for rows in (pairs, left_out)
         )
     if options.out:
-        paired.to_csv(options.out, index=False)
+        singly.to_csv(options.out, index=False)
     single = ["panel", *PEERS]
     print("Balanced error, %. Sure: above p = 0.9.")
-    show("One sample, real levels", paired, [*single, "refused", "sure", "sure and wrong"])
+    show("One sample, real levels", singly, [*single, "refused", "sure", "sure and wrong"])
     show(
-        "Calibrated on three a class, all pairs", paired, [f"calibrated {name}" for name in single]
+        "Calibrated on three a class, all pairs", singly, [f"calibrated {name}" for name in single]
     )
-    show("On qPCR", paired[paired["second"].str.contains("qpcr")], single)
+    show("On qPCR", singly[singly["second"].str.contains("qpcr")], single)
     show("One cohort left out", pooled, single)
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..dataset import Dataset
 from ..errors import GeneselError, check_choice
-from ..io import read
+from ..io import read, read_matrix
 from ..storage import facts, sha256, shipped
 from . import studies
 from .downloads import DOWNLOADS, cached, fetch
@@ -107,7 +107,12 @@ def _status(entry: Entry) -> str:
     return f"to download ({sum(DOWNLOADS[name].size for name in entry.files) / 1e6:.1f} MB)"
 
 
-def open_dataset(dataset: Any, **reading: Any) -> Dataset:
+def open_samples(dataset: Any, **reading: Any) -> Dataset:
+    """Like `open_dataset`, for samples whose outcome is not known."""
+    return open_dataset(dataset, read_matrix, **reading)
+
+
+def open_dataset(dataset: Any, reader: Any = read, **reading: Any) -> Dataset:
     """A dataset of the catalogue, or else what `genesel.read` makes of a file.
 
     The options are those of `read`, and an empty one counts as unset. A name wins over a file of
@@ -121,7 +126,7 @@ def open_dataset(dataset: Any, **reading: Any) -> Dataset:
     if options.get("header") is True:
         del options["header"]
     if not isinstance(dataset, str):
-        return read(dataset, **options)
+        return reader(dataset, **options)
     if dataset in DATASETS:
         return load(dataset, **options)
     path = Path(dataset).expanduser()
@@ -130,4 +135,4 @@ def open_dataset(dataset: Any, **reading: Any) -> Dataset:
             check_choice("dataset", dataset, DATASETS)
         except GeneselError as error:
             raise GeneselError(f"{error} No file has that name either.") from None
-    return read(path, **options)
+    return reader(path, **options)

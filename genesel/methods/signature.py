@@ -110,7 +110,7 @@ class Published:
         slopes = np.outer(training.outcome.direction(self.positive), weights)
 
         def terms(data: Dataset) -> np.ndarray:
-            logs = assay.logs(data.X.to_numpy()[:, read], assay.scale)
+            logs = assay.wells(data.X.to_numpy()[:, read], assay.scale)[:, : len(columns)]
             logs = np.where(np.isnan(logs), usual, logs)
             if not self.rule:
                 return logs

@@ -13,8 +13,9 @@ from ..cohorts.patients import with_patients
 from ..dataset import Dataset
 from ..engine.settings import Settings
 from ..engine.training import Fitted, Training
-from ..errors import GeneselError, check_count, option
+from ..errors import GeneselError, check_count, counted, in_words, option
 from ..genes import resolve
+from ..plots.captions import captioned
 from ..preprocessing.references import BROAD_PROFILE
 from . import calibration, file
 from .assay import ALONE
@@ -190,7 +191,8 @@ class Panel(Parts):
         calls = self.calls(intake, prevalence, withhold=intake.is_elsewhere)
         if provisional:
             calls["provisional"] = intake.is_elsewhere
-            calls.attrs["notes"] += [f"These calls are provisional. {doubt}"] * bool(doubt)
+            for words in ("notes", "cautions") if doubt else ():
+                calls.attrs[words].insert(0, f"These calls are provisional. {doubt}")
         return calls if skip_refused else calls.drop(columns="refused")
 
     def _intake(self, data: Dataset | pd.DataFrame) -> Intake:
@@ -218,14 +220,21 @@ class Panel(Parts):
         parts = parts.groupby(level=0, sort=False).sum().T
         usual = (intake.scores * contrasts).sum(axis=1) - parts.sum(axis=1)
         parts[intake.reasons != ""] = np.nan
-        parts.attrs["usual"] = usual.tolist()
-        return parts
+        parts = parts.drop(columns=[gene.id for gene in self.markers if not gene.copies])
+        parts.attrs = {"usual": usual.tolist(), "names": {g.id: g.name for g in self.markers}}
+        return captioned(parts, "reasons", direction=f"Red speaks for {model.link.rising}.")
+
+    def check(self, data: Dataset | pd.DataFrame) -> pd.DataFrame:
+        """A row for each well: its value, its x as on the sheet, its range, and its "status"."""
+        intake = self._intake(data)
+        wide = " These ranges are wide, as they were not measured on this platform."
+        return captioned(intake.table, "wells", wide=wide * intake.is_wide)
 
     def calls(self, intake: Intake, prevalence: Any = None, withhold: bool = False) -> pd.DataFrame:
         """`predict`'s table for a file that has been judged. A validation withholds nothing."""
         calls = None if withhold else intake.calls
         table = self.model.link.table(intake.scores, intake.predictions, calls, prevalence)
-        notes = [*self.cautions, *intake.notes, *table.attrs.get("notes", ())]
+        cautions, rules = [*self.cautions, *intake.notes], table.attrs.get("notes", [])
         if self.earlier:  # its calls do not come from the equation
             table = table.drop(columns=table.filter(regex="^score").columns)
         if (refused := intake.reasons != "").any():
@@ -241,7 +250,15 @@ class Panel(Parts):
         if "note" in table:
             table["note"] = table.pop("note")
         table["refused"] = intake.reasons
-        table.attrs["notes"] = notes
+        groups = table.get("predicted" if self.classes else "risk_group", pd.Series())
+        tally = in_words(f"{count:,} {name}" for name, count in groups.value_counts().items())
+        summary = f"Results for {counted(np.sum(~refused), 'sample')}{f': {tally}' * bool(tally)}."
+        summary += f" No call for {counted(refused.sum(), 'sample')}." * bool(refused.any())
+        table.attrs = {"notes": cautions + rules, "cautions": cautions, "summary": summary}
+        shown = captioned(table, "calls", rules=" ".join(rules)).attrs["shown"]
+        for name in table.filter(regex="^(p|at_prevalence|survival_at)_"):
+            shown["headings"] = shown["headings"] | {name: self.model.link.heading(name)}
+            shown["formats"] = shown["formats"] | {name: "{:.0%}"}
         return table
 
     def calibrate(self, bridge: Dataset | pd.DataFrame, prevalence: Any = None) -> "Panel":

@@ -63,7 +63,7 @@ class Handover:
         table = pd.DataFrame(map(vars, genes))[["symbol", "id", "entrez"]]
         table["expression"] = [gene.role or "reference gene" for gene in genes]
         table["usual value"] = self._as_measured(assay.envelope.levels[: len(genes)])
-        table["usual x"] = np.r_[panel.model.levels, assay.recipe.levels][: len(genes)]
+        table["usual x"] = panel.usual
         table["lowest x"], table["highest x"] = assay.ranges.ends(not panel.has_ranges)
         table["may be off"] = assay.ranges.may_be_off & (assay.scale == "ct")
         table["x if blank"] = pd.Series(np.where(assay.undetected, assay.limits, np.nan))

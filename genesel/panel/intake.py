@@ -21,7 +21,7 @@ class Intake(Origin):
     """A sample's score is its own, but for any gene that has failed across the file."""
 
     @property
-    def _wide(self) -> bool:
+    def is_wide(self) -> bool:
         """Whether only gross faults count, as they do where the ranges were not measured."""
         return self.is_elsewhere or not self.panel.has_ranges
 
@@ -31,7 +31,7 @@ class Intake(Origin):
 
         On another platform any gene may have, and leaving it out does more harm than good.
         """
-        if len(self.data.X) < 3 or self._wide or self.barrier:
+        if len(self.data.X) < 3 or self.is_wide or self.barrier:
             return self.dead
         envelope, mean = self._mean
         return self.dead | envelope.strays(mean)
@@ -47,7 +47,7 @@ class Intake(Origin):
     def failed(self) -> np.ndarray:
         """A mask of the wells that are out of range. Across a `barrier` the ranges mean nothing."""
         failed = self.panel.assay.failed(
-            self.reading.raw, self.reading.scale, self._rest, self._wide
+            self.reading.raw, self.reading.scale, self._rest, self.is_wide
         )
         return failed & (not self.barrier)
 
@@ -55,6 +55,30 @@ class Intake(Origin):
     def checked(self) -> np.ndarray:
         """The wells that a call rests on; the others are NaN."""
         return np.where(self.failed, np.nan, self._rest)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """`Panel.check`."""
+        assay, raw, genes = self.panel.assay, self.reading.raw, self.panel.wells
+        raw, silent = raw[:, : len(genes)], ~assay.signal(raw, self.reading.scale)
+        faults = {
+            "no signal in any sample": self.dead,
+            "drifted in all samples": self.drifted,
+            "undetermined": self.failed & silent & ~np.isnan(raw) & (self.reading.scale == "ct"),
+            "out of range": self.failed,
+            "blank": np.isnan(self.checked),
+        }
+        columns = {
+            "sample": self.data.X.index.to_numpy()[:, None],
+            "gene": np.array([gene.name for gene in genes], dtype=object),
+            "measured": raw,
+            "x": np.where(self.drifted, self.wells, self._rest),
+            "usual x": self.panel.usual,
+            **dict(zip(("lowest x", "highest x"), assay.ranges.ends(self.is_wide), strict=True)),
+            "status": np.select(list(faults.values()), list(faults), "in range"),
+        }
+        whole = {name: np.broadcast_to(each, raw.shape) for name, each in columns.items()}
+        return pd.DataFrame({name: each[:, ~self.absent].ravel() for name, each in whole.items()})
 
     @property
     def left_out(self) -> list[str]:
@@ -105,7 +129,9 @@ class Intake(Origin):
         if not self.barrier:  # across one, the training samples are no yardstick
             refusals |= reading.breaches()
         if reading.scale in FLOORED:
-            least = np.nanmedian(levels) - REACH_OF_ALL if self._wide else assay.ranges.least_level
+            least = (
+                np.nanmedian(levels) - REACH_OF_ALL if self.is_wide else assay.ranges.least_level
+            )
             faint = ~(reading.logs[:, : assay.n_wells] > FAINT) & ~self.absent & ~self.dead
             refusals["there is too little RNA"] = ~(levels >= least) & faint.any(axis=1)
         refusals |= panel.encoder.impossible(self.data.covariates) if panel.encoder else {}

@@ -90,6 +90,11 @@ class Parts(Displayed):
         return (*self.markers, *self.references)
 
     @property
+    def usual(self) -> np.ndarray:
+        """The usual log2 value of each of the `wells`."""
+        return np.r_[self.model.levels, self.assay.recipe.levels][: len(self.wells)]
+
+    @property
     def genes(self) -> list[str]:
         """The ids of all that must be measured: the markers, then any reference genes."""
         return list(dict.fromkeys(gene.id for gene in self.wells if gene.copies))

@@ -23,7 +23,8 @@ class Threshold:
 
     That probability is the one on the panel's own platform, so the cut-off is a fixed score. After
     calibration it rests on so many `samples` of the class that it must catch, and on a `variance`
-    of their scores with so many degrees of `freedom`.
+    of their scores with so many degrees of `freedom`. It allows for a share of that class being
+    `lost` at any cut-off, as samples with a wrong label are.
     """
 
     positive: str
@@ -33,6 +34,7 @@ class Threshold:
     samples: float = 0.0
     variance: float = 0.0
     freedom: float = 0.0
+    lost: float = 0.0
 
     @classmethod
     def asked(
@@ -120,7 +122,8 @@ class Threshold:
     @property
     def _deviations(self) -> float:
         """Student's prediction limit, which a new patient passes as often as is needed."""
-        return float(stdtrit(self.freedom, self.needed) * np.sqrt(1 + 1 / self.samples))
+        needed = min(self.needed / (1 - self.lost), (1 + self.needed) / 2)
+        return float(stdtrit(self.freedom, needed) * np.sqrt(1 + 1 / self.samples))
 
     @property
     def margin(self) -> float:
@@ -131,7 +134,7 @@ class Threshold:
     def least(self) -> float:
         """The rate that the cut-off reaches in 19 of 20 calibrations on as many samples."""
         error = np.sqrt(1 / self.samples + self._deviations**2 / (2 * self.freedom))
-        return float(ndtr(self._deviations - ndtri(0.95) * error))
+        return float(ndtr(self._deviations - ndtri(0.95) * error) * (1 - self.lost))
 
     def describe(self, at_home: bool = True) -> str:
         needed = f"{100 * self.needed:g}% {self.measure}"

@@ -47,7 +47,8 @@ class _Page:
         address = self.column(title, (), width)
         for row in range(2, ROWS + 2):
             cell = self.page.cell(row, self.width, "=" + formula.replace("#", str(row)))
-            cell.number_format = "0.000"
+            if self.page.title == "Samples":
+                cell.number_format = "0.000"
         return address
 
     def entry(self, title: str) -> str:

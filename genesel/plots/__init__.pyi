@@ -27,4 +27,6 @@ from .survival import horizon_calibration as horizon_calibration
 from .survival import predicted_values as predicted_values
 from .survival import survival_curves as survival_curves
 from .transfer import consistency as consistency
+from .transfer import contributions as contributions
 from .transfer import gene_effects as gene_effects
+from .transfer import ranges as ranges

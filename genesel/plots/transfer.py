@@ -2,9 +2,24 @@
 
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
 
-from .style import MUTED, class_colors, class_markers, legend_beside, plain, rows
+from .style import (
+    GRID,
+    INK,
+    MUTED,
+    axes,
+    class_colors,
+    class_markers,
+    legend_above,
+    legend_beside,
+    plain,
+    rows,
+)
+
+_FAILED = "#b3261e"
+_MOST_NAMED = 96  # samples
 
 
 def _dots(table: pd.DataFrame, label: str, ax: Axes | None) -> Axes:
@@ -37,3 +52,47 @@ def gene_effects(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """`Validation.genes`: each gene's effect in a new cohort beside its effect in training."""
     table, label = _against(table, table.columns[0].capitalize())
     return _dots(table[["in training", "here"]], label, ax)
+
+
+def ranges(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """`Panel.check`: a mark for each well, on its gene's range."""
+    gaps = table[["x", "lowest x", "highest x"]].sub(table["usual x"], axis=0)
+    codes, genes = pd.MultiIndex.from_frame(table[["gene", "usual x"]]).factorize()
+    ax, (_, low, high) = rows(ax, genes.get_level_values(0)), gaps.groupby(codes).first().T.values
+    low, high = np.clip([low, high], -20, 20)
+    ax.barh(range(len(genes)), high - low, 0.7, low, color=GRID)
+    places = codes + np.linspace(-0.25, 0.25, len(codes))
+    sound = (table["status"] == "in range").to_numpy()
+    ax.plot(gaps["x"][sound], places[sound], ".", color=INK, alpha=0.6, label="In range")
+    ax.plot(gaps["x"][~sound], places[~sound], "x", color=_FAILED, label="Left out")
+    ax.set_xlabel("Less RNA than usual ← log2 → more")
+    ax.use_sticky_edges = False
+    return legend_above(ax)
+
+
+def contributions(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """`Panel.explain`: a row for each sample that was called, from the highest score down."""
+    shown = table.dropna(how="all").rename(columns=table.attrs.get("names", {}))
+    shown = shown.iloc[np.argsort(-shown.sum(axis=1).to_numpy())]
+    ax, most = (
+        axes(ax, (6.8, 1.6 + 0.22 * min(len(shown), _MOST_NAMED))),
+        shown.abs().max(axis=None),
+    )
+    sns.heatmap(
+        shown,
+        cmap="vlag",
+        vmin=-most,
+        vmax=most,
+        annot=shown.shape[1] <= 16 and len(shown) <= 24,
+        fmt="z.1f",
+        annot_kws={"size": 7},
+        xticklabels=list(map(plain, shown.columns)),
+        yticklabels=list(map(plain, shown.index)) if len(shown) <= _MOST_NAMED else False,
+        cbar_kws={"label": "Adds to the score", "pad": 0.02},
+        rasterized=True,
+        ax=ax,
+    )
+    ax.tick_params(length=0, labelsize=8)
+    ax.tick_params(axis="y", rotation=0)
+    ax.set(xlabel="", ylabel="")
+    return ax

@@ -255,7 +255,7 @@ def test_depth_is_blamed_only_when_it_differs(ratio):
 
 
 def test_the_answer_names_the_reference_genes_that_must_be_measured_too():
-    result = evaluate(planted(), ["panel"], 2, 1, n_jobs=1, reference_genes=["g50", "g51"])
+    result = evaluate(planted(), ["panel"], 2, 3, n_jobs=1, reference_genes=["g50", "g51"])
     assert "reference g50 and g51" in gather_evidence(result, "panel", 0, Runner(1)).finding
 
 

@@ -11,17 +11,12 @@ import genesel
 from genesel import GeneselError, Panel, plots
 from genesel.evaluation import by_cohort, gene_consistency, validate
 from genesel.report.run import run_notebook
-from tests.panel.cohorts import EFFECTS, GENES, cohort
+from tests.panel.cohorts import EFFECTS, GENES, cohort, pushed
 
 
 @pytest.fixture(scope="module")
 def panel():
     return Panel.fit(cohort(), n_genes=3)
-
-
-def pushed(panel, data):
-    """Every sample is moved towards class B."""
-    return replace(data, X=data.X[panel.genes] + 1.5 * np.sign(panel.model.effects[1]))
 
 
 def test_scores_agree_with_scikit_learn_and_calibration_mends_an_offset(panel):
@@ -195,13 +190,6 @@ def test_the_notebook_scores_a_saved_panel_on_a_file(kind, tmp_path):
     for words in (expected.finding, expected.support.partition(", ")[2], expected.advice):
         assert words in page.read_text(encoding="utf-8")
     assert frozen.checksum in json.dumps(json.loads((tmp_path / "out/run.json").read_text()))
-
-
-def test_the_transfer_notebook_runs_and_hands_over_a_panel_for_ct(tmp_path):
-    page = run_notebook("transfer", {}, tmp_path).read_text(encoding="utf-8")
-    assert "makes no call until it is calibrated" in page
-    assert Panel.load(tmp_path / "panel.json").assay.scale == "ct"
-    assert "40 − Ct" in (tmp_path / "handover.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("scale", ["log", "counts", "linear", "ct"])

@@ -1,5 +1,7 @@
 """Simulated cohorts whose genes have levels of their own, as measured ones do."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -38,3 +40,9 @@ def accuracy(calls, data):
 
 def p(calls):
     return calls.filter(regex="^p_").to_numpy(dtype=float)
+
+
+def pushed(panel, data):
+    """The panel's genes, with every sample moved towards class B."""
+    push = 1.5 * np.sign(panel.model.effects[1]) * (-1 if data.scale == "ct" else 1)
+    return replace(data, X=data.X[panel.genes] + push)

@@ -1,12 +1,14 @@
+import errno
 import io
 
 import numpy as np
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 
 from genesel import Panel
 from genesel.cli import main
-from tests.panel.cohorts import accuracy, cohort, p
+from tests.panel.cohorts import accuracy, cohort, p, pushed
 
 
 @pytest.fixture(autouse=True)
@@ -54,7 +56,8 @@ def test_predictions_do_not_pass_for_a_workbook(target, tmp_path, capsys):
     assert "CSV" in capsys.readouterr().err and not (tmp_path / target).exists()
 
 
-def test_earlier_predictions_are_set_aside(tmp_path):
+def test_earlier_predictions_are_set_aside(new, tmp_path):
+    new.X.rename(lambda name: f"{name}é").rename_axis("sample").to_csv("new.csv")
     assert run("predict panel.json new.csv --out calls.csv") == 0
     first = (tmp_path / "calls.csv").read_text()
     for _ in range(2):
@@ -97,3 +100,61 @@ def test_a_panel_with_covariates_reads_them_from_the_sheet(new):
     assert run("predict risk.json new.csv") == 1
     assert run("predict risk.json new.csv --samples sheet.csv --out calls.csv") == 0
     np.testing.assert_allclose(pd.read_csv("calls.csv")["risk"], frozen.predict(new)["risk"])
+
+
+def test_a_full_disk_leaves_the_earlier_predictions_where_they_were(tmp_path, monkeypatch, capsys):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    assert run("predict panel.json new.csv --out calls.csv") == 0
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    monkeypatch.setattr("genesel.io.results._cell", full)
+    assert run("predict panel.json new.csv --out calls.csv") == 1
+    assert "Free some space" in capsys.readouterr().err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_stopped_file_is_settled_without_labels_and_gets_a_new_sheet(
+    panel, new, tmp_path, capsys
+):
+    (36 - pushed(panel, new).X[panel.genes]).rename_axis("sample").to_csv("card.csv")
+    assert run("predict panel.json card.csv --scale ct --out calls.csv") == 1
+    assert "--provisional" in capsys.readouterr().err and not (tmp_path / "calls.csv").exists()
+    assert run("predict panel.json card.csv --scale ct --provisional --out calls.csv") == 0
+    assert pd.read_csv("calls.csv")["provisional"].all()
+    for mistake in ("", "--prevalence B=0.5 --samples sheet.csv --label kind"):
+        assert run(f"calibrate panel.json card.csv --scale ct {mistake}") == 1
+        assert "--prevalence" in capsys.readouterr().err
+    assert run("calibrate panel.json card.csv --scale ct --prevalence B=0.4 --out card.json") == 0
+    assert "40 − Ct" in (tmp_path / "card-sheet.html").read_text(encoding="utf-8")
+    assert "Samples" in pd.ExcelFile("card-sheet.xlsx", "calamine").sheet_names
+    assert run("predict card.json card.csv --out calls.csv") == 0
+    assert accuracy(pd.read_csv("calls.csv"), new) > 0.9
+
+
+def test_predict_writes_a_page_that_names_the_failed_well(panel, new, tmp_path):
+    X = new.X[panel.genes][:8].copy()
+    X.iloc[3, 2] = 1.0
+    X.rename_axis("sample").to_csv("plate.csv")
+    assert run("predict panel.json plate.csv --report new.csv") == 1
+    assert run("predict panel.json plate.csv --out calls.csv --report calls.html") == 0
+    page = (tmp_path / "calls.html").read_text(encoding="utf-8")
+    calls, failed = (
+        [[cell.text for cell in row.select("td")][:2] for row in table.select("tbody tr")]
+        for table in BeautifulSoup(page, "html.parser").select("table")[:2]
+    )
+    assert calls == pd.read_csv("calls.csv")[["sample", "predicted"]].values.tolist()
+    assert failed == [[X.index[3], panel.genes[2]]]
+
+
+def test_the_transfer_notebook_saves_the_panel_of_the_users_cohorts(new, tmp_path):
+    study = cohort(seed=4)
+    study.X.assign(kind=study.y).rename_axis("sample").to_csv("study.csv")
+    (36 - new.X.iloc[:, :40]).rename_axis("sample").to_csv("lab.csv")
+    given = "dataset=study.csv label=kind new_dataset=lab.csv new_samples=sheet.csv new_scale=ct"
+    asked = "scale=log plate=lab.csv positive=B sensitivity=0.9"
+    assert run(f"notebook transfer {given} {asked} --out run") == 0
+    saved = Panel.load("run/panel.json")
+    assert saved.classes == ("A", "B") and saved.assay.scale == "ct" and saved.threshold.samples
+    assert saved.checksum[:12] in (tmp_path / "run/handover.html").read_text(encoding="utf-8")
+    assert accuracy(pd.read_csv("run/calls.csv"), new) > 0.85

@@ -239,7 +239,7 @@ def test_an_untouched_notebook_saves_after_each_run_all(notebook, name):
     saved = []
     for seed in (0, 1):
         given = QUICK.get(name, {}) | {"out": str(notebook.out)}
-        given |= {} if name == "compare" else {"seed": seed}
+        given |= {} if name in ("compare", "predict") else {"seed": seed}
         lines = "".join(f"\n{key} = {value!r}" for key, value in given.items())
         for cell in cells:
             outputs = notebook.run(cell["source"] + lines * ("parameters" in cell["tags"]))

@@ -70,6 +70,11 @@ class Link:
     def task(self) -> str:
         return self.noun
 
+    @property
+    def rising(self) -> str:
+        """What a higher score speaks for."""
+        return "a higher value"
+
     def in_own_terms(self, data: Dataset) -> Dataset:
         """A cohort with its outcome in the units that the link was fitted in."""
         return data
@@ -149,6 +154,10 @@ class Link:
         """
         self._refuse(prevalence)
         return self._table(predictions, calls is not None)
+
+    def heading(self, column: str) -> str:
+        """For readers, a column of `table` that is a probability."""
+        return column.replace("at_prevalence_", "At prevalence: ", 1)
 
     @staticmethod
     def _refuse(prevalence: Any) -> None:

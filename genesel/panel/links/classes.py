@@ -93,6 +93,11 @@ class ClassLink(Link):
         return in_words(self.classes)
 
     @property
+    def rising(self) -> str:
+        places = self.contrasts.to_numpy().argmax(axis=1)
+        return self.names[places[0]] if len(places) == 1 else "the sample's likeliest class"
+
+    @property
     def names(self) -> list[str]:
         return list(map(str, self.classes))
 
@@ -168,7 +173,8 @@ class ClassLink(Link):
         again = y is not None and model.taught[0, 0] > len(y)
         threshold = threshold.with_spread(expected, float(gaps @ gaps), freedom, again)
         error = 1 / (samples or len(scores)) + doubt**2 / threshold.variance
-        threshold = replace(threshold, samples=float(1 / error))
+        lost = self.strays * np.mean(~own) / 2  # the scores' spread holds the other half
+        threshold = replace(threshold, samples=float(1 / error), lost=float(lost))
         score = threshold.sign * (means[own].min() - threshold.margin)
         cutoff = (1 - self.strays) * expit(np.clip(score, -_SUREST, _SUREST)) + self.strays / count
         return replace(self, threshold=replace(threshold, cutoff=float(cutoff))), 0.0
@@ -250,8 +256,8 @@ class ClassLink(Link):
         share = share.format(self.strays / len(self.classes), 1 - self.strays, positive)
         steps = [
             f"Call {rule}",
-            f"Where the classes are equally common, {share}. The first term allows for the few "
-            "samples that no score explains.",
+            f"Where the classes are equally common, {share}. The first term allows for "
+            "samples that no score explains, as when a label is wrong.",
             *([threshold.describe()] if threshold else []),
         ]
         return steps if at_home else [f"The likeliest class is {rule}"]

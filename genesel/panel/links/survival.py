@@ -54,6 +54,10 @@ class SurvivalLink(Link):
     def named(self, outcome: Any) -> Self:
         return replace(self, unit=outcome.unit)
 
+    @property
+    def rising(self) -> str:
+        return "a higher risk"
+
     def in_own_terms(self, data: Dataset) -> Dataset:
         """A cohort with its times in the panel's unit.
 
@@ -132,6 +136,9 @@ class SurvivalLink(Link):
         )
         table.attrs["notes"] = [] if at_home else [withheld]
         return table
+
+    def heading(self, column: str) -> str:
+        return f"No event by {moment(self.horizon, self.unit)}"
 
     def describe(self, at_home: bool = True) -> list[str]:
         (low, high), hazard, then = self.cut_offs, self._hazard, moment(self.horizon, self.unit)

@@ -1,0 +1,99 @@
+"""Calibration without labels, a cut-off that travels, and outcomes that cannot be right."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from genesel import GeneselError, Panel
+from tests.panel.cohorts import accuracy, cohort, pushed
+
+
+@pytest.fixture(scope="module")
+def keen():
+    return Panel.fit(cohort(n=120), 3, positive="B", sensitivity=0.9)
+
+
+@pytest.mark.parametrize("share", [0.15, 0.5, 0.85])
+def test_a_rough_prevalence_stands_in_for_labels(panel, share):
+    data = pushed(panel, cohort(n=200, seed=1))
+    places = np.arange(200) // 2
+    mixed = data.take(np.where(data.y == "B", places < 100 * share, places < 100 * (1 - share)))
+    moved = panel.calibrate(mixed.X, prevalence={"B": share + 0.08})
+    assert accuracy(panel.predict(data, provisional=True), data) < 0.7
+    assert accuracy(moved.predict(data), data) > 0.95
+    assert not moved.provenance["calibration"]["labelled"]
+
+
+def test_without_labels_it_takes_a_dozen_samples(panel, new):
+    assert panel.calibrate(new.X[:12], {"B": 0.5}).assay.calibrated
+    with pytest.raises(GeneselError, match="it takes 12"):
+        panel.calibrate(new.X[:11], {"B": 0.5})
+
+
+@pytest.mark.parametrize(("kind", "column"), [("value", "predicted"), ("survival", "risk")])
+def test_risks_and_numbers_are_calibrated_without_outcomes(kind, column):
+    frozen, home = Panel.fit(cohort(kind), 6), cohort(kind, n=80, seed=3)
+    away = replace(home, X=home.X[frozen.genes] + 2 * np.sign(frozen.model.weights[0]))
+    expected, moved = frozen.predict(home)[column], frozen.calibrate(away.without_outcome())
+    before, after = (np.abs(it.predict(away)[column] - expected).mean() for it in (frozen, moved))
+    assert after < before / 5
+
+
+def test_a_rough_rate_of_events_sets_the_survival():
+    frozen, new = Panel.fit(cohort("survival"), 6), cohort("survival", seed=1)
+    calls = frozen.calibrate(new.X, prevalence=0.2).predict(new)
+    assert calls.filter(like="survival_at").mean(axis=None) == pytest.approx(0.8, abs=0.01)
+
+
+def test_the_cut_off_is_placed_afresh_and_keeps_its_promise(keen):
+    found, best, kept = [], [], []
+    for seed in range(1, 31):
+        data = cohort(n=306, seed=seed, shift=1.5)
+        moved, rest = keen.calibrate(data.take(range(6))), data.take(range(6, 306))
+        calls, ill = moved.predict(rest, True, provisional=True), (rest.y == "B").to_numpy()
+        positive, scores = calls["predicted"] == "B", calls["score"].astype(float)
+        found.append([positive[ill].mean(), 1 - positive[~ill].mean()])
+        best.append(np.mean(scores[~ill] < scores[ill].quantile(0.1)))
+        kept.append(found[-1][0] >= moved.threshold.least)
+    sensitivity, specificity = np.mean(found, axis=0)
+    assert sensitivity > 0.88 and specificity > np.mean(best) - 0.1 and np.mean(kept) > 0.85
+
+
+def test_a_second_calibration_remembers_the_first_and_is_surer(keen, tmp_path):
+    data = cohort(n=40, seed=1, shift=1.5)
+    keen.calibrate(data.take(range(6))).save(tmp_path / "first.json")
+    first = Panel.load(tmp_path / "first.json")
+    second, at_once = first.calibrate(data.take(range(4, 40))), keen.calibrate(data)
+    assert second.provenance["calibration"]["samples"] == {"A": 20, "B": 20}
+    np.testing.assert_allclose(second.model.levels, at_once.model.levels, atol=0.1)
+    assert first.threshold.least < second.threshold.least < 0.9
+    assert "samples of each class would raise" in first.threshold.describe()
+    with pytest.raises(GeneselError, match="already calibrated"):
+        second.calibrate(data.take(range(6)))
+
+
+def test_a_calibration_on_another_platform_starts_afresh(keen):
+    first = keen.calibrate(cohort(n=40, seed=1, shift=1.5))
+    data = cohort(seed=2)
+    card = replace(data, X=36 - data.X, scale="ct")
+    moved = first.calibrate(card.take(range(6)))
+    assert moved.provenance["calibration"]["samples"] == {"A": 3, "B": 3}
+    assert accuracy(moved.predict(card), card) > 0.85
+
+
+def test_a_gene_that_is_dead_in_calibration_is_done_without(panel, new):
+    card = replace(new, X=(36 - new.X).assign(**{panel.genes[0]: 40}), scale="ct")
+    moved = panel.calibrate(card.take(range(6)))
+    assert moved.genes == panel.genes[1:] and panel.genes[0] in moved.cautions[-1]
+    assert accuracy(moved.predict(card.X[moved.genes]), card) > 0.9
+
+
+def test_outcomes_in_another_unit_or_with_a_code_for_unknown_are_refused():
+    new = cohort("survival", seed=1)
+    with pytest.raises(GeneselError, match="unit"):
+        Panel.fit(cohort("survival"), 4).calibrate(replace(new, time=new.time * 30.4))
+    new = cohort("value", n=10, seed=1)
+    coded = replace(new, value=new.value.mask(np.arange(10) == 4, -999))
+    with pytest.raises(GeneselError, match=f"{new.X.index[4]}.* -999"):
+        Panel.fit(cohort("value"), 4).calibrate(coded)
