@@ -5,6 +5,20 @@ import numpy as np
 from .jit import kernel
 
 
+@kernel
+def load_scaled(
+    X: np.ndarray, low: np.ndarray, scale: np.ndarray, first: int, start: int, block: np.ndarray
+) -> None:
+    """Fill a block with (X − low) × scale from a row and a gene on; with 0 past X's edges."""
+    genes = slice(start, start + block.shape[1])
+    low, scale, n_rows = low[genes], scale[genes], min(len(block), len(X) - first)
+    block[n_rows:] = block[:, len(scale) :] = 0
+    for i in range(n_rows):
+        row, out = X[first + i][genes], block[i]
+        for gene in range(len(scale)):
+            out[gene] = (row[gene] - low[gene]) * scale[gene]
+
+
 @kernel(fastmath={"reassoc"})
 def add_manhattan(a: np.ndarray, b: np.ndarray, upper: bool, distances: np.ndarray) -> None:
     """Add sum |a[i] − b[j]| to distances[i, j]; with `upper`, at least wherever i < j.
@@ -13,7 +27,7 @@ def add_manhattan(a: np.ndarray, b: np.ndarray, upper: bool, distances: np.ndarr
     """
     for i in range(0, len(a), 2):
         for j in range(i - i % 4 if upper else 0, len(b), 4):
-            s0 = s1 = s2 = s3 = t0 = t1 = t2 = t3 = 0.0
+            s0 = s1 = s2 = s3 = t0 = t1 = t2 = t3 = a.dtype.type(0)
             for gene in range(a.shape[1]):
                 s, t = a[i, gene], a[i + 1, gene]
                 b0, b1, b2, b3 = b[j, gene], b[j + 1, gene], b[j + 2, gene], b[j + 3, gene]

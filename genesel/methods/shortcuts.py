@@ -56,7 +56,7 @@ def _wrapped(training: Training, search: Any, among: Any) -> BestGenes:
 def _mice(training: Training) -> BestGenes:
     pool_cap = training.settings.budget.mice_pool
     search = MICE(max_pool=pool_cap, patience=20, include=training.include)
-    return _wrapped(training, search, slice(None))
+    return _wrapped(training, search, None)  # its pool and its LDA scale the genes themselves
 
 
 def _relieff(training: Training, size: int = 0) -> np.ndarray:
@@ -82,12 +82,17 @@ def _genetic(training: Training, widen: bool = False) -> BestGenes:
     return _wrapped(training, search, forced_first(training.include, pool))
 
 
-def _ridge(training: Training) -> BestGenes:
-    size = len(training.columns)
-    ridge = RidgeClassifier(size, class_weight="balanced", copy_X=False)
+def _ridge(training: Training) -> Fitted:
+    (Z, spreads), means = _z_scores(training), training.adjusted.mean(axis=0)
+    ridge = RidgeClassifier(Z.shape[1], class_weight="balanced", copy_X=False)
     # So strong a penalty leaves single precision enough, which halves the time.
     classifier = make_pipeline(FunctionTransformer(np.float32), ridge)
-    return BestGenes(np.arange(size), training.outcome.either(classifier, RidgeRegressor()))
+    model = training.outcome.either(classifier, RidgeRegressor()).fit(Z, training.outcome.y)
+
+    def predict(data: Dataset) -> np.ndarray:
+        return training.outcome.predict(model, (training.preprocess(data) - means) / spreads)
+
+    return Fitted(training.columns, predict)
 
 
 def _covariates(training: Training, scores: Any = None) -> Fitted:
@@ -112,16 +117,20 @@ def _method(name: str, fit: Callable[[Training], Any], freeze: Any = None) -> Me
     return Method(fit=fit, freeze=freeze, **facts("methods")[name])
 
 
+def _z_scores(training: Training) -> tuple[np.ndarray, np.ndarray]:
+    return training.once("z", lambda: z_scores(training.adjusted))
+
+
 def _scored(training: Training) -> tuple[np.ndarray, np.ndarray]:
     """The z-scores and class codes that the plain rankings share."""
-    return training.once("z", lambda: z_scores(training.adjusted)[0]), training.outcome.strata
+    return _z_scores(training)[0], training.outcome.strata
 
 
 def _random(training: Training, size: int) -> np.ndarray:
     return np.random.default_rng(training.seed).permutation(len(training.columns))
 
 
-CEILING = _method("ceiling", Shortcut(_ridge))
+CEILING = _method("ceiling", _ridge)
 METHODS = {
     "panel": _method("panel", fit_panel, Panel.of),
     "mice": _method("mice", Shortcut(_mice)),

@@ -11,6 +11,7 @@ from ..preprocessing import levels_lost, to_log
 from ..preprocessing.depth import by_class
 from ..preprocessing.logs import UNLOGGED, row_medians
 from ..preprocessing.recipe import Recipe, positive_logs
+from ..preprocessing.scale import some_rows
 from .envelope import Envelope
 from .file import with_arrays
 from .links import LINKS
@@ -184,7 +185,7 @@ def without_levels(training: Training) -> np.ndarray:
             return (data.cohorts.map(dict(data.cohort_scales)) == "ratio").to_numpy()
         X, lost = data.X.to_numpy(), np.zeros(len(data.X), dtype=bool)
         for rows in by_class(np.arange(len(X)), lost if data.cohorts is None else data.cohorts):
-            lost[rows] = levels_lost(X[rows], scale, data.scale == "log")
+            lost[rows] = levels_lost(X[some_rows(rows, 100)], scale, data.scale == "log")
         return lost
 
     return training.once("without levels", judge, label_free=True)

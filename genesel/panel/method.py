@@ -76,8 +76,9 @@ def _as_measured(training: Training) -> np.ndarray:
     """The log2 values of the genes that may be chosen, not normalised."""
 
     def convert() -> np.ndarray:
-        raw = training.data.X.to_numpy().take(training.columns, axis=1)
-        return training.preprocessor.conversion(training.columns).apply(raw)
+        raw, columns = training.data.X.to_numpy(), training.columns
+        raw = raw if len(columns) == raw.shape[1] else raw.take(columns, axis=1)
+        return training.preprocessor.conversion(columns).apply(raw)
 
     return training.once("as measured", convert, label_free=True)
 

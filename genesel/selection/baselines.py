@@ -36,7 +36,7 @@ def _squared_svm_weights(Z: np.ndarray, codes: np.ndarray) -> np.ndarray:
     balance = len(codes) / (len(sizes) * sizes[codes])
     svm = SVC(kernel="precomputed").fit(Z @ Z.T, codes, sample_weight=balance)
     pairs = list(combinations(range(len(svm.classes_)), 2))
-    duals = np.zeros((len(pairs), len(codes)))
+    duals = np.zeros((len(pairs), len(codes)), Z.dtype)
     for row, (first, second) in zip(duals, pairs, strict=True):
         for own, slot in ((first, second - 1), (second, first)):
             mine = codes[svm.support_] == own

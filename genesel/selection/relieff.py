@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._kernels.relieff import add_differences, add_manhattan, keep_nearest
+from .._kernels.relieff import add_differences, add_manhattan, keep_nearest, load_scaled
 from ..errors import check_choice, check_count
 from ..scoring.gram import aligned
 from .base import Selector, check_share, controlled_genes, training_data
@@ -15,6 +15,7 @@ from .base import Selector, check_share, controlled_genes, training_data
 METRICS = ("manhattan", "euclidean")
 TILE = 512  # samples a side, so that no samples × samples matrix is held
 WIDTH = 288  # genes at a time: whole vectors, but no power of two, whose rows clash in the cache
+LARGE = 10_000_000  # values; with more, distances are summed in single precision, twice as fast
 TIE_DECIMALS = 8  # distances equal to here are tied, whatever order the genes were summed in
 
 
@@ -92,15 +93,14 @@ class _UnitRange:
         span = X.max(axis=0) - self.low
         self.scale = np.divide(1, span, out=np.zeros_like(span), where=span > 0)
 
-    def blocks(self, first: int, n_rows: int, used: Any = True) -> Iterator[np.ndarray]:
+    def blocks(
+        self, first: int, n_rows: int, used: Any = True, kind: type = np.float64
+    ) -> Iterator[np.ndarray]:
         """Runs of genes for the rows from `first`, all in one buffer. Unused genes are 0."""
-        block, rows = aligned(n_rows, WIDTH), self.X[first : first + n_rows]
+        block: np.ndarray = aligned(n_rows, WIDTH).view(kind)
         scale = self.scale * used
-        for start in range(0, len(scale), WIDTH):
-            genes = slice(start, start + WIDTH)
-            width = len(scale[genes])
-            block[len(rows) :] = block[:, width:] = 0  # past the edges of the matrix
-            np.multiply(rows[:, genes] - self.low[genes], scale[genes], block[: len(rows), :width])
+        for start in range(0, len(scale), block.shape[1]):
+            load_scaled(self.X, self.low, scale, first, start, block)
             yield block
 
 
@@ -111,12 +111,13 @@ def _nearest(
     sizes = np.bincount(codes)
     shape = (len(codes), len(sizes), min(k, sizes.max()))
     nearest, how_near = np.indices(shape)[0].copy(), np.full(shape, np.inf)
+    kind = np.float32 if scaled.X.size > LARGE and metric == "manhattan" else np.float64
     n_tiles = -(-len(codes) // TILE)
     side = -(-len(codes) // (4 * n_tiles)) * 4
     for row, column in combinations_with_replacement(range(0, len(codes), side), 2):
         distances = np.zeros((side, side))
-        column_blocks = scaled.blocks(column, side, used)
-        for a in scaled.blocks(row, side, used):
+        column_blocks = scaled.blocks(column, side, used, kind)
+        for a in scaled.blocks(row, side, used, kind):
             b = a if row == column else next(column_blocks)
             if metric == "manhattan":
                 add_manhattan(a, b, row == column, distances)

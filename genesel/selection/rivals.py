@@ -38,9 +38,11 @@ class RidgeRegressor(Regressor):
         if Z.shape[1] <= len(Z):
             self.coef_ = likelihood.fit(Z, self.penalty)[0] / spreads
         else:  # the weights lie in the span of the samples
-            basis, reduced = np.linalg.qr(Z.T)
+            squares, axes = np.linalg.eigh(Z @ Z.T)
+            lengths = np.sqrt(np.maximum(squares, 1e-12 * squares[-1] + 1e-300))
             penalty = Z.shape[1] if self.penalty is None else self.penalty
-            self.coef_ = basis @ likelihood.fit(reduced.T, penalty)[0] / spreads
+            weights = likelihood.fit(axes * lengths, penalty)[0]
+            self.coef_ = axes @ (weights / lengths) @ Z / spreads
         self.intercept_ = likelihood.intercept(X @ self.coef_)
         return self
 

@@ -44,7 +44,9 @@ def test_equals_a_plain_reference_on_unbalanced_classes(seed, metric, monkeypatc
     np.testing.assert_allclose(scores, plain_relieff(X, y, k, metric), atol=1e-12)
 
 
-def test_equals_the_reference_on_real_data():
+@pytest.mark.parametrize("large", [0, relieff.LARGE], ids=["single precision", "double"])
+def test_equals_the_reference_on_real_data(large, monkeypatch):
+    monkeypatch.setattr(relieff, "LARGE", large)
     data = genesel.load("khan-bundled")
     expected = plain_relieff(data.X.to_numpy(), data.y.to_numpy(), 5)
     fitted = ReliefF().fit(data.X, data.y)
