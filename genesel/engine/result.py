@@ -146,6 +146,11 @@ class Evaluation:
         """Whether a frozen method can only rank some of these samples until it is calibrated."""
         return False
 
+    def usable(self, method: str = "panel") -> str:
+        """The method, or "calibrated" in its place if it can only rank until it is."""
+        stands_in = method == "panel" and self.is_barred() and "calibrated" in self.methods
+        return "calibrated" if stands_in else method
+
     def _estimates(self, method: str, rows: Any, resampling: Resampling) -> dict[str, float]:
         outcome = self.outcome.take(rows)
         found = outcome.estimates(self.held_out_predictions(method)[:, rows], resampling)

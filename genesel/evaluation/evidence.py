@@ -120,10 +120,8 @@ class Evidence(Displayed):
     def roles(self, method: str | None = None) -> pd.DataFrame:
         """`gene_roles` for the genes of a method, by default this one."""
         result, method = self.result, self.method if method is None else method
-        fit, prior = (
-            result.final[method],
-            isinstance(result.study.methods[method].fit, GeneList | Published),
-        )
+        fit = result.final[method]
+        prior = isinstance(result.study.methods[method].fit, GeneList | Published)
         encoder = fit.equation and fit.equation.encoder
         return gene_roles(result.training, fit.genes, encoder, prior=prior)
 

@@ -132,7 +132,7 @@ def decision_curve(
     any covariates' models. The risk is of the `positive` class, or of the event by the `horizon`.
     The result is None for a number, and for classes with no `positive`.
     """
-    own = expected(result, "panel", positive, prevalence, horizon)
+    own = expected(result, result.usable(), positive, prevalence, horizon)
     if not (own and result.outcome.predicts_risks and np.ptp(1 * own.observed)):
         return None
     thresholds, curves = np.arange(1, 96) / 100, {}
@@ -141,7 +141,7 @@ def decision_curve(
     for name, title in MODELS.items():
         source = result if name in result.methods else result.clinical
         if name in source.methods and (
-            found := expected(source, name, positive, prevalence, horizon)
+            found := expected(source, source.usable(name), positive, prevalence, horizon)
         ):
             acted = found.predicted[:, None] >= thresholds[:, None]
             curves[title] = (acted * gains).sum(axis=2).mean(axis=0)

@@ -151,9 +151,11 @@ def validation_plan(
 
     The patients are a mix like the study's, or have the `positive` class at its `prevalence`.
     """
-    method = "calibrated" if result.is_barred(method) and "calibrated" in result.methods else method
+    method, positive = result.usable(method), result.positive if positive is None else positive
     given, scores = result.held_out_predictions(method), result.scores_among(method)
-    wanted = result.outcome.to_confirm(given, scores, shares_of(result, positive, prevalence))
+    wanted = result.outcome.to_confirm(
+        given, scores, shares_of(result, positive, prevalence), positive
+    )
     rows = {}
     for title, (name, score, share) in wanted.items():
         if np.isfinite(score) and share != 0:

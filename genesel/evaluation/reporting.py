@@ -159,9 +159,8 @@ def regression(
     """Each term's slope and its 95% interval, from terms shaped (repeats, samples, terms)."""
     outcome, resampling = result.outcome.take(rows), result.resampling.take(rows)
     everyone = np.ones(len(outcome.y), dtype=int)
-    blocks = (
-        0 * everyone if outcome.blocks is None or outcome.inseparable else codes_of(outcome.blocks)
-    )
+    is_blocked = outcome.blocks is not None and not outcome.inseparable
+    blocks = codes_of(outcome.blocks) if is_blocked else 0 * everyone
     # Folds train on each other, which can double the variance, and a patient's samples may agree.
     widening = min(result.n_folds, 2) * len(blocks) / resampling.effective_patients(everyone)
     slopes, variances = np.mean([outcome.regress(X[rows], blocks, column) for X in terms], axis=0)

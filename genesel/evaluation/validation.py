@@ -1,6 +1,7 @@
 """A frozen panel on a cohort whose outcome is known: an Evaluation with nothing left to fit."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -101,10 +102,8 @@ class Validation(Displayed, Evaluation):
         scores = pd.DataFrame(self.linear("panel")[0], self.data.X.index)
         alone: Any = WITH_COVARIATES["covariates"]
         both = replace(alone, fit=partial(alone.fit, scores=scores.fillna(scores.mean())))
-        methods, data = (
-            {"covariates": alone, "panel+covariates": both},
-            self.outcome.labelled(self.data),
-        )
+        methods = {"covariates": alone, "panel+covariates": both}
+        data = self.outcome.labelled(self.data)
         result = _in_folds(data, methods, self.random_state, preprocess=False)
         final = result.final | {"panel+covariates": self.final["panel"]}
         return replace(result, final=final, positive=self.positive, prevalence=self.prevalence)
@@ -143,25 +142,20 @@ class Validation(Displayed, Evaluation):
     def _sizes(self, method: str) -> dict[str, float]:
         own = self.applied.get("panel" if method == "calibrated" else method)
         size = len(own.intake.panel.genes if own else self.final[method].genes)
-        unmeasured = dict.fromkeys(
-            ["search_score", "stability", "stability_low", "stability_high"], np.nan
-        )
-        return {
+        unmeasured = ("search_score", "stability", "stability_low", "stability_high")
+        counts = {
             "refused": np.sum(~own.called) if own else 0,
             "n_genes": size,
             "final_genes": size,
-        } | unmeasured
+        }
+        return counts | dict.fromkeys(unmeasured, np.nan)
 
     @property
     def scores(self) -> pd.DataFrame:
         """`summary` in brief, for reading."""
         outcome, name = self.outcome, self.outcome.headline
         titles = {name: outcome.title, f"{name}_low": "95% from", f"{name}_high": "to"}
-        titles |= {
-            outcome.ranking: outcome.ranking_title,
-            "samples": "samples",
-            "refused": "refused",
-        }
+        titles |= {outcome.ranking: outcome.ranking_title} | {k: k for k in ("samples", "refused")}
         return pd.DataFrame(self.summary[list(titles)].rename(columns=titles).round(3))
 
     @cached_property
@@ -223,19 +217,20 @@ class Validation(Displayed, Evaluation):
             calls = self.held_out_predictions("panel")[0].argmax(axis=1)
             missed[self.scored] |= calls != self.outcome.strata
         table = self.predictions[missed].filter(regex="^(sample$|label|predicted|p_|refused)")
-        return self.captioned(table, "missed")
+        return self.captioned(table.round(2), "missed")
 
     @property
     def values(self) -> pd.DataFrame | None:
         """Each scored sample's outcome beside its prediction, for a figure."""
-        table = pd.DataFrame(self.outcome.table(self.held_out_predictions("panel")[0]))
-        return None if self.is_barred() else self.captioned(table, "predicted", "panel")
+        method = self.usable()
+        table = pd.DataFrame(self.outcome.table(self.held_out_predictions(method)[0]))
+        return None if self.is_barred(method) else self.captioned(table, "predicted", method)
 
     @property
     def risk_table(self) -> pd.DataFrame | None:
         """For survival, each patient's first called sample, as `kaplan_meier` takes it."""
-        has_groups = hasattr(self.outcome, "horizon") and not self.is_barred()
-        return survival.risk_table(self) if has_groups else None
+        has_groups = hasattr(self.outcome, "horizon") and not self.is_barred(self.usable())
+        return survival.risk_table(self, self.usable()) if has_groups else None
 
     @cached_property
     def genes(self) -> pd.DataFrame | None:
@@ -287,23 +282,17 @@ class Validation(Displayed, Evaluation):
     @property
     def findings(self) -> dict[str, Any]:
         """The answer as plain data, for `run.json` and the site."""
-        row = (
-            self.summary[self.outcome.headline].filter(["panel", "calibrated"]).first_valid_index()
-        )
-        own = (
-            self.data.X.columns[self.final["panel"].genes]
-            if self.genes is None
-            else self.genes.index
-        )
+        scores = self.summary[self.outcome.headline].filter(["panel", "calibrated"])
+        row, made = scores.first_valid_index(), self.panel.provenance if self.panel else {}
+        named = self.data.X.columns[self.final["panel"].genes]
         return {
             "verdict": self.verdict,
             "answer": self.answer,
             "cautions": self.cautions,
             "held_out": row and self.headline_record(row),
-            "genes": list(own),
+            "genes": list(named if self.genes is None else self.genes.index),
             "panel_checksum": self.panel and self.panel.checksum,
-            "panel_parent": self.panel
-            and self.panel.provenance.get("calibration", {}).get("parent"),
+            "panel_parent": made.get("calibration", {}).get("parent"),
             "training_samples": bool(self.seen.any()),
             "refused": int(self.summary.loc["panel", "refused"]),
         }
@@ -439,10 +428,8 @@ def _frozen(name: str, applied: Applied, outcome: Outcome, scored: np.ndarray) -
     own = link.outcome_of(intake.data.take(scored)).at(link)
     if (own.kind, own.target_names) != (outcome.kind, outcome.target_names):
         raise GeneselError(f"The rival {name!r} is a panel for {link.task}, unlike this one.")
-    genes, given = (
-        np.array(intake.strongest_columns[: len(intake.panel.markers)]),
-        applied.held_out(own, scored),
-    )
+    genes = np.array(intake.strongest_columns[: len(intake.panel.markers)])
+    given = applied.held_out(own, scored)
     return Fit(genes[genes >= 0], predictions=outcome.adopted(given, own, given))
 
 
@@ -452,7 +439,7 @@ def _fitted_here(
     """Each method's held-out predictions from folds of each cohort, and notes on absent genes."""
     labelled, masks, results = outcome.labelled(cohort), cohort_rows(cohort), []
     for name, rows in masks.items():
-        with blaming(name or cohort.name):
+        with blaming(f"Cohort {name!r}") if name else nullcontext():
             results.append(_in_folds(labelled.take(rows), methods, seed, repeats=1))
     order = np.argsort(np.concatenate([np.flatnonzero(rows) for rows in masks.values()]))
     fits = {}

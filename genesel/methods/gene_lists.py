@@ -17,12 +17,12 @@ def read_genes(path: Path) -> list[str] | pd.Series:
     """A file's one column of genes, or its two of genes and weights. A heading is optional."""
     grid = Grid.of_lines(read_text(path).split("\n"))
     table = pd.DataFrame([cleaned(cells) for _, cells in grid.rows_from(0)])
-    if table.shape[1] > 2:
+    if table.shape[1] not in (1, 2):
         raise GeneselError("It must have a column of genes, and at most one more, of weights.")
     if table.shape[1] == 1:
         return list(table[0][int(table.iat[0, 0].casefold() in _HEADINGS) :])
     weights = table.set_index(0)[1].str.replace(",", ".").str.replace("−", "-")
-    return weights.iloc[int(not any(map(str.isdigit, str(weights.iloc[0])))) :]
+    return weights.iloc[int(str(weights.iloc[0])[:1].isalpha()) :]
 
 
 def probes_of(

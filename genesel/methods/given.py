@@ -89,11 +89,10 @@ def read_method(path: str | Path, positive: object = None) -> Panel | Signature 
 
 def by_name(methods: Iterable[str], positive: object = None) -> dict[str, Any]:
     """Shortcuts, and files for `read_method`, as `evaluate` and `validate` take them."""
-    named: dict[str, Any] = {}
-    for word in methods:
-        path = Path(word)
-        name = path.name.partition(".")[0]
-        if path.suffix and name in ("panel", *named):
+    named, words = dict[str, Any](), list(methods)
+    for word in words:
+        name = (path := Path(word)).name.partition(".")[0]
+        while path.suffix and name in ("panel", "calibrated", *words, *named):
             name = f"{path.parent.name or 'other'} {name}"
         named[name] = read_method(path, positive) if path.suffix else word
     return named

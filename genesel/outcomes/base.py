@@ -211,11 +211,13 @@ class Outcome(ABC):
         best, other = self.repeated(self.recalibrated(predictions[0])[None], resampling.folds)
         if best - given <= max(resampling.margin(other - own), DRIFT):
             return ""
-        scores = f"{self.format(given)}, where {self.format(best)} was to be had"
-        return f"its cut-off or scale has moved ({scores})"
+        cost = f"{self.title} from {self.format(best)} to {self.format(given)}"
+        return (
+            f"its {'cut-off' if self.makes_calls else 'scale'} has moved, which lowers its {cost}"
+        )
 
     @abstractmethod
-    def to_confirm(self, predictions: np.ndarray, scores: dict, shares: Any) -> dict[str, tuple]:
+    def to_confirm(self, given: np.ndarray, scores: dict, shares: Any, positive: Any) -> dict:
         """By title, what a validation should measure: its name, its score here and a prevalence."""
 
     def labelled(self, data: Any) -> Any:

@@ -228,11 +228,14 @@ class Classes(Outcome):
         check_choice("positive class", str(positive), names)
         return names.index(str(positive))
 
-    def to_confirm(self, predictions: np.ndarray, scores: dict, shares: Any) -> dict[str, tuple]:
+    def to_confirm(self, given: np.ndarray, scores: dict, shares: Any, positive: Any) -> dict:
         own = shares(pd.Series(self.targets.sum(axis=0), list(map(str, self.classes))))
-        right = pd.Series((predictions.argmax(axis=2) == self.strata).mean(axis=0))
-        found = right.groupby(self.y.astype(str)).mean()
-        rates = {f"Sensitivity for {k}": ("sensitivity", s, own[k]) for k, s in found.items()}
+        right = pd.Series((given.argmax(axis=2) == self.strata).mean(axis=0))
+        rates = {}
+        for name, found in right.groupby(self.y.astype(str)).mean().items():
+            is_rest = positive is not None and len(own) == 2 and name != str(positive)
+            title = f"Specificity for {positive}" if is_rest else f"Sensitivity for {name}"
+            rates[title] = ("sensitivity", found, own[name])
         rates = rates if len(rates) > 1 else {}
         return rates | {"AUC": ("auc", scores["auc"], own.min())}
 

@@ -289,7 +289,7 @@ class Survival(Outcome):
         times[f"Follow-up without an event{unit}"] = data.time.mask(data.event)
         return times, {f"{data.event_name.capitalize()}s": data.event}
 
-    def to_confirm(self, predictions: np.ndarray, scores: dict, shares: Any) -> dict[str, tuple]:
+    def to_confirm(self, given: np.ndarray, scores: dict, shares: Any, positive: Any) -> dict:
         return {self.title: ("c_index", scores["c_index"], self.y["event"].mean())}
 
     def at(self, link: Any) -> Self:
@@ -311,9 +311,8 @@ class Survival(Outcome):
                 return f"it expects a {found.what} of {due:.0%}, where {seen:.0%} is observed"
         groups, sizes = np.unique(self.table(predictions[0])["risk_group"], return_counts=True)
         crowded = wilson_interval(share := sizes.max() / len(self.y), len(self.y))[0] > 2 / 3
-        return f"it puts {share:.0%} of the patients at {groups[sizes.argmax()]} risk" * bool(
-            crowded
-        )
+        how = f"it puts {share:.0%} of the patients at {groups[sizes.argmax()]} risk"
+        return how if crowded else ""
 
     def linear(self, predictions: np.ndarray) -> np.ndarray:
         return np.log(np.maximum(predictions[..., -1:], 1e-300))

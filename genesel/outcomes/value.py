@@ -150,7 +150,7 @@ class Value(Outcome):
     def characteristics(data: Any) -> tuple[Titled, Titled]:
         return {f"Outcome: {data.value.name or 'value'}": data.value}, {}
 
-    def to_confirm(self, predictions: np.ndarray, scores: dict, shares: Any) -> dict[str, tuple]:
+    def to_confirm(self, given: np.ndarray, scores: dict, shares: Any, positive: Any) -> dict:
         return {self.title: ("r2", scores["r2"], None)}
 
     def linear_names(self, positive: object = None) -> dict[int, str]:

@@ -1,0 +1,159 @@
+"""A validation's verdict, and the tables that a journal asks of it."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+
+import genesel
+from genesel import GeneselError, Panel, Signature, evaluation, validate
+from genesel.cli import main
+from genesel.evaluation.verdict import frozen_verdict
+from tests.evaluation.test_validation import pushed
+from tests.panel.cohorts import cohort
+
+
+@pytest.fixture(scope="module")
+def panel():
+    return Panel.fit(cohort(), n_genes=3)
+
+
+@pytest.fixture(scope="module")
+def prognostic():
+    return Panel.fit(cohort("survival", n=200), n_genes=4)
+
+
+def test_four_validations_get_four_verdicts_and_only_one_is_told_to_calibrate(panel):
+    new = cohort(n=120, seed=1)
+    cohorts = {
+        "supported": new,
+        "calibrate": pushed(panel, new),
+        "weak": new.take(range(4)),
+        "chance": pushed(panel, new).shuffled(0),
+    }
+    for verdict, data in cohorts.items():
+        result = validate(panel, data)
+        assert result.verdict == result.findings["verdict"] == verdict
+        assert ("calibrate" in repr(result).casefold()) == (verdict == "calibrate")
+
+
+def test_a_panel_that_was_calibrated_there_is_not_told_to_be(panel):
+    new = pushed(panel, cohort(n=120, seed=1))
+    result = validate(panel.calibrate(new.take(range(20))), new.take(range(20, 120)))
+    assert result.verdict == "supported" and "calibrat" not in repr(result).casefold()
+    assert "later calibrated on 20 samples" in result.history
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "verdict"),
+    [(0.49, 0.68, "weak"), (0.44, 0.57, "chance"), (0.52, 0.57, "weak"), (0.55, 0.68, "supported")],
+)
+def test_a_failure_must_rule_out_a_useful_score(low, high, verdict):
+    scores = {"c_index_low": low, "c_index_high": high}
+    assert frozen_verdict(cohort("survival").outcome, scores, False) == verdict
+
+
+def test_survival_with_a_good_c_index_and_wrong_risks_needs_calibration(prognostic):
+    new = cohort("survival", n=200, seed=1)
+    right, sooner = (validate(prognostic, replace(new, time=new.time / k)) for k in (1, 3))
+    assert sooner.summary.loc["panel", "c_index"] == right.summary.loc["panel", "c_index"]
+    assert (right.verdict, sooner.verdict) == ("supported", "calibrate")
+    ratios = [evaluation.observed_and_expected(each).iloc[2] for each in (right, sooner)]
+    assert ratios[0]["low"] < 1 < ratios[0]["high"] and ratios[1]["low"] > 1
+
+
+def test_across_scales_the_risks_are_those_after_calibration(prognostic):
+    new = cohort("survival", n=200, seed=1)
+    result = validate(prognostic, replace(new, X=(new.X - new.X.mean()) / new.X.std()))
+    assert (result.verdict, result.usable()) == ("calibrate", "calibrated")
+    assert evaluation.observed_and_expected(result) is None
+    assert evaluation.at_horizon(result.risk_table).loc["auc", "estimate"] > 0.75
+    assert "Genes alone" in evaluation.decision_curve(result)
+
+
+def test_what_training_said_is_only_history(panel):
+    said = {"verdict": "chance", "cautions": ["It was small. Do not rely on its predictions."]}
+    result = validate(replace(panel, provenance=panel.provenance | said), cohort(seed=1))
+    assert result.verdict == "supported" and "chance" not in repr(result)
+    assert "“chance”" in result.history and "It was small." in result.history
+    assert "Do not rely" not in repr(result) + result.history + result.methods_text
+
+
+@pytest.mark.parametrize("positive", ["A", "B"])
+def test_predictive_values_are_for_the_users_class_and_prevalence(panel, positive):
+    data = cohort(n=200, seed=1, shift=0.3)
+    called = panel.predict(data, provisional=True)["predicted"].to_numpy() == positive
+    found, alarms = called[data.y == positive].mean(), called[data.y != positive].mean()
+    for share in (None, 0.02):
+        result = validate(panel, data, positive=positive, prevalence=share)
+        table, share = evaluation.operating_point(result).table["held_out"], share or 0.5
+        assert table["sensitivity"] == pytest.approx(found)
+        right = share * found / (share * found + (1 - share) * alarms)
+        assert table["positive predictive value"] == pytest.approx(right)
+
+
+def test_the_adjusted_odds_ratio_is_that_of_a_plain_regression():
+    frozen, data = Panel.fit(replace(cohort(), covariates=None), 1), cohort(n=300, seed=1)
+    score = frozen.predict(data)["score"].to_numpy()
+    known = data.covariates
+    terms = np.c_[score / score.std(), known["age"], known["stage"] == "II"]
+    plain = LogisticRegression(C=1e9, tol=1e-9, max_iter=10_000).fit(terms, data.y).coef_[0]
+    table = evaluation.adjusted_ratios(validate(frozen, data, positive="B"))["odds_ratio"]
+    found = table[["Score, adjusted for the covariates", "age"]]
+    np.testing.assert_allclose(found, np.exp(plain[:2]), rtol=1e-3)
+
+
+def test_the_score_adds_to_age_but_not_to_what_it_mirrors(prognostic):
+    data = cohort("survival", n=300, seed=1)
+    assert evaluation.added_value(validate(prognostic, data)).adds
+    cause = np.random.default_rng(1).normal(size=300)  # the cohort's first draw
+    mirrored = validate(prognostic, replace(data, covariates=data.covariates.assign(grade=cause)))
+    alone, adjusted = evaluation.adjusted_ratios(mirrored)["low"][:2]
+    assert not evaluation.added_value(mirrored).adds and adjusted < 1 < alone
+
+
+def test_cohorts_are_judged_alone_and_rivals_on_the_same_patients(panel):
+    parts = {"a": cohort(seed=1), "b": cohort(seed=2, shift=1), "c": cohort(n=200).shuffled(0)}
+    parts["c"] = replace(parts["c"], X=parts["c"].X + 0.01)  # or it would be the training cohort
+    rivals = {"noise": Signature({"g30": 1, "g31": -1}, "B"), "same": panel}
+    result = validate(panel, genesel.combine(parts), rivals=rivals)
+    table = evaluation.by_cohort(result)
+    for name, data in parts.items():
+        alone = validate(panel, data).summary.loc["panel", ["balanced_accuracy", "auc"]]
+        np.testing.assert_allclose(table.loc[name, alone.index], alone)
+        own = evaluation.by_cohort(result, "noise").loc[name, "auc"]
+        assert own == pytest.approx(roc_auc_score(data.y, data.X["g30"] - data.X["g31"]))
+    assert table["auc"][:3].min() < table.loc["All cohorts", "auc"] < table["auc"][:3].max()
+    assert "In c it ranks the patients too poorly" in " ".join(result.cautions)
+    leads, auc = result.leads, result.summary["auc"]
+    assert leads.loc["noise", "difference"] == pytest.approx(auc["panel"] - auc["noise"])
+    assert leads.loc["noise", "low"] > 0 and not leads.loc["same", ["low", "high"]].any()
+
+
+def test_a_list_of_genes_can_only_be_a_rival(panel):
+    with pytest.raises(GeneselError, match="among the `rivals`"):
+        validate(["g0", "g1"], cohort(seed=1))
+    result = validate(panel, cohort(seed=1), rivals={"list": ["g0", "g1"]})
+    assert result.summary.loc["list", "auc"] > 0.9
+
+
+def test_the_command_validates_a_signature_on_two_cohorts(panel, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    panel.save("ours.json")
+    pd.Series({"g0": 1, "g1": -1}).to_csv("theirs.csv", header=False)
+    for name, data in (("a", cohort(seed=1)), ("b", cohort(seed=2, shift=0.5))):
+        data.X.assign(label=data.y, age=data.covariates["age"]).to_csv(f"{name}.csv")
+    words = """validate theirs.csv a.csv b.csv --label label --scale log --covariates age
+        --rivals ours.json --positive B --prevalence 0.1 --out run"""
+    assert main(words.split()) == 0
+    assert "Verdict: supported" in capsys.readouterr().out
+    page = (tmp_path / "run/report.html").read_text(encoding="utf-8")
+    assert "Where 10% of patients are B" in page and "The rival ours" in page
+    record = json.loads((tmp_path / "run/run.json").read_text(encoding="utf-8"))
+    tables = "patients cohorts paired_differences observed_and_expected ratios validation_plan"
+    assert {f"tables/{name}.csv" for name in tables.split()} <= set(record["files"])
+    assert {"theirs.csv", "ours.json"} <= set(record["inputs"])
