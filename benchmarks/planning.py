@@ -1,8 +1,8 @@
-"""Checks of planning: `python -m benchmarks.planning forecast COHORTS`, or `... size`.
+"""Whether a learning curve can be extended: `python -m benchmarks.planning COHORTS`.
 
-`forecast` draws studies from the large cohorts, and forecasts from each one's learning curve what
+It draws studies from the large cohorts, and forecasts from each one's learning curve what
 twice the patients would score. The truth is the score, on the cohort's other patients, of a panel
-from the study and as many patients again. `size` simulates validations of the planned size.
+from the study and as many patients again.
 """
 
 import argparse
@@ -65,8 +65,7 @@ def forecasts(folder: Path, draws: int) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("check", choices=["forecast", "size"])
-    parser.add_argument("cohorts", type=Path, nargs="?")
+    parser.add_argument("cohorts", type=Path)
     parser.add_argument("--draws", type=int, default=20)
     options = parser.parse_args()
     forecasts(options.cohorts, options.draws)

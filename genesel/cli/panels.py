@@ -35,7 +35,7 @@ def add_commands(command: Callable[[Callable[..., None]], ArgumentParser]) -> No
     predict.add_argument("--report", metavar="HTML", help="a page of calls, wells and reasons")
     add_options(predict, ("prevalence",))
     calibrate.add_argument("--out", metavar="NEW.json", help="default: PANEL-calibrated.json")
-    add_options(calibrate, _OUTCOME)
+    add_options(calibrate, (*_OUTCOME, "positive"))
     calibrate.add_argument(
         "--prevalence",
         nargs="+",
@@ -99,9 +99,9 @@ def _predict(
 def _calibrate(
     panel: str, dataset: str, out: str | None = None, prevalence: Any = None, **reading: Any
 ) -> None:
-    """Move a saved panel to another platform or laboratory, and write its new sheet."""
+    """Move a saved panel, or a signature's weights, to a laboratory, and write its new sheet."""
     from ..catalogue import open_dataset, open_samples
-    from ..panel import Panel
+    from ..methods import Signature, read_method
 
     target = Path(out or Path(panel).with_name(f"{Path(panel).stem}-calibrated.json"))
     sheets = [target.parent / f"{target.stem}-sheet{suffix}" for suffix in (".html", ".xlsx")]
@@ -109,9 +109,10 @@ def _calibrate(
         raise _taken(str(path))
     if (outcome := [name for name in _OUTCOME if name in reading]) and prevalence:
         raise GeneselError(f"Give either {option(outcome[0])} or --prevalence, and not both.")
-    model = Panel.load(panel)
+    if isinstance(model := read_method(panel, reading.pop("positive", None)), list):
+        raise GeneselError(f"{panel} lists genes without weights. Give each its weight beside it.")
     # With no option for the outcome, classes may stand in the file or be its sheet's one column.
-    labelled = outcome or (model.classes and not prevalence)
+    labelled = outcome or (not prevalence and (isinstance(model, Signature) or model.classes))
     try:
         opened = open_dataset if labelled else open_samples
         data = opened(dataset, covariates=model.covariates, **reading)

@@ -283,7 +283,8 @@ class Validation(Displayed, Evaluation):
     def findings(self) -> dict[str, Any]:
         """The answer as plain data, for `run.json` and the site."""
         scores = self.summary[self.outcome.headline].filter(["panel", "calibrated"])
-        row, made = scores.first_valid_index(), self.panel.provenance if self.panel else {}
+        row = scores.first_valid_index()
+        moved = self.panel.provenance.get("calibration", {}) if self.panel else {}
         named = self.data.X.columns[self.final["panel"].genes]
         return {
             "verdict": self.verdict,
@@ -292,7 +293,7 @@ class Validation(Displayed, Evaluation):
             "held_out": row and self.headline_record(row),
             "genes": list(named if self.genes is None else self.genes.index),
             "panel_checksum": self.panel and self.panel.checksum,
-            "panel_parent": made.get("calibration", {}).get("parent"),
+            "panel_parent": moved.get("origin", moved.get("parent")),
             "training_samples": bool(self.seen.any()),
             "refused": int(self.summary.loc["panel", "refused"]),
         }

@@ -48,7 +48,7 @@ def advice(result: Any) -> str:
     if (case := _case(result)) == "weak":
         *_, (measure, size) = validation_plan(result)["within_5_points"].items()
         return _say(result, "advice", case, size=size, measure=measure)
-    if case == "calibrate" and result.panel.assay.calibrated and not result.intake.elsewhere.any():
+    if case == "calibrate" and result.panel.assay.calibrated and not result.intake.is_elsewhere:
         case = "again"
     return _say(result, "advice", "signature" if case == "supported" and not result.panel else case)
 

@@ -80,7 +80,7 @@ def resolve_methods(methods: Any, data: Dataset) -> tuple[dict[str, Method], lis
 def read_method(path: str | Path, positive: object = None) -> Panel | Signature | list[str]:
     """A panel.json, a list of genes, or genes and the weights by which `positive` scores higher."""
     path = Path(path).expanduser()
-    if path.suffix in (".json", ""):
+    if path.suffix.lower() in (".json", ""):
         return Panel.load(path)
     with blaming(path):
         genes = read_genes(path)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..cohorts.patients import with_patients
 from ..dataset import Dataset
 from ..engine.settings import Settings
 from ..engine.training import Fitted, Method, Training
@@ -49,6 +50,8 @@ class Signature:
     ['M27891_at', 'M27504_s_at']
     """
 
+    covariates = ()  # that it needs, as a Panel has them
+
     def __init__(self, weights: Any, positive: object = None, genes: Iterable[str] = ()) -> None:
         self.rule, self.positive = weights if callable(weights) else None, positive
         given = dict.fromkeys(genes, 1) if self.rule else weights
@@ -71,12 +74,17 @@ class Signature:
         data.outcome.direction(self.positive)  # a wrong class is refused before any fold
         return Method(str(name), fit, _DESCRIPTION, freeze=None if self.rule else Panel.of), notes
 
-    def calibrate(self, data: Dataset, **cut_off: Any) -> Panel:
+    def calibrate(self, data: Dataset, prevalence: Any = None, **cut_off: Any) -> Panel:
         """A Panel with these weights, and its cut-off set on samples whose outcome is known.
 
         The options are `Panel.fit`'s `sensitivity` or `specificity`.
         """
-        training = Training(data, Settings.of(data, directions=False))
+        if prevalence:
+            raise GeneselError(
+                "A signature's first cut-off takes samples whose outcome is known. The panel that "
+                "this gives can then be calibrated without them."
+            )
+        training = Training(with_patients(data)[0], Settings.of(data, directions=False))
         method, notes = self.method("the signature", data)
         if not method.freeze:
             raise GeneselError("A function has no equation for a laboratory. Only weights have.")
@@ -155,6 +163,7 @@ def _scaled(
         covariate_means=np.empty(0),
         adjustment=effects[:0],
         zero_sum=zero_sum,
+        fixed=True,
     )
     scores = model.weighted(slopes).scores(terms)
     factor, _, found = link.weigh(outcome, scores, none)

@@ -50,6 +50,7 @@ def calibrated(panel: AnyPanel, bridge: Any, prevalence: Any) -> AnyPanel:
     made["samples"] = dict(Counter(before.get("samples")) + Counter(made["samples"]))
     made["sample_hashes"] = f"{before.get('sample_hashes', '')} {made['sample_hashes']}".strip()
     made |= {"parent": panel.checksum, "scale": intake.reading.scale, "labelled": labelled}
+    made["origin"] = provenance.get("calibration", {}).get("origin", panel.checksum)
     if isinstance(inputs := provenance["inputs"], dict):
         provenance["inputs"] = sorted(inputs.values())
     cautions = [each for each in provenance.get("cautions", ()) if each != _CONTRARY]

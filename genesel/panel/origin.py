@@ -144,11 +144,6 @@ class Origin:
         own = envelope.fit(mean) - envelope.without_levels[0].fit(mean)
         return panel.assay.scale == "ratio" and min(own[0], -self._odds) < _SURE
 
-    @property
-    def elsewhere(self) -> np.ndarray:
-        """`is_elsewhere` for each sample."""
-        return np.full(len(self.data.X), self.is_elsewhere)
-
     @cached_property
     def barrier(self) -> str:
         """Why no call can be made before calibration, or nothing."""

@@ -125,7 +125,12 @@ def test_a_file_of_one_column_is_a_list_and_hides_no_other_method(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("", "empty|no genes"), ("g0,1\ng1,\n", "'g1'"), ("g0,1\ng0,2\n", "'g0'"), ("a,1,2", "column")],
+    [
+        ("", "empty|no genes"),
+        ("g0,1\ng1,\n", "'g1'"),
+        ("g0,1\ng0,2\n", "'g0'"),
+        ("a,1,2", "column"),
+    ],
 )
 def test_a_bad_file_is_named(text, message, tmp_path):
     (tmp_path / "s.csv").write_text(text)

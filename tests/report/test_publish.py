@@ -156,7 +156,7 @@ def saved(folder, notebook, result, **parts):
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
-    """A run with covariates, and validations of its panel: as it is, and calibrated."""
+    """A run with covariates, and validations of its panel: as it is, and calibrated twice."""
     runs = tmp_path_factory.mktemp("runs")
     data = genesel.load("breast-unc", covariates=["age"])
     methods = ["panel", "covariates", "panel+covariates"]
@@ -164,7 +164,7 @@ def study(tmp_path_factory):
     evidence = gather_evidence(result, permutations=0)
     panel, new = evidence.freeze(), genesel.load("breast-stanford")
     saved(runs / "our #1", "select_panel", evidence, private={"panel.json": panel})
-    moved = panel.calibrate(new.take(np.arange(20)))
+    moved = panel.calibrate(new.take(np.arange(12))).calibrate(new.take(np.arange(12, 20)))
     for name, tested in (("plain", panel), ("deep/calibrated", moved)):
         saved(runs / name, "validate", genesel.validate(tested, new.take(np.arange(20, 113))))
     return runs, evidence
