@@ -84,7 +84,8 @@ class Validation(Displayed, Evaluation):
 
     def stated(self, method: str) -> np.ndarray:
         if method in self.applied and self.applied[method].intake.panel.threshold:
-            return self.applied[method].each("predictions")[None, self.scored]
+            given = self.applied[method].each("predictions")[None, self.scored]
+            return given.repeat(len(self.folds), axis=0)
         return super().stated(method)
 
     def linear(self, method: str) -> np.ndarray:
@@ -249,10 +250,10 @@ class Validation(Displayed, Evaluation):
                 found[name] = "it makes no call on this scale"
             elif len(np.unique(self.outcome.y[rows])) > 1:
                 found[name] = self.outcome.take(rows).drift(given[:, rows], resampling.take(rows))
-        if self.intake and (need := self.panel.threshold) and not any(found.values()):
-            point: Any = operating_point(self, positive=need.positive)
-            if (rate := point.table.loc[need.measure])["high"] < need.needed:
-                found[None] = f"its {need.measure} is {rate.iloc[0]:.0%}, not {need.needed:.0%}"
+        need = self.panel and self.panel.threshold
+        point = need and operating_point(self, positive=need.positive)
+        if point and (rate := point.table.loc[need.measure])["high"] < need.needed:
+            found[None] = f"its {need.measure} is {rate.iloc[0]:.0%}, not {need.needed:.0%}"
         return {name: how for name, how in found.items() if how}
 
     @cached_property

@@ -70,8 +70,8 @@ def test_freezing_and_calibrating_keep_the_weights(weights, tmp_path):
     for panel in (frozen, signature.calibrate(data), frozen.calibrate(new.take(range(8)))):
         assert ratios(panel) == pytest.approx((weights / weights["g0"]).to_dict())
         assert set(weights.index) == set(panel.genes) and "g0" in panel.handover()._repr_html_()
-    own = frozen.predict(data)["score"].to_numpy()
-    assert np.corrcoef(own, data.X[weights.index] @ weights)[0, 1] == pytest.approx(1)
+    whole = frozen.predict(data).query("left_out == ''").set_index("sample")["score"]
+    assert len(whole) > 55 and whole.corr(data.X[weights.index] @ weights) == pytest.approx(1)
 
 
 def test_absent_genes_are_named_and_too_many_are_an_error():

@@ -157,3 +157,12 @@ def test_the_command_validates_a_signature_on_two_cohorts(panel, tmp_path, monke
     tables = "patients cohorts paired_differences observed_and_expected ratios validation_plan"
     assert {f"tables/{name}.csv" for name in tables.split()} <= set(record["files"])
     assert {"theirs.csv", "ours.json"} <= set(record["inputs"])
+
+
+def test_a_panel_that_misses_its_sensitivity_needs_calibration():
+    frozen = Panel.fit(cohort(n=200), 1, positive="B", sensitivity=0.97)
+    new = cohort(n=600, seed=1)
+    lower = replace(new, X=new.X - 0.6 * np.sign(frozen.model.effects[1, 0]))
+    right, missed = (validate(frozen, each, rivals={"same": frozen}) for each in (new, lower))
+    assert (right.verdict, missed.verdict) == ("supported", "calibrate")
+    assert "its sensitivity is" in missed.answer and "not 97%" in missed.answer
