@@ -125,7 +125,7 @@ def _calibrate(
     moved.save(target)
     sureness = [moved.threshold.describe()] if moved.threshold else []
     _tell([*data.notes, moved.needs(), *moved.cautions, *sureness])
-    print(f"Calibrated on {counted(len(data.X), 'sample')}: {target}")
+    print(f"{moved.calibration}\nNew panel: {target}")
     print(f"Sheet for the laboratory: {sheets[0]} and {sheets[1]}")
 
 

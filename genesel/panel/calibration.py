@@ -32,25 +32,26 @@ def calibrated(panel: AnyPanel, bridge: Any, prevalence: Any) -> AnyPanel:
     if labelled and _remembers(intake):
         before = provenance["calibration"]
         intake = _without_repeats(intake, before)
+    intake.check_samples(True, unfit := intake.unfit)
+    intake = intake.take(unfit == "") if any(unfit) else intake
     data, y = intake.data, None
     if labelled:
         link.check_bridge(data)
-        y = link.outcomes(data)
+        y, assumed = link.outcomes(data), ""
     else:
-        link.population(prevalence)
-        data = data.without_outcome()
+        data, assumed = data.without_outcome(), link.assumed(prevalence)
     if len(data.X) < (2 if labelled else DOZEN):
         raise GeneselError(
             "Calibration takes at least two samples whose outcome is known, and three a class is "
             f"better. Without outcomes it takes {DOZEN}. {data.name} has {len(data.X)}."
         )
-    intake.check_samples(False, intake.unfit)
 
     made = record(data, intake.reading.raw[:, : len(panel.markers)])
     made["samples"] = dict(Counter(before.get("samples")) + Counter(made["samples"]))
     made["sample_hashes"] = f"{before.get('sample_hashes', '')} {made['sample_hashes']}".strip()
     made |= {"parent": panel.checksum, "scale": intake.reading.scale, "labelled": labelled}
     made["origin"] = provenance.get("calibration", {}).get("origin", panel.checksum)
+    made |= {"left_out": dict(Counter(unfit[unfit != ""].tolist())), "assumed": assumed}
     if isinstance(inputs := provenance["inputs"], dict):
         provenance["inputs"] = sorted(inputs.values())
     cautions = [each for each in provenance.get("cautions", ()) if each != _CONTRARY]

@@ -52,6 +52,12 @@ class Handover:
         rounded = np.array([float(f"{value:.3g}") for value in np.exp2(logs)])
         return rounded.round() if scale == "counts" else rounded
 
+    @property
+    def _usual(self) -> np.ndarray:
+        """The log2 values of the usual sample, with the usual amount of RNA."""
+        levels, usual = self.panel.assay.envelope.levels, self.panel.usual
+        return np.r_[usual + np.median(levels[: len(usual)] - usual), levels[len(usual) :]]
+
     @cached_property
     def genes(self) -> pd.DataFrame:
         """What to measure: each gene's role, its usual value here, and the range of its x.
@@ -62,7 +68,7 @@ class Handover:
         panel, assay, genes = self.panel, self.panel.assay, self.panel.wells
         table = pd.DataFrame(map(vars, genes))[["symbol", "id", "entrez"]]
         table["expression"] = [gene.role or "reference gene" for gene in genes]
-        table["usual value"] = self._as_measured(assay.envelope.levels[: len(genes)])
+        table["usual value"] = self._as_measured(self._usual[: len(genes)])
         table["usual x"] = panel.usual
         table["lowest x"], table["highest x"] = assay.ranges.ends(not panel.has_ranges)
         table["may be off"] = assay.ranges.may_be_off & (assay.scale == "ct")
@@ -87,10 +93,7 @@ class Handover:
     def _sample(self) -> tuple[np.ndarray, np.ndarray]:
         """A made-up sample that is typical of a high score: as measured, and its x."""
         assay, model = self.panel.assay, self.panel.model
-        effects, levels = (
-            model.effects[model.link.contrasts.iloc[-1].argmax()],
-            assay.envelope.levels,
-        )
+        effects, levels = model.effects[model.link.contrasts.iloc[-1].argmax()], self._usual
         raw = self._as_measured(levels + np.pad(effects, (0, len(levels) - len(effects))))[None]
         raw[0, np.flatnonzero([not gene.copies for gene in self.panel.wells])] = np.nan
         logs = assay.wells(raw, assay.scale)[0, : len(effects)]

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..cohorts.covariates import Encoder
 from ..dataset import Displayed
-from ..errors import in_words, option
+from ..errors import counted, in_words, option
 from ..preprocessing.scale import SCALE_WORDS
 from . import earlier, file
 from .assay import Assay
@@ -161,6 +161,18 @@ class Parts(Displayed):
         return text + f" It was {made} on {self.scale_words}." * with_scale
 
     @property
+    def calibration(self) -> str:
+        """How it was calibrated, in words, if it was."""
+        if not (made := self.provenance.get("calibration")):
+            return ""
+        text = (
+            f"Calibrated on {counted(sum(made['samples'].values()), 'sample')} of {made['dataset']}"
+        )
+        text += f", with no outcomes, assuming {made.get('assumed')}" * bool(made.get("assumed"))
+        lost = in_words(f"{n:,} because {why}" for why, n in made.get("left_out", {}).items())
+        return f"{text}." + f" Left out: {lost}." * bool(lost)
+
+    @property
     def cautions(self) -> list[str]:
         """The cautions of the run that made the panel, after any verdict but "supported"."""
         verdict = self.provenance.get("verdict") or "supported"
@@ -172,4 +184,4 @@ class Parts(Displayed):
     def __repr__(self) -> str:
         names = in_words(gene.name for gene in self.markers if gene.copies)
         title = f"Panel for {self.task}, from {self.provenance['dataset']}: {names}"
-        return "\n".join([title, self.needs(), *self.cautions])
+        return "\n".join(filter(None, [title, self.needs(), self.calibration, *self.cautions]))

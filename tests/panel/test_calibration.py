@@ -97,3 +97,13 @@ def test_outcomes_in_another_unit_or_with_a_code_for_unknown_are_refused():
     coded = replace(new, value=new.value.mask(np.arange(10) == 4, -999))
     with pytest.raises(GeneselError, match=f"{new.X.index[4]}.* -999"):
         Panel.fit(cohort("value"), 4).calibrate(coded)
+
+
+def test_a_few_unfit_samples_are_left_out_of_a_calibration_and_counted(panel, new):
+    cycles = 36 - new.X[panel.genes]
+    cycles.iloc[:2] = (cycles.iloc[:2] + 12).clip(upper=40)
+    moved = panel.calibrate(replace(new, X=cycles, scale="ct"), {"B": 0.4})
+    assert moved.calibration == (
+        "Calibrated on 58 samples of data, with no outcomes, assuming A 60% and B 40%. "
+        "Left out: 2 because there is too little RNA."
+    )

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import balanced_accuracy_score
 
 import genesel
 from benchmarks.counts import counts
@@ -229,11 +230,16 @@ def test_the_two_classic_test_sets(downloads, name):
         train, test = train.take(first), train.take(~first)
     else:
         test = genesel.load("singh-test")
-    summary = genesel.validate(Panel.fit(train), test).summary
+    frozen = Panel.fit(train)
+    summary = genesel.validate(frozen, test).summary
     assert summary.loc["panel", "auc"] > 0.97
     assert summary.loc["calibrated", "balanced_accuracy"] > 0.9
-    # Singh's cut-off does not travel to his second cohort; the changelog gives the loss.
-    assert summary.loc["panel", "balanced_accuracy"] > {"golub": 0.9, "singh": 0.7}[name]
+    # Singh's cut-off does not travel to his second cohort, so that file must be stopped.
+    if name == "singh":
+        with pytest.raises(GeneselError, match="cut-off has moved"):
+            frozen.predict(test)
+        frozen = frozen.calibrate(test.without_outcome(), prevalence={"Tumor": 0.7})
+    assert balanced_accuracy_score(test.y, frozen.predict(test)["predicted"]) > 0.9
 
 
 def test_a_patients_samples_share_the_inner_folds_that_set_the_threshold():

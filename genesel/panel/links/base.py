@@ -115,6 +115,10 @@ class Link:
         """The mean and the covariance of the targets, among patients like those of training."""
         return np.zeros(1), np.ones((1, 1))
 
+    def assumed(self, prevalence: Any) -> str:
+        """What a calibration without outcomes takes for granted, in words."""
+        return "patients like those of the study"
+
     def calibrated(
         self, model: Any, scores: np.ndarray, y: Any, prevalence: Any
     ) -> tuple[Self, float]:

@@ -148,6 +148,10 @@ class ClassLink(Link):
         shares = self.shares(prevalence).to_numpy()
         return shares, np.diag(shares) - np.outer(shares, shares)
 
+    def assumed(self, prevalence: Any) -> str:
+        shares = zip(self.names, self.population(prevalence)[0], strict=True)
+        return in_words(f"{name} {100 * share:.3g}%" for name, share in shares)
+
     def calibrated(
         self, model: Any, scores: np.ndarray, y: Any, prevalence: Any
     ) -> tuple[Self, float]:
@@ -231,7 +235,7 @@ class ClassLink(Link):
         rules = [self.threshold.describe(calls is not None)] if self.threshold else []
         calls = predictions.argmax(axis=1) if calls is None else calls
         table.insert(0, "predicted", [self.classes[code] for code in calls])
-        listed = in_words(f"{name} {100 * share:.3g}%" for name, share in shares.items())
+        listed = self.assumed(shares.to_dict())
         source = "" if prevalence else ", as in the study"
         assumed = f"p_ assumes equal classes; at_prevalence_ assumes {listed}{source}."
         table = table.assign(note=assumed)

@@ -87,6 +87,10 @@ class SurvivalLink(Link):
         surprises -= surprises.mean() * expected.sum() / (expected.sum() + BRIDGE_PRIOR)
         return surprises[:, None] / self.spread
 
+    def assumed(self, prevalence: Any) -> str:
+        share = f"a share of {np.ravel(prevalence)[0]}" if prevalence else "the study's share"
+        return f"that {share} of them have the event by {moment(self.horizon, self.unit)}"
+
     def calibrated(
         self, model: Any, scores: np.ndarray, y: Any, prevalence: Any
     ) -> tuple[Self, float]:
