@@ -146,6 +146,36 @@ def faults(pair: Pair) -> Rows:
         yield row
 
 
+def at_home(data: Dataset) -> dict[str, float]:
+    """False alarms, where a panel from two thirds of a cohort meets the other third."""
+    held = np.arange(len(data.X)) % 3 == 0
+    panel = Panel.fit(data.take(~held), SIZE)
+    plate = Dataset(data.X.loc[held, panel.genes], scale=data.scale)
+    singles = [calls_of(panel, plate.take([row])) for row in range(min(held.sum(), 20))]
+    calls, called = calls_of(panel, plate), [each for each in singles if each is not None]
+    rates: dict[str, object] = {
+        "file stopped": calls is None,
+        "single refused": 1 - len(called) / len(singles),
+        "single elsewhere": [each["platform"][0] == "another platform" for each in called],
+    }
+    if calls is not None:
+        rates["file elsewhere"] = calls["platform"] == "another platform"
+        rates["sample refused"], rates["well left out"] = (
+            calls[c] != "" for c in ("refused", "left_out")
+        )
+    return {name: 100 * np.mean(rate) for name, rate in rates.items()}
+
+
+def false_alarms(found: dict[str, dict[str, Dataset]]) -> None:
+    rows = pd.DataFrame(
+        at_home(data) | {"family": family}
+        for family in found
+        for data in found[family].values()
+        if len(data.X) >= 36 and data.y.value_counts().min() >= 9 and data.scale != "ratio"
+    )
+    show("False alarms in the panel's own laboratory, %", rows, list(rows.columns.drop("family")))
+
+
 def survival(folder: Path) -> None:
     """Whether the events that a panel expects lie in the 95% interval of those observed."""
     cohorts, rows = [each for each in followed(folder, 20) if each[2].scale == "log"], []
@@ -187,6 +217,7 @@ def main() -> None:
             for pair in paired(found[family])
             if len(pair.assay.X) >= FEWEST
         ]
+        false_alarms({name: found[name] for name in options.families or found})
         report(pairs)
         survival(options.folder)
 

@@ -50,7 +50,8 @@ def paired_differences(result: Evaluation, ranks: bool = False) -> pd.DataFrame:
     for method, other in permutations(result.methods, 2):
         (score, influence), (other_score, other_influence) = scored[method], scored[other]
         gap = score - other_score
-        error, freedom = result.resampling.observed.error(influence - other_influence)
+        either = np.broadcast_to(influence - other_influence, result.folds.shape)  # frozen: one row
+        error, freedom = result.resampling.observed.error(either)
         margin = error * special.stdtrit(freedom, 0.975)
         p_value = 2 * special.stdtr(freedom, -abs(gap) / error) if error else float(gap == 0)
         rows.append((method, other, gap, gap - margin, gap + margin, p_value))

@@ -130,7 +130,7 @@ def moved(panel: AnyPanel, intake: Intake, y: Any, prevalence: Any = None) -> An
     )
     theirs = assay.ranges_of(raw, reading.scale, groups, unused | intake.absent)
     usual = [np.r_[each.levels, recipe.levels][: old.n_wells] for each in (model, new)]
-    # The fewer the samples, the less sure the new usual values, and so the wider the ranges.
-    stretch *= np.sqrt((1 + 1 / (len(raw) + known)) / (1 + 1 / known if known else 1))
+    # The fewer the samples, the less sure the new levels and spreads, and the wider the ranges.
+    stretch *= (1 + 1 / (len(raw) + known)) / (1 + 1 / known if known else 1)
     assay = replace(assay, ranges=old.ranges.moved(usual[0], usual[1], stretch, theirs))
     return replace(panel, model=new, assay=assay, platform=intake.data.platform, earlier=None)

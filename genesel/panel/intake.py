@@ -31,7 +31,7 @@ class Intake(Origin):
 
         On another platform any gene may have, and leaving it out does more harm than good.
         """
-        if len(self.data.X) < 3 or self.is_wide or self.barrier:
+        if not self._is_a_plate or self.is_wide or self.barrier:
             return self.dead
         envelope, mean = self._mean
         return self.dead | envelope.strays(mean)

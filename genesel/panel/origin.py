@@ -102,12 +102,17 @@ class Origin:
         declared = _declares_another_platform(self.panel, self.data) or self.match.other_probes
         return declared or self.panel.assay.pooled
 
+    @property
+    def _is_a_plate(self) -> bool:
+        """It takes three samples to tell a fault of a gene from that of a well."""
+        return len(self.data.X) > 2
+
     @cached_property
     def dead(self) -> np.ndarray:
         """A mask of the genes that have no signal in any sample, though they are seldom off."""
         assay, reading = self.panel.assay, self.reading
         silent = ~assay.signal(reading.raw, reading.scale).any(axis=0)
-        return silent & ~self.absent & ~assay.ranges.may_be_off & (len(reading.raw) > 2)
+        return silent & ~self.absent & ~assay.ranges.may_be_off & self._is_a_plate
 
     @cached_property
     def _mean(self) -> tuple[Envelope, np.ndarray]:
@@ -175,7 +180,7 @@ class Origin:
     def _strange(self) -> bool:
         """A file is taken to be at home until that is plainly false, or a gene has strayed."""
         envelope, mean = self._mean
-        return self._odds > (0 if envelope.strays(mean).any() else _SURE)
+        return self._odds > (0 if self._is_a_plate and envelope.strays(mean).any() else _SURE)
 
     def _scored(self, wells: np.ndarray) -> np.ndarray:
         model = self.panel.model

@@ -43,14 +43,10 @@ def stated(sheet, shares):
 def printed(sheet):
     """The page's words, and its first table by each row's name."""
     page = BeautifulSoup(sheet.render(page=True), "html.parser")
-    rows = {
-        next(row.th.strings): {
-            cell["data-label"]: float(cell.text.replace("−", "-"))
-            for cell in row.select("td[data-label]")
-        }
-        for row in page.table.select("tbody tr")
-    }
-    return " ".join(page.text.split()), pd.DataFrame(rows).T
+    rows = page.table.select("tbody tr")
+    cells = [{c["data-label"]: c.text for c in row.select("td[data-label]")} for row in rows]
+    table = pd.DataFrame(cells, [next(row.th.strings) for row in rows])
+    return " ".join(page.text.split()), table.replace("−", "-", regex=True).astype(float)
 
 
 def with_faults(frozen, data):
