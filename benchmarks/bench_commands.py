@@ -58,6 +58,14 @@ def genesel_command(folder: str, line: str, repeats: int = 1) -> Cost:
     return fastest(folder, repeats, "-m", "genesel", *line.split())
 
 
+def simulated_run(folder: str, shape: tuple[int, int, int], options: str = "") -> Cost:
+    """`genesel run` on a table of so many samples, genes and classes."""
+    (X, y), name = simulated(*shape), "{}-{}-{}.csv".format(*shape)
+    table = pd.DataFrame(X.round(3)).add_prefix("g").add_prefix("s", axis=0)
+    table.assign(kind=[f"class{code}" for code in y]).to_csv(f"{folder}/{name}")
+    return genesel_command(folder, f"run {name} --label kind --scale log {options}")
+
+
 def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         command = partial(genesel_command, folder)
@@ -84,7 +92,6 @@ def rows() -> Iterator[Row]:
         two, one = (command(line.format(cores)) for cores in (2, 1))
         yield Row("`reproduce`, two cores", "armstrong-bundled", two, "one core", one, target=1.7)
 
-        X, y = simulated(2_000, 20_000)
-        table = pd.DataFrame(X.round(3)).add_prefix("g").add_prefix("s", axis=0)
-        table.assign(kind=y).to_csv(f"{folder}/large.csv")
-        yield Row("`run`", "2,000 × 20,000 (320 MB)", command("run large.csv --label kind"))
+        many, few = (simulated_run(folder, (300, 500, k), "--methods panel") for k in (30, 3))
+        yield Row("`run --methods panel`", "300 × 500, 30 classes", many, "3 classes", few, 1 / 5)
+        yield Row("`run`", "2,000 × 20,000 (320 MB)", simulated_run(folder, (2_000, 20_000, 2)))

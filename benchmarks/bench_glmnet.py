@@ -75,4 +75,4 @@ def rows() -> Iterator[Row]:
             Cost(seconds),
         )
     ours, theirs = (Cost(geometric_mean(column)) for column in zip(*times, strict=True))
-    yield Row("Panel", "geometric mean", ours, "cv.glmnet", theirs, target=20)
+    yield Row("Panel", "geometric mean", ours, "cv.glmnet", theirs, target=25)

@@ -29,6 +29,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and give its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # print in whatever letters the terminal has
         sys.stdout.reconfigure(errors="backslashreplace")
+    # jsonschema would spend half a second on this optional grammar, which no notebook needs.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     parser = _parser()
     options = vars(parser.parse_args(arguments))
     call = options.pop("call", parser.print_help)
