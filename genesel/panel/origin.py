@@ -20,7 +20,7 @@ from .provenance import other_gene_list, seen_before, shares_source
 from .ranges import most_out
 from .scales import Reading
 
-_SURE = np.log(10)  # the odds from which a pattern shows another platform, or its own
+ELSEWHERE_ODDS = np.log(10)  # the log odds from which a pattern shows another platform, or its own
 _ENOUGH_OF_A_PROFILE = 100  # genes
 
 
@@ -133,7 +133,7 @@ class Origin:
             return True
         outside = assay.ranges.outside(self.wells, False)
         sound = ~outside & ~envelope.strays(mean) & ~self.dead
-        if outside.sum(axis=1).max() > most_out(assay.n_wells) and self._odds > -_SURE:
+        if outside.sum(axis=1).max() > most_out(assay.n_wells) and self._odds > -ELSEWHERE_ODDS:
             return True
         return self.panel.model.is_beyond(self._scored(np.where(sound, self.wells, np.nan)))
 
@@ -147,7 +147,7 @@ class Origin:
             return True
         # The pattern must be plainly the panel's own, which that of z-scores never is.
         own = envelope.fit(mean) - envelope.without_levels[0].fit(mean)
-        return panel.assay.scale == "ratio" and min(own[0], -self._odds) < _SURE
+        return panel.assay.scale == "ratio" and min(own[0], -self._odds) < ELSEWHERE_ODDS
 
     @cached_property
     def barrier(self) -> str:
@@ -180,7 +180,9 @@ class Origin:
     def _strange(self) -> bool:
         """A file is taken to be at home until that is plainly false, or a gene has strayed."""
         envelope, mean = self._mean
-        return self._odds > (0 if self._is_a_plate and envelope.strays(mean).any() else _SURE)
+        return self._odds > (
+            0 if self._is_a_plate and envelope.strays(mean).any() else ELSEWHERE_ODDS
+        )
 
     def _scored(self, wells: np.ndarray) -> np.ndarray:
         model = self.panel.model

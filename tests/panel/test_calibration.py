@@ -107,3 +107,12 @@ def test_a_few_unfit_samples_are_left_out_of_a_calibration_and_counted(panel, ne
         "Calibrated on 58 samples of data, with no outcomes, assuming A 60% and B 40%. "
         "Left out: 2 because there is too little RNA."
     )
+
+
+def test_one_sample_of_each_class_places_a_cut_off_by_the_training_spread(keen):
+    cleared = []
+    for seed in range(1, 11):
+        data = cohort(n=102, seed=seed, shift=1.5)
+        calls = keen.calibrate(data.take(range(2))).predict(data, True, provisional=True)
+        cleared.append(np.mean(calls["predicted"][(data.y == "A").to_numpy()] == "A"))
+    assert np.mean(cleared) > 0.4

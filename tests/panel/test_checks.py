@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from genesel import Dataset, GeneselError, Panel, plots
+from genesel.panel.origin import Origin
 from genesel.panel.ranges import Ranges
 from tests.panel.cohorts import LEVELS, accuracy, cohort, pushed
 
@@ -178,3 +179,20 @@ def test_the_figures_show_every_well_and_every_reason(on_card):
     ax = plots.contributions(on_card.explain(Dataset(plate.X[:1], scale="ct")))
     assert [label.get_text() for label in ax.get_xticklabels()] == on_card.genes
     assert "Red speaks for B" in ax.caption
+
+
+def test_a_dilute_sample_whose_wells_are_all_bright_is_called():
+    bright = Panel.fit(replace(card(0), X=card(0).X - 6), 10)
+    plate = spoilt(replace(card(1), X=card(1).X - 6), [3], slice(None), lambda ct: ct + 6)
+    assert accuracy(bright.predict(plate), plate) > 0.95
+
+
+def test_a_range_is_never_narrower_than_an_assay_can_repeat():
+    logs = np.random.default_rng(0).normal(9, 0.01, (40, 3))
+    ranges = Ranges.around(logs, logs > 0, np.zeros(40), np.arange(40) % 2)
+    assert not ranges.outside(logs + 0.5, elsewhere=False).any()
+
+
+def test_one_sample_of_the_panels_own_platform_is_hardly_ever_taken_for_a_stranger():
+    frozen, new = Panel.fit(cohort(n=30), 5), cohort(n=200, seed=1)
+    assert np.mean([Origin.of(frozen, new.take([row])).is_elsewhere for row in range(200)]) < 0.02
