@@ -212,13 +212,14 @@ class Validation(Displayed, Evaluation):
 
     @property
     def missed(self) -> pd.DataFrame:
-        """The rows of `predictions` that were refused, or that have the wrong class."""
+        """The rows of `predictions` that were refused or wrong, the surest first."""
         missed = ~self.applied["panel"].called if self.intake else ~self.scored
         if self.classes is not None:
             calls = self.held_out_predictions("panel")[0].argmax(axis=1)
             missed[self.scored] |= calls != self.outcome.strata
         table = self.predictions[missed].filter(regex="^(sample$|label|predicted|p_|refused)")
-        return self.captioned(table.round(2), "missed")
+        surest = (-table.filter(regex="^p_").max(axis=1).fillna(1)).argsort(kind="stable")
+        return self.captioned(table.iloc[surest], "missed")
 
     @property
     def values(self) -> pd.DataFrame | None:

@@ -12,6 +12,7 @@ from ..panel.provenance import shares_source
 from ..storage import facts
 from .by_cohort import by_cohort, reversed_cohorts
 from .planning import validation_plan
+from .reporting import expected
 
 
 def _say(result: Any, part: str, key: str, *figures: float, **fields: Any) -> str:
@@ -71,6 +72,9 @@ def support(result: Any) -> str:
         add("refused", "panel", by_class=in_words(f"{k} of {n} {name}" for name, k, n in counts))
     if (needs_scale := outcome.ranking != outcome.headline) and _ranking(result).notna().all():
         add("ranking", "panel", *_ranking(result))
+    if not (needs_scale or result.drifts) and (risk := expected(result, "panel", None, None)):
+        (seen, *_), due = risk.means(result.resampling)
+        add("risks", "panel", due, seen, what=risk.what)
     if "new samples only" in result.summary.index:
         add("new", "new samples only")
     if "calibrated" in result.methods and needs_scale and result.verdict == "calibrate":

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -72,7 +73,8 @@ class Signature:
         probes, notes = probes_of(name, self.weights, data, every=bool(self.rule))
         fit = Published(self.weights[list(probes)], list(probes.values()), self.rule, self.positive)
         data.outcome.direction(self.positive)  # a wrong class is refused before any fold
-        return Method(str(name), fit, _DESCRIPTION, freeze=None if self.rule else Panel.of), notes
+        freeze = None if self.rule else partial(Panel.of, positive=self.positive)
+        return Method(str(name), fit, _DESCRIPTION, freeze=freeze), notes
 
     def calibrate(self, data: Dataset, prevalence: Any = None, **cut_off: Any) -> Panel:
         """A Panel with these weights, and its cut-off set on samples whose outcome is known.
@@ -89,8 +91,7 @@ class Signature:
         if not method.freeze:
             raise GeneselError("A function has no equation for a laboratory. Only weights have.")
         equation, made = method.fit(training).equation, {"cautions": [*data.cautions, *notes]}
-        asked = {"positive": self.positive} | cut_off
-        return method.freeze(equation, data.fingerprint, training, method.fit, made, **asked)
+        return method.freeze(equation, data.fingerprint, training, method.fit, made, **cut_off)
 
     def __repr__(self) -> str:
         higher = "" if self.positive is None else f", higher in {self.positive}"

@@ -251,7 +251,7 @@ class Classes(Outcome):
         if positive is None:
             raise GeneselError(
                 f"Weights need a direction. Say which of {in_words(self.classes)} scores higher, "
-                f"with the Signature's {option('positive', str(self.classes[-1]))}."
+                f"as the Signature's {option('positive')}."
             )
         return np.eye(2)[self.code_of(positive)] - 0.5
 

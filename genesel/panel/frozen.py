@@ -126,6 +126,8 @@ class Panel(Parts):
             "cautions": list(data.cautions),
         }
         check_about(provenance or {}, made)
+        if cut_off.get("positive") is not None:
+            made["positive"] = str(cut_off["positive"])
         if way == "panel" and data.X.shape[1] < BROAD_PROFILE:
             made["directions"] = "relative"
         roles = gene_roles(training, columns, equation.encoder)["role"]

@@ -63,6 +63,7 @@ def test_survival_with_a_good_c_index_and_wrong_risks_needs_calibration(prognost
     assert sooner.summary.loc["panel", "c_index"] == right.summary.loc["panel", "c_index"]
     assert (right.verdict, sooner.verdict) == ("supported", "calibrate")
     ratios = [evaluation.observed_and_expected(each).iloc[2] for each in (right, sooner)]
+    assert "is observed" in right.support and "is observed" in sooner.finding
     assert ratios[0]["low"] < 1 < ratios[0]["high"] and ratios[1]["low"] > 1
 
 
@@ -94,6 +95,11 @@ def test_predictive_values_are_for_the_users_class_and_prevalence(panel, positiv
         assert table["sensitivity"] == pytest.approx(found)
         right = share * found / (share * found + (1 - share) * alarms)
         assert table["positive predictive value"] == pytest.approx(right)
+
+
+def test_a_panel_remembers_its_positive_class():
+    for name in "AB":
+        assert validate(Panel.fit(cohort(), 3, positive=name), cohort(seed=1)).positive == name
 
 
 def test_the_adjusted_odds_ratio_is_that_of_a_plain_regression():
