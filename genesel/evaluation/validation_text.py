@@ -72,7 +72,8 @@ def support(result: Any) -> str:
         add("refused", "panel", by_class=in_words(f"{k} of {n} {name}" for name, k, n in counts))
     if (needs_scale := outcome.ranking != outcome.headline) and _ranking(result).notna().all():
         add("ranking", "panel", *_ranking(result))
-    if not (needs_scale or result.drifts) and (risk := expected(result, "panel", None, None)):
+    states_risks = result.panel and not (needs_scale or result.drifts)
+    if states_risks and (risk := expected(result, "panel", None, None)):
         (seen, *_), due = risk.means(result.resampling)
         add("risks", "panel", due, seen, what=risk.what)
     if "new samples only" in result.summary.index:

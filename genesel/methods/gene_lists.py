@@ -17,6 +17,7 @@ def read_genes(path: Path) -> list[str] | pd.Series:
     """A file's one column of genes, or its two of genes and weights. A heading is optional."""
     grid = Grid.of_lines(read_text(path).split("\n"))
     table = pd.DataFrame([cleaned(cells) for _, cells in grid.rows_from(0)])
+    table = pd.DataFrame(table.loc[:, table.fillna("").ne("").any()].to_numpy())
     if table.shape[1] not in (1, 2):
         raise GeneselError("It must have a column of genes, and at most one more, of weights.")
     if table.shape[1] == 1:

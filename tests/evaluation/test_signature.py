@@ -108,6 +108,7 @@ def test_weights_are_never_dropped_in_silence(make, message):
         "g0\t0.5\r\ng1\t−1\r\n",
         "\ufeffGen;Gewicht\ng0;0,5\ng1;-1\n\n",
         "symbol,log2 fold\ng0,0.5\ng1,-1",
+        "g0,,0.5,\ng1,,-1,\n",
         "# from table 2\ng0 0.5\ng1 -1",
     ],
 )
