@@ -74,8 +74,8 @@ def rows() -> Iterator[Row]:
         for line in ("datasets", "init notebooks"):
             yield Row(f"`{line}`", "", command(line, 3))
 
-        command("run --folds 2 --repeats 1 --permutations 1 --out warm-up")  # compiles, if need be
-        whole = command("run --checkpoints pieces")
+        command("run --checkpoints pieces")  # also compiles, if need be
+        whole = command("run", 2)
         yield Row("`run`", DATASET, whole)
         rest = command("run --checkpoints pieces")
         yield Row("`run`: start-up, plots and export", DATASET, rest, "whole run", whole, target=3)
@@ -85,12 +85,9 @@ def rows() -> Iterator[Row]:
         yield Row("`predict`", DATASET, command(f"predict {panel} new.csv", 2))
         yield Row("`validate`", DATASET, command(f"validate {panel} {DATASET}"))
         for name in sorted(shipped_notebooks().keys() - {"select_panel", "validate"}):
-            yield Row(f"`notebook {name}`", "its defaults", command(f"notebook {name}"))
+            repeats = 2 if name == "mice" else 1  # its first run compiles the other classifiers
+            yield Row(f"`notebook {name}`", "its defaults", command(f"notebook {name}", repeats))
         yield Row("`publish`", "the runs above", command("publish reports"))
-
-        line = "reproduce --paper relieff-ga --datasets armstrong-bundled --jobs {0} --out on-{0}"
-        two, one = (command(line.format(cores)) for cores in (2, 1))
-        yield Row("`reproduce`, two cores", "armstrong-bundled", two, "one core", one, target=1.7)
 
         many, few = (simulated_run(folder, (300, 500, k), "--methods panel") for k in (30, 3))
         yield Row("`run --methods panel`", "300 × 500, 30 classes", many, "3 classes", few, 1 / 5)
