@@ -91,7 +91,8 @@ def cut_off(pair: Pair) -> Rows:
     """Each of two classes is in turn the one to find. Hindsight sees the test samples' labels."""
     assay, model = pair.assay, pair.panel.model
     for positive in pair.panel.classes if len(pair.panel.classes) == 2 else ():
-        link = replace(model.link, threshold=Threshold(positive, "sensitivity", NEEDED))
+        threshold = Threshold(positive, "sensitivity", NEEDED)
+        link = replace(model.link, threshold=threshold, positive=positive)
         panel = replace(pair.panel, model=replace(model, link=link))
         for bridge in bridges(assay.outcome.strata):
             try:

@@ -25,7 +25,7 @@ PATIENTS = np.repeat(np.arange(20), 3)
 
 def site_text(folder):
     files = (path for path in folder.rglob("*") if path.is_file())
-    return "".join(path.read_text("utf-8") for path in files)
+    return "".join(path.read_text("utf-8", "replace") for path in files)
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +78,10 @@ def test_a_run_with_a_small_class_is_published_without_its_classes(repeated, tmp
         assert "Balanced accuracy on held-out samples" in text
     publish([run], tmp_path / "whole", with_samples=True)
     assert "sick" in site_text(tmp_path / "whole")
+    assert {path.relative_to(tmp_path).parts[0] for path in tmp_path.rglob("*.xlsx")} <= {
+        "run",
+        "whole",
+    }
 
 
 def test_the_smallest_group_is_counted_in_patients():

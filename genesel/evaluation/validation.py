@@ -411,7 +411,7 @@ def _applied(panel: Panel, data: Dataset) -> Applied:
 def _asked(panel: Any, outcome: Outcome, positive: Any, prevalence: Any) -> tuple[Any, Any]:
     """The positive class, and the prevalence with that class's name beside a bare number."""
     if isinstance(panel, Panel):
-        made = panel.threshold.positive if panel.threshold else panel.provenance.get("positive")
+        made = getattr(panel.model.link, "positive", None)
         sizes = pd.Series(panel.provenance["samples"])
     else:
         made, sizes = panel.positive, pd.Series()

@@ -126,14 +126,13 @@ class Panel(Parts):
             "cautions": list(data.cautions),
         }
         check_about(provenance or {}, made)
-        if cut_off.get("positive") is not None:
-            made["positive"] = str(cut_off["positive"])
         if way == "panel" and data.X.shape[1] < BROAD_PROFILE:
             made["directions"] = "relative"
         roles = gene_roles(training, columns, equation.encoder)["role"]
         model: Any = equation.model
-        if asked:
-            model = replace(model, link=replace(model.link, threshold=asked.fit(training, fit)))
+        if (positive := cut_off.get("positive")) is not None:
+            own = {"positive": str(positive), "threshold": asked and asked.fit(training, fit)}
+            model = replace(model, link=replace(model.link, **own))
         return cls(
             described(identities, columns, roles),
             described(identities, steps.references_ if way == "references" else ()),

@@ -116,3 +116,11 @@ def test_one_sample_of_each_class_places_a_cut_off_by_the_training_spread(keen):
         calls = keen.calibrate(data.take(range(2))).predict(data, True, provisional=True)
         cleared.append(np.mean(calls["predicted"][(data.y == "A").to_numpy()] == "A"))
     assert np.mean(cleared) > 0.4
+
+
+def test_forty_events_move_the_baseline_most_of_the_way():
+    frozen, new = Panel.fit(cohort("survival", n=200), 6), cohort("survival", n=100, seed=1)
+    hazards = [
+        frozen.calibrate(replace(new, time=new.time * by)).model.link.hazards for by in (1, 3)
+    ]
+    assert hazards[1][-1] / hazards[0][-1] < 0.5

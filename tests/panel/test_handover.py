@@ -243,3 +243,10 @@ def test_users_text_is_never_a_formula(tmp_path):
     cells = [c for page in openpyxl.load_workbook(tmp_path / "sheet.xlsx") for r in page for c in r]
     kinds = [cell.data_type for cell in cells if "1+1" in str(cell.value)]
     assert len(kinds) > 5 and set(kinds) == {"s"}
+
+
+def test_the_score_speaks_for_the_positive_class_even_with_no_cut_off(new):
+    frozen = Panel.fit(cohort(), 4, positive="A")
+    calls = frozen.predict(new)
+    assert ((calls["score"] > 0) == (calls["predicted"] == "A")).all()
+    assert frozen.handover().decision[0].startswith("Call A if the score is above 0")

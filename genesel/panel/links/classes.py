@@ -39,6 +39,7 @@ class ClassLink(Link):
     sizes: tuple[int, ...]
     strays: float
     threshold: Threshold | None = None
+    positive: str | None = None  # the class to detect, if one was named
 
     @staticmethod
     def usual_size(outcome: Any) -> int:
@@ -83,7 +84,8 @@ class ClassLink(Link):
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         threshold = stored["threshold"] and Threshold(**stored["threshold"])
-        return cls(tuple(stored["classes"]), tuple(stored["sizes"]), stored["strays"], threshold)
+        known = tuple(stored["classes"]), tuple(stored["sizes"]), stored["strays"], threshold
+        return cls(*known, threshold.positive if threshold else stored.get("positive"))
 
     def named(self, outcome: Any) -> Self:
         return replace(self, classes=tuple(outcome.classes.tolist()))
@@ -217,13 +219,12 @@ class ClassLink(Link):
         scores = np.eye(len(self.classes))
         if len(scores) > 2:
             return pd.DataFrame(scores, [f"score {name}" for name in self.names])
-        positive = self.threshold.column(self.classes) if self.threshold else 1
+        positive = 1 if self.positive is None else self.names.index(self.positive)
         return pd.DataFrame([scores[positive] - scores[positive - 1]], ["score"])
 
     def shares(self, prevalence: Any) -> pd.Series:
         """Each class's share where the panel is used; by default, in the study."""
-        positive = self.threshold.positive if self.threshold else None
-        return class_shares(pd.Series(self.sizes, self.names), prevalence, positive)
+        return class_shares(pd.Series(self.sizes, self.names), prevalence, self.positive)
 
     def table(
         self, scores: np.ndarray, predictions: np.ndarray, calls: Any, prevalence: Any = None

@@ -13,6 +13,8 @@ from ...outcomes.risk_sets import relative_hazard
 from ...outcomes.survival import moment, risk_groups
 from .base import BRIDGE_PRIOR, Link, target_spread
 
+RATE_PRIOR = 8  # events: that many show a rate as surely as cohorts' rates agree, to about 35%
+
 
 @dataclass(frozen=True, eq=False)
 class SurvivalLink(Link):
@@ -103,7 +105,7 @@ class SurvivalLink(Link):
             return replace(self, hazards=self.hazards * factor), 0.0
         events, usual = self._events(y)
         expected = usual @ relative_hazard(scores[:, 0])
-        factor = (events.sum() + BRIDGE_PRIOR) / (expected + BRIDGE_PRIOR)
+        factor = (events.sum() + RATE_PRIOR) / (expected + RATE_PRIOR)
         return replace(self, hazards=self.hazards * factor), 0.0
 
     def _factor_for(self, risks: np.ndarray, prevalence: Any) -> float:
