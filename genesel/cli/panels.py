@@ -5,6 +5,7 @@ import sys
 from argparse import ArgumentParser
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -60,6 +61,7 @@ def _predict(
 
     from ..catalogue import open_samples
     from ..io import excel, write_csv
+    from ..io.labels import AbsentColumn
     from ..panel import Panel
 
     if out and Path(out).exists() and not _holds_predictions(Path(out)):
@@ -69,7 +71,13 @@ def _predict(
     if report and (Path(report).suffix.lower() != ".html" or report == out):
         raise GeneselError(f"--report takes a page's own name, such as calls.html, not {report}.")
     model = Panel.load(panel)
-    data = open_samples(dataset, covariates=model.covariates, **reading)
+    try:
+        data = open_samples(dataset, covariates=model.covariates, **reading)
+    except AbsentColumn as error:
+        raise GeneselError(
+            f"The panel also needs each patient's {error.column}, which is absent or blank for "
+            "every sample. Give it in a sheet, with --samples."
+        ) from None
     asked: dict[str, Any] = dict(
         skip_refused=skip_refused, provisional=provisional, prevalence=prevalence or []
     )
@@ -105,8 +113,8 @@ def _calibrate(
 
     target = Path(out or Path(panel).with_name(f"{Path(panel).stem}-calibrated.json"))
     sheets = [target.parent / f"{target.stem}-sheet{suffix}" for suffix in (".html", ".xlsx")]
-    for path in filter(Path.exists, (target, *sheets)):
-        raise _taken(str(path))
+    if target.exists():
+        raise _taken(str(target))
     if (outcome := [name for name in _OUTCOME if name in reading]) and prevalence:
         raise GeneselError(f"Give either {option(outcome[0])} or --prevalence, and not both.")
     if isinstance(model := read_method(panel, reading.pop("positive", None)), list):
@@ -120,11 +128,14 @@ def _calibrate(
         hint = " With no classes, give their rough shares as --prevalence."
         raise GeneselError(f"{error}{hint * (not outcome and '--label' in str(error))}") from None
     moved = model.calibrate(data, prevalence)
+    sheet = moved.handover()
     for path in sheets:
-        moved.handover().save(path)
+        _tell(_write(path, partial(Path.write_bytes, data=sheet.content(path.suffix))))
     moved.save(target)
-    sureness = [moved.threshold.describe()] if moved.threshold else []
-    _tell([*data.notes, moved.needs(), *moved.cautions, *sureness])
+    new = [caution for caution in moved.cautions if caution not in getattr(model, "cautions", ())]
+    sureness = [moved.threshold.describe()] if moved.threshold and not new else []
+    _tell([*data.notes, moved.needs(), *sureness])
+    _tell(new, "Caution")
     print(f"{moved.calibration}\nNew panel: {target}")
     print(f"Sheet for the laboratory: {sheets[0]} and {sheets[1]}")
 
@@ -149,6 +160,6 @@ def _write(path: Path, write: Callable[[Path], Any]) -> list[str]:
     return [f"The earlier {path.name} is now {kept}."] if kept else []
 
 
-def _tell(notes: Iterable[str]) -> None:
+def _tell(notes: Iterable[str], kind: str = "Note") -> None:
     for note in notes:
-        print(f"Note: {note}", file=sys.stderr)
+        print(f"{kind}: {note}", file=sys.stderr)

@@ -15,6 +15,7 @@ from .numbers import UNDETECTED, read_rows
 from .table import SAMPLES_IN_ROWS, Hints, Table, margin
 
 _LAST_CYCLE, _MOST_CYCLES, _BIOMARK_UNDETECTED = 40, 60, 999
+_CLEAN_CONTROL = 35  # a later Ct in a well with no template is usually a primer dimer
 _LEAST_USUAL_CT = 15  # a table whose median is lower has had a reference subtracted
 _STRAY = 2  # cycles, or fourfold: more than pipetting explains
 _TARGET = "(target)"
@@ -75,6 +76,13 @@ def list_wells(grid: Grid) -> Table | None:
         wells.note("Failed or omitted wells not used", (wells.rows.index + " " + targets)[marked])
     roles = next((text[key] for key in HEADINGS["well_role"] if key in text), [""] * len(cts))
     controls = list(map(_is_control, wells.rows.index, targets, roles))
+    empty = (wells.rows.index + " " + np.asarray(roles, dtype=object)).map(
+        WORDS["no_template"].search
+    )
+    dirty = np.array(controls) & empty.notna() & (cts < _CLEAN_CONTROL)
+    wells.note(
+        "Possible contamination: controls with no template amplified", targets[dirty].unique()
+    )
     wells.drop_rows(controls, "Control wells set aside", "a control well")
     unnamed = (wells.rows.index == "") | (wells.rows[_TARGET] == "")
     wells.values, wells.rows = wells.values[~unnamed], wells.rows[~unnamed]

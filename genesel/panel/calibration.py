@@ -5,14 +5,17 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from ..errors import GeneselError, counted, in_words
 from ..genes import resolve
 from ..preprocessing import levels_lost
+from ..preprocessing.logs import row_medians
 from ..preprocessing.recipe import Recipe
-from .envelope import wild_values
+from .envelope import DRIFT, wild_values
 from .intake import DOZEN, Intake
 from .matching import described
+from .model import LinearModel
 from .parts import GENE_LISTS, Parts
 from .provenance import record, seen_before
 from .ranges import REACH
@@ -52,6 +55,7 @@ def calibrated(panel: AnyPanel, bridge: Any, prevalence: Any) -> AnyPanel:
     made |= {"parent": panel.checksum, "scale": intake.reading.scale, "labelled": labelled}
     made["origin"] = provenance.get("calibration", {}).get("origin", panel.checksum)
     made |= {"left_out": dict(Counter(unfit[unfit != ""].tolist())), "assumed": assumed}
+    made["adds"] = bool(before)
     if isinstance(inputs := provenance["inputs"], dict):
         provenance["inputs"] = sorted(inputs.values())
     cautions = [each for each in provenance.get("cautions", ()) if each != _CONTRARY]
@@ -65,8 +69,19 @@ def calibrated(panel: AnyPanel, bridge: Any, prevalence: Any) -> AnyPanel:
 
 def _remembers(intake: Intake) -> bool:
     """Whether the last calibration's samples still show how this platform behaves."""
-    changed = intake.is_elsewhere or intake.drifted.any()
-    return bool(np.any(intake.panel.model.taught)) and not changed
+    return bool(np.any(intake.panel.model.taught)) and not intake.is_elsewhere
+
+
+def _unchanged(model: LinearModel, logs: np.ndarray, y: Any) -> np.ndarray:
+    """A mask of the genes that lie where earlier calibrations put them, within two errors.
+
+    To forget a sound gene's level costs little, and to pool two lots of primer costs much.
+    """
+    gaps = logs - model.levels - model.link.targets(y) @ model.effects
+    gaps = pd.DataFrame(gaps - row_medians(gaps)[:, None] * model.zero_sum).mean().to_numpy()
+    gaps = gaps - np.nanmedian(gaps) * model.zero_sum
+    errors = model.spreads * np.sqrt(1 / len(logs) + 1 / np.ravel(model.taught)[0])
+    return ~(np.abs(gaps) > 2 * np.hypot(errors, DRIFT))
 
 
 def _without_repeats(intake: Intake, before: dict[str, Any]) -> Intake:
@@ -111,9 +126,10 @@ def moved(panel: AnyPanel, intake: Intake, y: Any, prevalence: Any = None) -> An
     plain, logs = reading.logs.copy(), np.where(unused[:, :genes], np.nan, logs)
     plain[:, : old.n_wells][unused] = raw[:, : old.n_wells][unused] = np.nan
     # Where no other gene sets the level, the usual values become this platform's own.
-    lift = np.nanmedian(plain - logs) if old.normalised_by == "panel" else 0.0
+    lift = np.nanmedian(plain - logs) if old.normalised_by == "panel" and not again else 0.0
     start = model if again else replace(model, taught=0.0)
-    new, recipe = start.calibrated(logs + lift, y, intake.covariates, prevalence), old.recipe
+    kept = _unchanged(model, logs, y) if again else np.zeros(genes, dtype=bool)
+    new, recipe = start.calibrated(logs + lift, y, intake.covariates, prevalence, kept), old.recipe
     if old.normalised_by == "panel":
         recipe = Recipe(recipe.scale, new.levels, recipe.floor * 2**lift, recipe.offset * 2**lift)
     stretch, known = float(np.median(new.spreads / model.spreads)), old.envelope.samples * again
@@ -124,7 +140,7 @@ def moved(panel: AnyPanel, intake: Intake, y: Any, prevalence: Any = None) -> An
         has_levels=not lost,
         recipe=replace(recipe, thin_to=None),
         limits=old.limits + new.levels - model.levels,
-        envelope=old.envelope.moved_to(plain, stretch, new.effects, known),
+        envelope=old.envelope.moved_to(plain, stretch, new.effects, known, kept),
         pooled=False,
         calibrated=True,
     )
@@ -132,5 +148,7 @@ def moved(panel: AnyPanel, intake: Intake, y: Any, prevalence: Any = None) -> An
     usual = [np.r_[each.levels, recipe.levels][: old.n_wells] for each in (model, new)]
     # The fewer the samples, the less sure the new levels and spreads, and the wider the ranges.
     stretch *= (1 + 1 / (len(raw) + known)) / (1 + 1 / known if known else 1)
-    assay = replace(assay, ranges=old.ranges.moved(usual[0], usual[1], stretch, theirs))
+    # The samples' own ranges take over as they grow many, if they have every kind of outcome.
+    trust = len(raw) / (len(raw) + DOZEN) * (y is None or len(set(groups)) == len(model.effects))
+    assay = replace(assay, ranges=old.ranges.moved(usual[0], usual[1], stretch, theirs, trust))
     return replace(panel, model=new, assay=assay, platform=intake.data.platform, earlier=None)

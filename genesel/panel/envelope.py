@@ -54,17 +54,22 @@ class Envelope:
         factors = np.vstack([np.full(genes, overall.std()), factors])
         return cls(levels, factors, variances + LEAST_VARIANCE, n)
 
-    def moved_to(self, logs: np.ndarray, stretch: float, effects: np.ndarray, known: int) -> Self:
+    def moved_to(
+        self, logs: np.ndarray, stretch: float, effects: np.ndarray, known: int, kept: np.ndarray
+    ) -> Self:
         """On the platform of a few samples, perhaps of one class, which vary `stretch` as much.
 
         `effects` are the genes' there, and `known` samples of that platform were met before.
+        Those still show the levels of the genes that are `kept`.
         """
         theirs, factors, n = self.around(logs, 0), stretch * self.factors, len(logs)
         # What they vary beyond the classes' differences may be the platform's own noise.
         spare = theirs.variances / (1 + 10 / n) - (factors[1:] ** 2).sum(axis=0)
         variances = np.maximum(stretch**2 * self.variances, spare) * (1 + 2 / (n + known))
         effects = np.pad(effects, [(0, 0), (0, len(variances) - effects.shape[1])])
-        levels = (n * theirs.levels + known * self.levels) / (n + known)
+        before = known * np.pad(kept, (0, len(variances) - len(kept)), constant_values=True)
+        usual = self.levels + np.median((theirs.levels - self.levels)[before > 0]) if known else 0
+        levels = (n * theirs.levels + before * usual) / (n + before)
         return type(self)(
             levels, np.vstack([factors, effects, theirs.factors]), variances, n + known
         )

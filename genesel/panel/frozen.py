@@ -184,10 +184,11 @@ class Panel(Parts):
         intake = self._intake(data)
         intake.check_samples(skip_refused)
         if (doubt := intake.doubt(prevalence)) and not provisional:
+            mix = f", or if the mix is really so, give it here as {option('prevalence')}"
             raise GeneselError(
                 f"{doubt} To settle it, `calibrate` the panel: on three samples of each class, or "
-                f"on this file with a rough {option('prevalence')}. If the mix is really so, give "
-                f"it here as {option('prevalence')}, or go on with {option('provisional', True)}."
+                f"on this file with a rough {option('prevalence')}. Or go on with "
+                f"{option('provisional', True)}{mix * (not prevalence)}."
             )
         calls = self.calls(intake, prevalence, withhold=intake.is_elsewhere)
         if provisional:
@@ -235,7 +236,8 @@ class Panel(Parts):
         """`predict`'s table for a file that has been judged. A validation withholds nothing."""
         calls = None if withhold else intake.calls
         table = self.model.link.table(intake.scores, intake.predictions, calls, prevalence)
-        cautions, rules = [*self.cautions, *intake.notes], table.attrs.get("notes", [])
+        history = [f"When the panel was made: {caution}" for caution in self.cautions]
+        cautions, rules = [*intake.notes, *history], table.attrs.get("notes", [])
         if self.earlier:  # its calls do not come from the equation
             table = table.drop(columns=table.filter(regex="^score").columns)
         if (refused := intake.reasons != "").any():

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -142,15 +143,19 @@ class Handover:
             page=page,
         )
 
-    def save(self, path: str | Path) -> None:
-        """Write one HTML page, which prints as it shows, or for ".xlsx" a live spreadsheet."""
-        with atomic_path(path) as scratch:
-            if Path(path).suffix.lower() == ".xlsx":
-                from .workbook import workbook
+    def content(self, suffix: str) -> bytes:
+        """One HTML page, which prints as it shows, or for ".xlsx" a live spreadsheet."""
+        if suffix.lower() != ".xlsx":
+            return self.render(page=True).encode()
+        from .workbook import workbook
 
-                workbook(self).save(scratch)
-            else:
-                scratch.write_text(self.render(page=True), encoding="utf-8")
+        workbook(self).save(content := BytesIO())
+        return content.getvalue()
+
+    def save(self, path: str | Path) -> None:
+        """Write the `content` that the file's name calls for."""
+        with atomic_path(path) as scratch:
+            scratch.write_bytes(self.content(Path(path).suffix))
 
     def _repr_html_(self) -> str:
         return self.render(page=False)

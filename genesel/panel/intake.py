@@ -143,6 +143,8 @@ class Intake(Origin):
         out = self.failed | self.drifted
         markers, references = np.split(out, [len(self.panel.markers)], axis=1)
         many = markers.sum(axis=1) > most_out(np.sum(~self.absent[: len(markers.T)]))
+        lost = np.isnan(self.checked[:, : len(markers.T)])  # blank or failed
+        many |= lost.mean(axis=1) > self.panel.assay.most_blank
         many |= references.sum(axis=1) > len(references.T) / 2
         return np.where(many & (self.unfit == ""), "too many genes are out of range", self.unfit)
 
@@ -172,7 +174,7 @@ class Intake(Origin):
             f"{why} in {listing(ids[reasons == why], 20)}" for why in sorted({*reasons} - {""})
         ]
         message = f"{refused:,} of {len(ids):,} samples cannot be called: {'; '.join(named)}. "
-        message += "Check for failed wells, and for values on a different scale or in other units."
+        message += "Check those samples, and whether they are on a different scale or unit."
         if few:
             rest = counted(len(ids) - refused, "sample")
             message += f" To call the other {rest}, add {option('skip_refused', True)}."

@@ -12,6 +12,7 @@ from ..engine.training import Fitted, Training
 from .assay import ALONE, Assay, measured, without_levels
 from .estimators import PanelClassifier, PanelRegressor
 from .model import LinearModel
+from .ranges import most_out
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,11 +24,18 @@ class Equation:
     assay: Assay
     model: LinearModel
     encoder: Encoder | None
+    batches: frozenset[Any] = frozenset()  # those of the training samples
 
     def predict(self, data: Dataset) -> np.ndarray:
         assay, raw = self.assay, data.X.to_numpy()[:, self.measured]
         wells, genes = assay.wells(raw, assay.scale), slice(len(self.columns))
-        unusable = np.isnan(wells) | assay.failed(raw, assay.scale, wells, assay.pooled)
+        strange = data.batches is not None and self.batches.isdisjoint(data.batches)
+        wide = assay.pooled or data.cohorts is not None or strange
+        failed = assay.failed(raw, assay.scale, wells, wide)
+        # Where a Panel would refuse the sample or widen its ranges, this widens them.
+        if (many := failed.sum(axis=1) > most_out(assay.n_wells)).any():
+            failed[many] = assay.failed(raw, assay.scale, wells, True)[many]
+        unusable = np.isnan(wells) | failed
         return self.model.predict(
             np.where(unusable[:, genes], self.model.levels, wells[:, genes]),
             self.encoder.transform(data.covariates) if self.encoder else None,
@@ -58,11 +66,13 @@ def fit_panel(training: Training, covariates: bool = False) -> Fitted:
         memo=training.once(("panel", covariates, training.blocks is None), dict, label_free=True),
     )
 
+    batches = frozenset(() if data.batches is None else data.batches)
+
     def equation(order: np.ndarray, model: LinearModel) -> Equation:
         model = replace(model, link=model.link.named(training.outcome))
         columns = training.columns[order]
         assay = Assay.of(training, columns, way, model.levels)
-        return Equation(columns, measured(training, columns, way), assay, model, encoder)
+        return Equation(columns, measured(training, columns, way), assay, model, encoder, batches)
 
     def by_size(data: Dataset, sizes: Sequence[int]) -> list[np.ndarray]:
         estimator.stages_.paths(max(sizes))

@@ -142,7 +142,12 @@ class LinearModel:
         return bool((np.abs((scores - middle).mean(axis=0)) > furthest + margin + 1e-9).any())
 
     def calibrated(
-        self, values: np.ndarray, y: Any, covariates: Any = None, prevalence: Any = None
+        self,
+        values: np.ndarray,
+        y: Any,
+        covariates: Any = None,
+        prevalence: Any = None,
+        kept: Any = 1,
     ) -> Self:
         """The model moved to the platform of a few samples whose outcomes are y.
 
@@ -152,6 +157,7 @@ class LinearModel:
 
         With None for y, every sample has the mean targets of a population of that `prevalence`.
         That sets the levels and the scale, and leaves the effects as they are expected to be.
+        What earlier calibrations taught counts only for the genes of the mask `kept`.
         """
         known, between = ~np.isnan(values), np.zeros((len(self.effects),) * 2)
         if y is None:
@@ -170,7 +176,8 @@ class LinearModel:
         doubt = (EFFECT_DOUBT * scale) ** 2 * np.mean(self.effects**2) + 1e-12
         terms = np.c_[np.ones(len(targets)), targets]
         priors = np.outer((scale * self.spreads) ** 2, np.r_[1e-12, [1 / doubt] * len(expected)])
-        normal = np.einsum("ng,na,nb->gab", known, terms, terms) + self.taught
+        normal = np.einsum("ng,na,nb->gab", known, terms, terms)
+        normal = normal + np.reshape(kept, (-1, 1, 1)) * self.taught
         normal += priors[:, None] * np.eye(len(terms.T))
         surprises = np.nan_to_num(adjusted - targets @ expected).T @ terms
         shifts, *learnt = np.linalg.solve(normal, surprises[..., None])[..., 0].T

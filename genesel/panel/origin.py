@@ -16,7 +16,7 @@ from .assay import plain_logs
 from .envelope import Envelope
 from .matching import Match
 from .parts import Parts
-from .provenance import other_gene_list, seen_before, shares_source
+from .provenance import has_same_genes, seen_before, shares_source
 from .ranges import most_out
 from .scales import Reading
 
@@ -143,11 +143,15 @@ class Origin:
         panel, (envelope, mean) = self.panel, self._mean
         if panel.assay.calibrated or self.seen.any() or shares_source(panel.provenance, self.data):
             return False
-        if other_gene_list(panel.provenance, self.data):
+        same_genes = has_same_genes(panel.provenance, self.data)
+        if not same_genes and self.data.X.shape[1] >= matching.PROFILE and not panel.earlier:
             return True
+        # Values that were declared as logs may be centred by chance, as simulated ones are.
+        if panel.assay.scale != "ratio" and (same_genes or panel.provenance.get("scale", "log")):
+            return False
         # The pattern must be plainly the panel's own, which that of z-scores never is.
         own = envelope.fit(mean) - envelope.without_levels[0].fit(mean)
-        return panel.assay.scale == "ratio" and min(own[0], -self._odds) < ELSEWHERE_ODDS
+        return min(own[0], -self._odds) < ELSEWHERE_ODDS
 
     @cached_property
     def barrier(self) -> str:

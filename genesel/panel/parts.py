@@ -165,9 +165,8 @@ class Parts(Displayed):
         """How it was calibrated, in words, if it was."""
         if not (made := self.provenance.get("calibration")):
             return ""
-        text = (
-            f"Calibrated on {counted(sum(made['samples'].values()), 'sample')} of {made['dataset']}"
-        )
+        size, name = counted(sum(made["samples"].values()), "sample"), made["dataset"]
+        text = f"Calibrated on {size}{', the latest from' if made.get('adds') else ' of'} {name}"
         text += f", with no outcomes, assuming {made.get('assumed')}" * bool(made.get("assumed"))
         lost = in_words(f"{n:,} because {why}" for why, n in made.get("left_out", {}).items())
         return f"{text}." + f" Left out: {lost}." * bool(lost)

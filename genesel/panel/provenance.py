@@ -10,7 +10,6 @@ from .. import __version__
 from ..dataset import Dataset
 from ..errors import GeneselError
 from ..preprocessing import to_log
-from .matching import PROFILE
 
 _FEWEST_VALUES = 3  # with fewer distinct ones, two samples can agree by chance
 
@@ -25,6 +24,7 @@ def record(data: Dataset, values: np.ndarray) -> dict[str, Any]:
         "dataset": data.name,
         "inputs": sorted(data.sources.values()),
         "gene_list": _gene_list(data),
+        "scale": data.scale,
         "samples": {str(name): int(size) for name, size in sizes.items()},
         "sample_hashes": " ".join(sorted(set(sample_hashes(values)) - {""})),
     }
@@ -34,10 +34,9 @@ def _gene_list(data: Dataset) -> int:
     return zlib.crc32(" ".join(sorted(data.X.columns)).encode())
 
 
-def other_gene_list(provenance: dict[str, Any], data: Dataset) -> bool:
-    """Whether a whole profile has other genes than that of training, as another study's would."""
-    own = _gene_list(data)
-    return data.X.shape[1] >= PROFILE and provenance.get("gene_list", own) != own
+def has_same_genes(provenance: dict[str, Any], data: Dataset) -> bool:
+    """Whether a file has the very genes of training, as another study's would not."""
+    return provenance.get("gene_list") == _gene_list(data)
 
 
 def shares_source(provenance: dict[str, Any], data: Dataset) -> bool:

@@ -1,7 +1,7 @@
 """Reference ranges, as a laboratory has them: simple enough to check by hand, well by well."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -83,11 +83,12 @@ class Ranges:
         low, high = self.ends(elsewhere)
         return (logs < low) | (logs > high)
 
-    def moved(self, old: np.ndarray, new: np.ndarray, stretch: float, theirs: Self) -> Self:
-        """About the `new` usual values, and wide enough for `theirs`, a calibration's own."""
+    def moved(self, old: Any, new: Any, stretch: float, theirs: Self, trust: float) -> Self:
+        """About the `new` usual values, and drawn towards `theirs`, which it always holds."""
+        low, high = (new + stretch * (end - old) for end in (self.low, self.high))
         return type(self)(
-            np.fmin(new + stretch * (self.low - old), theirs.low),
-            np.fmax(new + stretch * (self.high - old), theirs.high),
+            np.fmin(low + trust * np.nan_to_num(theirs.low - low), theirs.low),
+            np.fmax(high + trust * np.nan_to_num(theirs.high - high), theirs.high),
             np.minimum(self.detected, theirs.detected),
             theirs.least_level,
         )

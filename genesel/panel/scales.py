@@ -98,7 +98,8 @@ class Reading:
             signed = (negatives > 0.15) & (np.fmax.reduce(np.abs(raw), axis=1) < 10)
             doubts[_RATIO] = np.where(signed, np.inf, doubts.get(_RATIO, never))
         elif np.abs(self.assay.envelope.levels).max() < LARGEST_LOG / 2:
-            doubts[_RAW] = np.where(top > 2 * LARGEST_LOG, np.inf, never)
+            largest = middle if self.scale == "ct" else top  # a Ct of 251 is a slip of the hand
+            doubts[_RAW] = np.where(largest > 2 * LARGEST_LOG, np.inf, never)
         return doubts
 
     @property

@@ -14,7 +14,9 @@ from openpyxl.styles import Alignment, Font, PatternFill
 from openpyxl.utils import get_column_letter
 
 from ..preprocessing.logs import LAST_CYCLE, UNLOGGED
+from ..preprocessing.scale import LEAST_USUAL_CT
 from .assay import DYNAMIC_RANGE
+from .ranges import REACH
 
 ROWS = 96  # a plate
 _MEDIAN = '(LARGE({0},INT((COUNTIF({0},">0")+1)/2))+LARGE({0},INT(COUNTIF({0},">0")/2)+1))/2'
@@ -126,7 +128,7 @@ def _checked(sheet: Any, working: _Page, genes: list[Any]) -> tuple[list[str], d
     recipe, size, is_ct = assay.steps(assay.scale), limits["markers"], assay.scale == "ct"
     wells, unlogged = _span(genes[0][1], genes[-1][1]), recipe.scale in UNLOGGED
     log = 'IF({v}>0,LOG({v},2),"")' if unlogged else _LOGS.get(assay.scale, "{v}")
-    silent = 'IF(LEFT({v},3)="Und",0,"")' if is_ct else '""'
+    silent = 'IF({v}="","",0)' if is_ct else '""'
     y = f"IF(ISNUMBER({{v}}),{log},{silent})"
     ys = [
         working.formula(f"{n} y", y.format(v=v, median=_MEDIAN.format(wells))) for n, v, _ in genes
@@ -158,15 +160,17 @@ def _checked(sheet: Any, working: _Page, genes: list[Any]) -> tuple[list[str], d
     def count(cells: list[str]) -> str:
         return f"COUNT({_span(cells[0], cells[-1])})" if cells else "0"
 
-    texts = f'COUNTA({wells})-COUNT({wells})-{is_ct:d}*COUNTIF({wells},"Und*")'
+    texts = f"SUMPRODUCT(ISTEXT({wells})*ISNUMBER(--LEFT({wells},1)))"  # such as "25,3"
     failed, lost = (
         f"{count(xs[own])}-{count(sound[own])}" for own in (slice(size), slice(size, None))
     )
     refusals = {
         "a value is not a number": f"{texts}>0",
-        "most genes have no value": f"OR({size}-{count(xs[:size])}>{limits['blank']},"
+        "most genes are left out": f"OR({size}-{count(sound[:size])}>{limits['blank']},"
         f"{len(xs) - size}-{count(xs[size:])}>{limits['references']})",
     }
+    if is_ct and sheet.genes["usual value"].median() > LEAST_USUAL_CT + REACH:  # not delta Ct
+        refusals["these are not Ct values"] = f"IFERROR(MEDIAN({wells}),99)<{LEAST_USUAL_CT}"
     if limits["level"] is not None:
         bright = f'COUNTIF({wells},"{"<" if is_ct else ">="}{limits["faint"]}")'
         low = f"OR({level}<{limits['level']},{count(gaps)}=0)"

@@ -61,7 +61,6 @@ def _show_table(frame: Any) -> None:
             c for c in frame if c not in entry["columns"]
         ]
     columns = [c for c in columns if c not in notes or frame[c].notna().any()]
-    columns = [c for c in columns if c not in entry.get("hidden", ())]
     table = shown.table(
         frame[columns]
         .rename(entry.get("rows", {}))

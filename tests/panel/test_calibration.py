@@ -66,7 +66,9 @@ def test_a_second_calibration_remembers_the_first_and_is_surer(keen, tmp_path):
     first = Panel.load(tmp_path / "first.json")
     second, at_once = first.calibrate(data.take(range(4, 40))), keen.calibrate(data)
     assert second.provenance["calibration"]["samples"] == {"A": 20, "B": 20}
-    np.testing.assert_allclose(second.model.levels, at_once.model.levels, atol=0.1)
+    np.testing.assert_allclose(
+        np.diff(second.model.levels), np.diff(at_once.model.levels), atol=0.1
+    )
     assert first.threshold.least < second.threshold.least < 0.9
     assert "samples of each class would raise" in first.threshold.describe()
     with pytest.raises(GeneselError, match="already calibrated"):
@@ -124,3 +126,32 @@ def test_forty_events_move_the_baseline_most_of_the_way():
         frozen.calibrate(replace(new, time=new.time * by)).model.link.hazards for by in (1, 3)
     ]
     assert hazards[1][-1] / hazards[0][-1] < 0.5
+
+
+def test_a_new_lot_of_one_primer_is_learnt_afresh_and_the_rest_is_remembered(panel):
+    data = cohort(n=100, seed=1, shift=1)
+    first = panel.calibrate(data.take(range(30)))
+    for place, gene in enumerate(panel.genes):
+        lot = replace(data, X=data.X.assign(**{gene: data.X[gene] - 2}))
+        second = first.calibrate(lot.take(range(30, 36)))
+        moves = second.model.levels - first.model.levels
+        assert moves[place] - np.median(moves) == pytest.approx(-2, abs=0.7)
+        assert second.provenance["calibration"]["samples"] == {"A": 18, "B": 18}
+        assert (second.predict(lot.take(range(36, 100)))["left_out"] != "").mean() < 0.1
+
+
+def test_many_samples_bring_the_ranges_close_to_their_own(panel):
+    data = cohort(n=100, seed=1, shift=1)
+    own, moved = Panel.fit(data, 8, include=panel.genes), panel.calibrate(data)
+    widths = [np.median(it.assay.ranges.high - it.assay.ranges.low) for it in (own, moved)]
+    assert widths[1] < 1.1 * widths[0]
+
+
+@pytest.mark.parametrize("change", [lambda t: t * 30, lambda t: t / 30])
+def test_times_that_belie_their_declared_unit_are_refused(change):
+    frozen, new = (
+        Panel.fit(cohort("survival", time_unit="months"), 4),
+        cohort("survival", seed=1, time_unit="months"),
+    )
+    with pytest.raises(GeneselError, match="Check the unit"):
+        frozen.calibrate(replace(new, time=change(new.time)))

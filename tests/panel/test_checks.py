@@ -196,3 +196,28 @@ def test_a_range_is_never_narrower_than_an_assay_can_repeat():
 def test_one_sample_of_the_panels_own_platform_is_hardly_ever_taken_for_a_stranger():
     frozen, new = Panel.fit(cohort(n=30), 5), cohort(n=200, seed=1)
     assert np.mean([Origin.of(frozen, new.take([row])).is_elsewhere for row in range(200)]) < 0.02
+
+
+def test_blank_and_failed_wells_count_together(on_card):
+    plate = spoilt(card(1), [3], on_card.genes[:3], lambda _: 40)
+    plate = spoilt(plate, [3], on_card.genes[3:6], lambda _: np.nan)
+    assert on_card.predict(plate, skip_refused=True)["refused"][3]
+
+
+def test_a_mistyped_ct_is_a_failed_well_and_not_another_scale(on_card):
+    plate = spoilt(card(1, n=1), [0], on_card.genes[0], lambda _: 251)
+    assert on_card.predict(plate)["left_out"][0] == on_card.genes[0]
+
+
+def test_z_scores_that_were_not_declared_call_only_their_own_studys_genes():
+    first, second = (
+        replace(d, X=(d.X - d.X.mean()) / d.X.std(), scale=None) for d in (cohort(), cohort(seed=1))
+    )
+    rest = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 1000))).add_prefix("other")
+    first, second = (
+        replace(d, X=d.X.join(rest.set_axis(d.X.index)), gene_info=None) for d in (first, second)
+    )
+    frozen = Panel.fit(first, 10)
+    assert accuracy(frozen.predict(second), second) > 0.9
+    with pytest.raises(GeneselError, match="one study's ratios"):
+        frozen.predict(second.X[frozen.genes])

@@ -94,10 +94,11 @@ def test_calibrate_writes_a_new_panel_from_controls_alone(new):
     assert accuracy(pd.read_csv("calls.csv"), new) > 0.95
 
 
-def test_a_panel_with_covariates_reads_them_from_the_sheet(new):
+def test_a_panel_with_covariates_reads_them_from_the_sheet(new, capsys):
     frozen = Panel.fit(cohort("survival"), 4, covariates=True)
     frozen.save("risk.json")
     assert run("predict risk.json new.csv") == 1
+    assert "needs each patient's age" in capsys.readouterr().err
     assert run("predict risk.json new.csv --samples sheet.csv --out calls.csv") == 0
     np.testing.assert_allclose(pd.read_csv("calls.csv")["risk"], frozen.predict(new)["risk"])
 
@@ -158,3 +159,14 @@ def test_the_transfer_notebook_saves_the_panel_of_the_users_cohorts(new, tmp_pat
     assert saved.classes == ("A", "B") and saved.assay.scale == "ct" and saved.threshold.samples
     assert saved.checksum[:12] in (tmp_path / "run/handover.html").read_text(encoding="utf-8")
     assert accuracy(pd.read_csv("run/calls.csv"), new) > 0.85
+
+
+@pytest.mark.parametrize(("ct", "warned"), [(27, True), (38, False), ("Undetermined", False)])
+def test_a_water_control_that_amplified_is_pointed_out(panel, new, capsys, ct, warned):
+    wells = (36 - new.X[panel.genes][:3]).stack().rename_axis(["Sample Name", "Target Name"])
+    table = wells.rename("CT").astype(object).reset_index()
+    table.loc[len(table)] = "NTC", panel.genes[1], ct
+    table.rename_axis("Well").to_csv("plate.csv")
+    assert run("predict panel.json plate.csv") == 0
+    notes = [line for line in capsys.readouterr().err.splitlines() if "contamination" in line]
+    assert [panel.genes[1] in note for note in notes] == [True] * warned

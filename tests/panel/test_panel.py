@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import balanced_accuracy_score
+from sklearn.model_selection import PredefinedSplit
 
 import genesel
 from benchmarks.counts import counts
@@ -265,3 +266,16 @@ def test_a_batch_that_follows_the_class_chooses_no_gene():
     X = data.X + 4 * np.outer(batches, np.arange(60) >= 50)
     frozen = Panel.fit(replace(data, X=X, batches=batches), 4)
     assert max(int(gene[1:]) for gene in frozen.genes) < 50
+
+
+@pytest.mark.parametrize("joined", ["cohorts", "batches"])
+def test_a_fold_from_another_laboratory_is_not_held_to_the_first_ones_ranges(joined):
+    first, second = cohort("value"), cohort("value", seed=1, shift=2)
+    data = genesel.combine({"a": first, "b": second})
+    if joined == "batches":
+        data = Dataset(data.X, value=data.value, batches=data.cohorts, scale="log")
+    folds = PredefinedSplit(np.repeat([0, 1], 60))
+    result = genesel.evaluate(data, ["panel"], folds, n_jobs=1, n_genes=10)
+    plain = Panel.fit(data.take(range(60)), 10)
+    expected = plain.model.scores(data.X[plain.genes][60:].to_numpy())
+    np.testing.assert_allclose(result.held_out_predictions("panel")[0, 60:], expected)

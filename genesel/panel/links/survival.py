@@ -13,6 +13,7 @@ from ...outcomes.risk_sets import relative_hazard
 from ...outcomes.survival import moment, risk_groups
 from .base import BRIDGE_PRIOR, Link, target_spread
 
+_OTHER_UNIT = 9  # months and years, the nearest units that sheets often use, are twelvefold apart
 RATE_PRIOR = 8  # events: that many show a rate as surely as cohorts' rates agree, to about 35%
 
 
@@ -63,19 +64,26 @@ class SurvivalLink(Link):
     def in_own_terms(self, data: Dataset) -> Dataset:
         """A cohort with its times in the panel's unit.
 
-        Where either unit is unknown they are taken to be the same, unless the times are ninefold
-        off: the nearest units that sheets often use, months and years, are twelvefold apart.
+        Where either unit is unknown they are taken to be the same, unless the times are far off.
         """
         if not isinstance(data, Dataset) or data.time is None:
             return data
-        if not ((data.time_unit and self.unit) or 1 / 9 < data.time.median() / self.horizon < 9):
-            remedy = f"Name its unit with {option('time_unit')}"
+        if not (data.time_unit and self.unit):
+            self._check_unit(data.time.median(), data.name)
+        return data.in_unit(self.unit)
+
+    def check_bridge(self, data: Dataset) -> None:
+        """Even a unit that was named may be wrong, and would move every patient's survival."""
+        self._check_unit(float(np.median(self.outcomes(data)["time"])), data.name)
+
+    def _check_unit(self, median: float, name: str) -> None:
+        if not 1 / _OTHER_UNIT < median / self.horizon < _OTHER_UNIT:
+            remedy = f"Check the unit, and name it with {option('time_unit')}"
             raise GeneselError(
                 f"The panel predicts survival at {moment(self.horizon, self.unit)}, but the median "
-                f"time in {data.name} is {data.time.median():g}. "
+                f"time in {name} is {median:g}. "
                 f"{remedy if self.unit else 'Give the times in the unit of the training data'}."
             )
-        return data.in_unit(self.unit)
 
     def _events(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each sample's events, and those expected of the average training patient."""

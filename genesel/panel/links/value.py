@@ -39,9 +39,9 @@ class ValueLink(Link):
         values, (low, high) = pd.Series(self.outcomes(data), data.X.index), self.limits
         if len(odd := values[~values.between(low, high)]):
             raise GeneselError(
-                f"The outcome of {listing(odd.index)} cannot be right: it is {odd.iloc[0]:g}, and "
-                f"the panel takes {low:g} to {high:g}. Check its unit, and leave out samples "
-                "whose outcome is unknown."
+                f"The outcome of {listing(odd.index)} is far from any in training: it is "
+                f"{odd.iloc[0]:g}, and the panel takes {low:g} to {high:g}. Check its unit, and "
+                "leave out samples whose outcome is unknown."
             )
 
     def calibrated(
