@@ -98,7 +98,9 @@ def test_patients_batches_classes_and_covariates_are_reconciled():
     pooled = combine({"a": first, "b": second})
     assert pooled.groups.nunique() == 25 and pooled.blocks.max() == 2
     assert set(pooled.y) == {"case", "control"} and set(pooled.covariates["sex"]) == {"F", "M"}
-    assert list(pooled.covariates) == ["age", "sex"] and "'grade' was left out" in pooled.notes[1]
+    assert (
+        list(pooled.covariates) == ["age", "sex"] and "'grade' was left out" in pooled.cautions[0]
+    )
 
 
 def timed(seed, unit):
@@ -171,6 +173,8 @@ def test_a_covariate_that_one_cohorts_sheet_lacks_is_left_out():
     cohorts = [cohort(seed, sample_info=sheet) for seed, sheet in enumerate(sheets)]
     pooled = open_study(cohorts, covariates="age,grade,size")
     assert list(pooled.covariates) == ["age"]
-    assert "'grade' was left out" in pooled.notes[1] and "'size' was left out" in pooled.notes[2]
+    assert (
+        "'grade' was left out" in pooled.cautions[0] and "'size' was left out" in pooled.cautions[1]
+    )
     with pytest.raises(GeneselError, match="no column 'grde'"):
         open_study(cohorts, covariates=["age", "grde"])

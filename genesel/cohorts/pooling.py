@@ -123,7 +123,7 @@ def combine(cohorts: Mapping[str, Dataset] | Sequence[Dataset]) -> Dataset:
     units = _distinct(data.time_unit for data in parts.values())
     parts = {k: data.in_unit(units[0]) if data.time_unit else data for k, data in parts.items()}
     event_names = {data.event_name for data in parts.values()}
-    outcome, (covariates, notes) = _outcome(parts), _covariates(parts)
+    outcome, (covariates, cautions), notes = _outcome(parts), _covariates(parts), []
     identities = {name: resolve(data) for name, data in parts.items()}
     keys, genes = _shared_genes(identities)
     tables, scales = [], {}
@@ -134,6 +134,7 @@ def combine(cohorts: Mapping[str, Dataset] | Sequence[Dataset]) -> Dataset:
         # A gene's brightest probe is the one that hybridises; ratios cannot show which that is.
         tables.append((shared.mean() if scales[name] == "ratio" else shared.max()).loc[genes.index])
         notes += [f"{name}: {note}" for note in (*data.notes, how)]
+        cautions += [f"{name}: {text}" for text in data.cautions]
     values = np.hstack(tables).T
     measured = ~np.isnan(values).any(axis=0)
     if not measured.any():
@@ -151,7 +152,7 @@ def combine(cohorts: Mapping[str, Dataset] | Sequence[Dataset]) -> Dataset:
         gene_info=genes.loc[measured, ["symbol", "entrez"]].fillna(""),
         sample_info=pd.concat(sheets).set_axis(ids) if any(s.size for s in sheets) else None,
         notes=(f"The {len(parts)} cohorts share {counted(measured.sum(), 'gene')}.", *notes),
-        cautions=tuple(f"{name}: {text}" for name, data in parts.items() for text in data.cautions),
+        cautions=tuple(cautions),
         sources=_merged({name: data.sources for name, data in parts.items()}),
         covariates=None if covariates is None else covariates.set_axis(ids),
         cohorts=pd.Series(
@@ -347,7 +348,7 @@ def _levels_by_cohort(columns: dict[str, pd.Series]) -> str:
 
 
 def _covariates(parts: dict[str, Dataset]) -> tuple[pd.DataFrame | None, list[str]]:
-    """The covariates that every cohort has, and a note of the others."""
+    """The covariates that every cohort has, and a caution for each other."""
     found: dict[str, dict[str, pd.Series]] = {}
     for name, data in parts.items():
         for title, column in () if data.covariates is None else data.covariates.items():

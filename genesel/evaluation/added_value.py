@@ -47,6 +47,10 @@ class AddedValue(Displayed):
     sentence: str
     genes: list[str]
 
+    @property
+    def findings(self) -> dict[str, str | bool]:
+        return {"added": self.sentence, "adds": self.adds}
+
     def plot(self, ax: "Axes | None" = None) -> "Axes | None":
         from ..plots import score_intervals
 
@@ -64,9 +68,9 @@ def added_value(result: Evaluation, identities: pd.DataFrame | None = None) -> A
 
     Genes add only if the gain's interval lies above zero. The test alone is not enough: genes
     that mirror a covariate which was recorded with error pass it, and gain next to nothing.
-    For a validation, the frozen score stands for the genes, and only its weight beside the
-    cohort's own covariates is fitted, in folds of that cohort. `identities` is `genes.resolve`'s
-    table for the data, where its defaults do not do.
+    For a validation, the frozen score stands for the genes, and only its weight, alone or beside
+    the cohort's own covariates, is fitted, in folds of that cohort. `identities` is
+    `genes.resolve`'s table for the data, where its defaults do not do.
     """
     checked, result = result, result.clinical
     data, outcome = result.data, result.outcome
@@ -93,9 +97,7 @@ def added_value(result: Evaluation, identities: pd.DataFrame | None = None) -> A
         return AddedValue(pd.DataFrame(), np.nan, False, sentence, genes)
 
     given = {m: result.held_out_predictions(m)[:, known] for m in MODELS if m in result.methods}
-    sources = {m: checked if m in checked.methods else result for m in MODELS}
-    found = {m: each.scores_among(m, known) for m, each in sources.items() if m in each.methods}
-    rows = {MODELS[m]: list(scores.values())[:3] for m, scores in found.items()}
+    rows = {MODELS[m]: list(result.scores_among(m, known).values())[:3] for m in given}
     alone, without = own.repeated(given["covariates"], resampling.folds)
     both, influence = own.repeated(given["panel+covariates"], resampling.folds)
     rows[GAIN] = list(both - alone + np.array([0, -1, 1]) * resampling.margin(influence - without))
@@ -127,7 +129,10 @@ def added_value(result: Evaluation, identities: pd.DataFrame | None = None) -> A
         claim = f"Those genes add to {named},"
     elif p_value <= SIGNIFICANCE:
         claim += ", although they hold some information"
-    among = "" if known.all() else f"among the {n_patients:,} patients with no covariate missing, "
+    samples = f" ({known.sum():,} samples)" * bool(known.sum() != n_patients)
+    among = f"among the {n_patients:,} patients{samples} with no covariate missing, " * (
+        not known.all()
+    )
     gain, low, high, _, first, second = outcome.format_apart(*rows[GAIN], 0, alone, both)
     tested = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
     sentence = (
@@ -135,6 +140,8 @@ def added_value(result: Evaluation, identities: pd.DataFrame | None = None) -> A
         f"{outcome.title} is {first} for the covariates alone and {second} with those "
         f"genes (difference {gain}, 95% interval {low} to {high}; test of information, {tested})."
     )
+    if idle := [name for name in map(str, data.covariates) if name not in encoder.covariates]:
+        sentence += f" Too few patients differ in {in_words(idle)} to adjust for that."
     result.captioned(table, "added_value", sentence=sentence)
     return AddedValue(table, p_value, adds, sentence, genes)
 

@@ -34,15 +34,18 @@ def scores_by(result: Evaluation, method: str, parts: pd.Series) -> pd.DataFrame
     return table.filter(regex=f"^(samples$|{result.outcome.headline}|{result.outcome.ranking})")
 
 
-def reversed_cohorts(
-    outcome: Outcome, predictions: np.ndarray, patients: np.ndarray, cohorts: pd.Series
-) -> list[str]:
-    """The cohorts in which predictions, (repeats, samples, width), clearly run the wrong way.
+def reversed_cohorts(result: Evaluation, method: str) -> list[str]:
+    """The cohorts in which a method's predictions clearly run the wrong way.
 
     That is a negative correlation of their ranks with a target, at a one-sided 2.5% for all
     cohorts and targets together, with the variance doubled as cohorts train on each other.
     """
-    scores, found = pd.DataFrame(predictions.mean(axis=0)[:, : outcome.targets.shape[1]]), []
+    data, outcome, patients = result.data, result.outcome, result.resampling.patients
+    cohorts = pd.Series(data.name, data.X.index) if data.cohorts is None else data.cohorts
+    scores, found = (
+        pd.DataFrame(result.ranking(method).mean(axis=0)[:, : outcome.targets.shape[1]]),
+        [],
+    )
     limit = special.ndtri(0.025 / cohorts.nunique() / scores.shape[1])
     for name, rows in cohorts.groupby(cohorts.to_numpy()).indices.items():
         own = correlations(scores.iloc[rows].rank().to_numpy(), outcome.take(rows)).diagonal()

@@ -11,6 +11,7 @@ from ..methods.shortcuts import WITH_COVARIATES
 from .verdict import checks
 
 NEARLY = 0.02  # of the headline score
+CLEARLY_FEWER = 2 / 3  # of the genes: a smaller saving is not worth another assay
 
 
 def _influences(result: Evaluation, ranks: bool = False) -> dict[str, tuple[float, np.ndarray]]:
@@ -97,8 +98,9 @@ def smaller_panel(result: Evaluation, method: str = "panel") -> tuple[int, float
     fact, from a curve that in few samples or cohorts swings by luck.
     """
     curve = result.sizes[result.sizes["method"] == method].set_index("n_genes")
-    scores = curve[result.outcome.headline][curve.index < len(result.final[method].genes)]
+    scores = curve[result.outcome.headline][curve.index < (size := len(result.final[method].genes))]
     headline = result.headline(method)[0]
     # Every larger size must do too, so that one lucky point on the curve is not picked.
     good = scores[scores[::-1].cummin()[::-1] >= headline - NEARLY]
+    good = good[good.index <= CLEARLY_FEWER * size]
     return (int(good.index[0]), min(float(good.iloc[0]), headline)) if len(good) else None

@@ -218,7 +218,7 @@ class Evidence(Displayed):
         found["sources"] = listing(sources)
         found["hidden"] = self._hidden_columns([n for n in self._hidden if n not in sources])
         if data.cohorts is not None:
-            odd = reversed_cohorts(outcome, self._predictions, data.patients, data.cohorts)
+            odd = reversed_cohorts(self.result, self.method)
             found["reversed"] = odd and in_words(odd)
         if self.overview.training.preprocessor.scale_ == "counts":
             depths = np.log2(1 + self.overview.samples[["total"]].to_numpy())
@@ -260,7 +260,7 @@ class Evidence(Displayed):
             "cautions": self.cautions,
             "held_out": self.result.headline_record(self.method),
             "p_value": self.shuffled.p_value if self.shuffled else None,
-            **({"added": self.added.sentence, "adds": self.added.adds} if self.added else {}),
+            **(self.added.findings if self.added else {}),
             "genes": self.genes,
             "gene_ids": list(self.names.index[self.result.final[self.method].genes]),
             "fingerprint": self.result.data.fingerprint,
@@ -294,7 +294,7 @@ class Evidence(Displayed):
         )
         if horizon is None or panel.model.horizon is None:
             return panel
-        check_horizon(horizon, self.result.data.outcome.y["time"].max())
+        check_horizon(horizon, self.result.outcome.y["time"].max(), self.result.data.time_unit)
         model: Any = panel.model
         link = replace(model.link, horizon=float(min(horizon, model.link.times[-1])))
         return replace(panel, model=replace(model, link=link))

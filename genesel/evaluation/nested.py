@@ -1,6 +1,7 @@
 """`evaluate`: the whole of each method, repeated inside every outer fold."""
 
 import sys
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -13,11 +14,13 @@ from ..engine.result import Evaluation
 from ..engine.runner import Runner
 from ..engine.settings import Settings
 from ..engine.study import Fit, Study, fit_methods
-from ..errors import GeneselError, check_count
+from ..errors import GeneselError, check_count, in_words, listing
 from ..genes import load_network
-from ..methods.given import resolve_methods
+from ..methods.given import GeneList, resolve_methods
 from ..methods.shortcuts import CEILING, METHODS, NETWORK_METHOD
+from ..methods.signature import Published, wrong_way
 from ..selection.network import ColumnNetwork
+from .by_cohort import reversed_cohorts
 
 
 def evaluate(
@@ -96,9 +99,24 @@ def evaluate(
     splits = [_everyone(data, random_state), *fold_splits(partitions, random_state)]
     jobs = [(split, tuple(study.methods)) for split in splits]
     final, *held_out = runner.map(fit_methods, study, jobs, "Selecting in each fold")
-    return Evaluation(
-        data, study, partitions, design, random_state, final, held_out, tuple(notes), runner.n_jobs
-    )
+    result = Evaluation(data, study, partitions, design, random_state, final, held_out)
+    return replace(result, notes=(*notes, *_on_given_genes(result)), n_jobs=runner.n_jobs)
+
+
+def _on_given_genes(result: Evaluation) -> Iterator[str]:
+    """Notes on a reversed signature, and on the genes that a plain list does without."""
+    data = result.data
+    for name, method in result.study.methods.items():
+        if isinstance(method.fit, Published) and (odd := reversed_cohorts(result, name)):
+            yield wrong_way(name, in_words(odd), result.outcome)
+        if isinstance(method.fit, GeneList) and (
+            lost := method.fit.unused(result.final[name].genes)
+        ):
+            where = data.name if data.cohorts is None else in_words(data.cohorts.unique())
+            yield (
+                f"In {where}, {name!r} is scored without {listing(lost, 20)}. A plain list leaves "
+                "out genes that are barely detected, constant, mostly missing or excluded."
+            )
 
 
 def fit_all(

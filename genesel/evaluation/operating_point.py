@@ -130,7 +130,8 @@ def decision_curve(
 
     It is true positives less false positives × threshold / (1 − threshold), for the panel and
     any covariates' models. The risk is of the `positive` class, or of the event by the `horizon`.
-    The result is None for a number, and for classes with no `positive`.
+    A validation's models are refitted to its cohort, so the score alone is refitted too, beside
+    the panel as given. The result is None for a number, and for classes with no `positive`.
     """
     own = expected(result, result.usable(), positive, prevalence, horizon)
     if not (own and result.outcome.predicts_risks and np.ptp(1 * own.observed)):
@@ -138,8 +139,11 @@ def decision_curve(
     thresholds, curves = np.arange(1, 96) / 100, {}
     gains = np.where(own.observed, 1, -(thresholds / (1 - thresholds))[:, None]) * own.weights
     horizon = horizon or getattr(result.outcome, "horizon", None)
-    for name, title in MODELS.items():
-        source = result if name in result.methods else result.clinical
+    sources = {title: (result.clinical, name) for name, title in MODELS.items()}
+    if result.clinical is not result:
+        sources = {f"{title}, refitted here": each for title, each in sources.items()}
+        sources = {result.titles[result.usable()]: (result, "panel")} | sources
+    for title, (source, name) in sources.items():
         if name in source.methods and (
             found := expected(source, source.usable(name), positive, prevalence, horizon)
         ):

@@ -29,7 +29,7 @@ def check_options(
     if permutations is not None:
         check_count(option("permutations"), permutations, 0)
     if horizon is not None and data.time is not None:
-        check_horizon(horizon, data.time.max())
+        check_horizon(horizon, data.time.max(), data.time_unit)
     Threshold.asked(data.outcome, **cut_off)
     if (positive := cut_off.get("positive")) is not None:
         class_shares(data.labels.astype(str).value_counts(), prevalence, str(positive))

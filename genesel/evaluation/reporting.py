@@ -182,7 +182,10 @@ def expected(
         return None
     positive = result.positive if positive is None else positive
     shares = shares_of(result, positive, prevalence)
-    return result.outcome.expected(result.stated(method), positive, shares, horizon)
+    found = result.outcome.expected(result.stated(method), positive, shares, horizon)
+    if found and result.outcome.makes_calls and (prevalence or result.prevalence):
+        return found._replace(what=f"{found.what}, with patients reweighted to the prevalence")
+    return found
 
 
 def observed_and_expected(

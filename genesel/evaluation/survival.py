@@ -19,7 +19,7 @@ from ..outcomes import Outcome, Survival
 from ..outcomes.disclosure import FEWEST, enough
 from ..outcomes.intervals import Z, wilson_interval
 from ..outcomes.risk_sets import RiskSets
-from ..outcomes.survival import RISK_GROUPS, check_horizon, moment
+from ..outcomes.survival import RISK_GROUPS, check_horizon, moment, risk_groups
 from ..plots.captions import captioned, passes_none
 from ..selection.regression import checked_outcome
 from .controls import Control, Run
@@ -34,7 +34,9 @@ def risk_table(
     """Each patient's held-out risk, risk group and predicted survival, in the first repeat.
 
     The groups' cut-offs and the baseline hazard come from each fold's training samples. A patient
-    with several samples is represented by the first.
+    with several samples is represented by the first. With several cohorts, or a frozen panel whose
+    risks have drifted, the groups are thirds of each cohort: shared cut-offs would sort the
+    laboratories, and not the patients.
     """
     outcome = _survival(result.outcome)
     horizon = outcome.horizon if horizon is None else horizon
@@ -44,12 +46,19 @@ def risk_table(
     table[f"{_SURVIVAL}{horizon:g}"] = survival
     table.attrs["unit"] = outcome.unit
     table = table[~pd.Index(result.resampling.patients).duplicated()].rename_axis("sample")
+    cohorts = result.data.cohorts
+    if cohorts is not None or (method == "panel" and getattr(result, "drifts", None)):
+        risks = table.assign(cohort=cohorts).groupby(["cohort", "fold"], dropna=False)["risk"]
+        places = (risks.rank() - 0.5) / risks.transform("size")
+        table["risk_group"] = risk_groups(places.to_numpy(), np.array([1 / 3, 2 / 3]))
+        table.attrs["groups"] = " The groups are thirds of each cohort, not set by fixed cut-offs."
     return _captioned(table, table, "risk_table", horizon)
 
 
 def _captioned(table: pd.DataFrame, made: pd.DataFrame, entry: str, horizon: float = 0) -> Any:
     unit = made.attrs["unit"] = table.attrs.get("unit", "")
     words = {"horizon": moment(horizon, unit), "column": f"{_SURVIVAL}{horizon:g}"}
+    words["groups"] = table.attrs.get("groups", "")
     return captioned(made, entry, public=True, unit=unit.capitalize() or "Time", **words)
 
 
@@ -140,7 +149,7 @@ def hazard_ratios(table: pd.DataFrame, by: str = "risk_group") -> pd.DataFrame:
     logs, margins = rows[:, 0], _quantile(table) * rows[:, 1]
     ratios = {"hazard_ratio": logs, "low": logs - margins, "high": logs + margins}
     columns = counts | {name: np.exp(values) for name, values in ratios.items()}
-    return captioned(pd.DataFrame(columns, pd.Index(names, name="group")), "hazard_ratios")
+    return _captioned(table, pd.DataFrame(columns, pd.Index(names, name="group")), "hazard_ratios")
 
 
 def _cox(risk_sets: RiskSets, X: np.ndarray) -> np.ndarray:
@@ -274,7 +283,7 @@ def risk_by_group(
     interval. The observed chance is one less the Kaplan–Meier curve.
     """
     y, horizon, (names, codes) = _outcome(table).y, _horizon(table, horizon), _groups(table, by)
-    check_horizon(horizon, y["time"].max())
+    check_horizon(horizon, y["time"].max(), table.attrs.get("unit", ""))
     chance, rows = 1 - _numbers(table, f"{_SURVIVAL}{horizon:g}"), []
     for code in range(len(names)):
         own = y[codes == code]
@@ -321,7 +330,7 @@ def _numbers(table: pd.DataFrame, name: str) -> np.ndarray:
 
 def _outcome(table: pd.DataFrame) -> Survival:
     y = pd.DataFrame({name: _column(table, name).to_numpy() for name in ("event", "time")})
-    return Survival(checked_outcome(None, y), _cells(table, "block"))
+    return Survival(checked_outcome(None, y), _cells(table, "block"), table.attrs.get("unit", ""))
 
 
 def _cells(table: pd.DataFrame, *names: str) -> np.ndarray:

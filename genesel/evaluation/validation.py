@@ -103,7 +103,8 @@ class Validation(Displayed, Evaluation):
         scores = pd.DataFrame(self.linear("panel")[0], self.data.X.index)
         alone: Any = WITH_COVARIATES["covariates"]
         both = replace(alone, fit=partial(alone.fit, scores=scores.fillna(scores.mean())))
-        methods = {"covariates": alone, "panel+covariates": both}
+        score = replace(alone, fit=partial(both.fit, alone=True))
+        methods = {"covariates": alone, "panel": score, "panel+covariates": both}
         data = self.outcome.labelled(self.data)
         result = _in_folds(data, methods, self.random_state, preprocess=False)
         final = result.final | {"panel+covariates": self.final["panel"]}
@@ -293,6 +294,8 @@ class Validation(Displayed, Evaluation):
             "answer": self.answer,
             "cautions": self.cautions,
             "held_out": row and self.headline_record(row),
+            "after_calibration": row == "calibrated",
+            **(self.added.findings if self.verdict and self.added else {}),
             "genes": list(named if self.genes is None else self.genes.index),
             "panel_checksum": self.panel and self.panel.checksum,
             "panel_parent": moved.get("origin", moved.get("parent")),
@@ -375,9 +378,10 @@ def validate(
         draws = own.calibrated(outcome, scored, bridge, random_state)
     else:
         scored, cohort, outcome = np.ones(len(data.X), dtype=bool), data, data.outcome
+    if positive is None:
+        positive = getattr(own.intake.panel.model.link if own else panel, "positive", None)
+    fitted = {name: _directed(methods[name], positive) for name in methods if name not in applied}
     positive, prevalence = _asked(panel, outcome, positive, prevalence)
-
-    fitted = {name: each for name, each in methods.items() if name not in applied}
     fits, notes = _fitted_here(fitted, cohort, outcome, random_state) if fitted else ({}, [])
     fits |= {name: _frozen(name, each, outcome, scored) for name, each in applied.items()}
     fits = {name: fits[name] for name in methods}
@@ -408,14 +412,17 @@ def _applied(panel: Panel, data: Dataset) -> Applied:
     return Applied(Intake.of(panel, panel.model.link.in_own_terms(data)))
 
 
+def _directed(method: Any, positive: Any) -> Any:
+    """A Signature that names no class scores the positive one higher. That is never guessed."""
+    if not isinstance(method, Signature) or method.positive is not None:
+        return method
+    return Signature(method.rule or method.weights, positive, method.weights.index)
+
+
 def _asked(panel: Any, outcome: Outcome, positive: Any, prevalence: Any) -> tuple[Any, Any]:
     """The positive class, and the prevalence with that class's name beside a bare number."""
-    if isinstance(panel, Panel):
-        made = getattr(panel.model.link, "positive", None)
-        sizes = pd.Series(panel.provenance["samples"])
-    else:
-        made, sizes = panel.positive, pd.Series()
-    Threshold.asked(outcome, positive := made if positive is None else positive)
+    sizes = pd.Series(panel.provenance["samples"] if isinstance(panel, Panel) else {})
+    Threshold.asked(outcome, positive)
     words = prevalence if isinstance(prevalence, list | tuple) else [prevalence]
     if positive is not None and prevalence and not isinstance(prevalence, Mapping):
         prevalence = [word if "=" in str(word) else f"{positive}={word}" for word in words]

@@ -8,17 +8,20 @@ import numpy as np
 import pandas as pd
 
 from ..errors import counted, in_words, listing
+from ..outcomes.intervals import enough_digits
 from ..panel.provenance import shares_source
 from ..storage import facts
 from .by_cohort import by_cohort, reversed_cohorts
 from .planning import validation_plan
-from .reporting import expected
+from .reporting import calibration_slope, expected
 
 
-def _say(result: Any, part: str, key: str, *figures: float, **fields: Any) -> str:
+def _say(result: Any, part: str, key: str, *figures: Any, **fields: Any) -> str:
     outcome = result.outcome
     fields |= {"noun": outcome.noun, "metric": outcome.title, "ranking": outcome.ranking_title}
-    return re.sub(r"(?<= )-(?=0\.)", "−", facts("validation")[part][key].format(*figures, **fields))
+    return re.sub(
+        r"(?<=[ (])-(?=0\.)", "−", facts("validation")[part][key].format(*figures, **fields)
+    )
 
 
 def _ranking(result: Any) -> pd.Series:
@@ -30,10 +33,12 @@ def _case(result: Any) -> str:
     """The verdict, or the kind of it that needs other words."""
     if not result.verdict:
         return "seen" if result.seen.any() else "alike"
-    falls_short, _, must_fall_short = _ranking(result) < result.outcome.useful
-    if result.verdict == "supported" and falls_short:
-        return "modest"
-    return "faint" if result.verdict == "weak" and must_fall_short else result.verdict
+    (score, low, high), outcome = _ranking(result), result.outcome
+    if high < outcome.unranked and reversed_cohorts(result, "panel"):
+        return "backwards"
+    if result.verdict == "weak" and low > outcome.unranked and score < outcome.useful:
+        return "faint" if high < outcome.useful else "modest"
+    return result.verdict
 
 
 def finding(result: Any) -> str:
@@ -41,7 +46,9 @@ def finding(result: Any) -> str:
     size, drifts = result.summary.loc["panel", "n_genes"], result.drifts if result.verdict else {}
     subject = f"{size}-gene {'panel' if result.panel else 'signature'}"
     drift = "; ".join(f"in {name} " * bool(name) + how for name, how in drifts.items())
-    return _say(result, "findings", _case(result), subject=subject, drift=drift)
+    return _say(
+        result, "findings", _case(result), result.outcome.useful, subject=subject, drift=drift
+    )
 
 
 def advice(result: Any) -> str:
@@ -72,10 +79,13 @@ def support(result: Any) -> str:
         add("refused", "panel", by_class=in_words(f"{k} of {n} {name}" for name, k, n in counts))
     if (needs_scale := outcome.ranking != outcome.headline) and _ranking(result).notna().all():
         add("ranking", "panel", *_ranking(result))
-    states_risks = result.panel and not (needs_scale or result.drifts)
+    states_risks = result.panel and not needs_scale and result.verdict != "calibrate"
     if states_risks and (risk := expected(result, "panel", None, None)):
         (seen, *_), due = risk.means(result.resampling)
         add("risks", "panel", due, seen, what=risk.what)
+    if result.panel and result.verdict in ("supported", "calibrate"):
+        for slope in calibration_slope(result).query("low > 1 or high < 1").to_numpy()[:1]:
+            add("slope", "panel", *slope, fault="cautious" if slope[0] > 1 else "extreme")
     if "new samples only" in result.summary.index:
         add("new", "new samples only")
     if "calibrated" in result.methods and needs_scale and result.verdict == "calibrate":
@@ -88,8 +98,10 @@ def comparisons(result: Any) -> list[str]:
     """A sentence for each rival, and what the score adds to any covariates."""
     if not result.verdict:
         return []
-    scores, leads = result.summary[result.outcome.ranking], result.leads.itertuples()
-    text = [_say(result, "support", "rival", scores[k], *lead, other=k) for k, *lead in leads]
+    scores, text = result.summary[result.outcome.ranking], []
+    for name, *lead in result.leads[["difference", "low", "high"]].itertuples():
+        figures = map(enough_digits("{:z.2f}", [*lead, 0]).format, lead)
+        text.append(_say(result, "support", "rival", scores[name], *figures, other=name))
     return text + ([result.added.sentence] if result.added else [])
 
 
@@ -122,13 +134,13 @@ def history(result: Any) -> str:
 def cautions(result: Any) -> list[str]:
     """What limits the answer. No sample is named."""
     found = [_say(result, "cautions", key, **fields) for key, fields in _doubts(result)]
-    found += [*result.outcome.shortfalls(), *result.notes]
+    found += [*result.outcome.shortfalls(), *result.notes, *result.data.cautions]
     if not result.intake:
         return found
     # Whether to calibrate is the verdict's to say: it was measured here, and these only guess.
     barriers = {part.barrier.partition(" No call")[0]: 0 for part in result.applied["panel"].parts}
     notes = [note for note in result.intake.notes if "calibrat" not in note.casefold()]
-    return [*filter(None, barriers), *found, *notes]
+    return list(dict.fromkeys([*filter(None, barriers), *found, *notes]))
 
 
 def _doubts(result: Any) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -140,11 +152,11 @@ def _doubts(result: Any) -> Iterator[tuple[str, dict[str, Any]]]:
             yield "seen", {"subject": subject, "seen": seen}
         elif "sample_hashes" not in made and shares_source(made, data):
             yield "source", {"subject": subject, "dataset": made["dataset"]}
-    cohorts = pd.Series(data.name, data.X.index) if data.cohorts is None else data.cohorts
-    if odd := reversed_cohorts(outcome, result.ranking("panel"), data.patients, cohorts):
-        yield "reversed", {"cohorts": in_words(odd)}
-    if result.verdict in ("supported", "calibrate") and (table := by_cohort(result)) is not None:
-        poor = table.index[table[f"{outcome.ranking}_high"] < outcome.useful].difference(odd)
+        if odd := reversed_cohorts(result, name):  # a signature's is among the `notes`
+            yield "reversed", {"subject": subject, "cohorts": in_words(odd)}
+    if result.verdict not in (None, "chance") and (table := by_cohort(result)) is not None:
+        poor = table[:-1].query(f"{outcome.ranking}_high < {outcome.useful}").index
+        poor = poor.difference(reversed_cohorts(result, "panel"))
         yield from [("poor", {"cohorts": in_words(poor)})] * bool(len(poor))
     if result.intake and (unknown := ~result.scored & result.applied["panel"].called).any():
         y = result.intake.data.y[unknown]

@@ -8,6 +8,8 @@ import numpy as np
 from ..outcomes import Outcome, Resampling
 from .controls import SIGNIFICANCE, Control
 
+SMALL = 30  # samples: in fewer, one or two lucky patients can carry the score
+
 
 def verdict(
     outcome: Outcome,
@@ -60,16 +62,19 @@ def recalibrated(
 
 
 def frozen_verdict(outcome: Outcome, scores: Any, drifted: bool) -> str:
-    """The same words for one frozen model, from `Outcome.estimates` and whether it has `drift`.
+    """The same words for one frozen model, from a row of `summary` and whether it has `drift`.
 
     Its ranking comes first, as no calibration can mend that. It is "chance" if the interval holds
-    guessing and rules out a `useful` score, and "weak" if it does one of the two. A model that
-    ranks is "calibrate" if it drifted, and "supported" if its calls or values beat chance too.
+    guessing and rules out a `useful` score. To rank well, the score must be useful and the whole
+    interval nearer to that than to guessing, or in a small study all useful. Such a model is
+    "calibrate" if it drifted, and "supported" if its calls or values beat chance too.
     """
-    ranks = scores[f"{outcome.ranking}_low"] > outcome.unranked
-    may_serve = scores[f"{outcome.ranking}_high"] >= outcome.useful
-    if not (ranks and may_serve):
-        return "weak" if ranks or may_serve else "chance"
+    score, low, high = (scores[outcome.ranking + end] for end in ("", "_low", "_high"))
+    if not (low > outcome.unranked or high >= outcome.useful):
+        return "chance"
+    halfway = (outcome.unranked + outcome.useful) / 2
+    if score < outcome.useful or low < (outcome.useful if scores["samples"] < SMALL else halfway):
+        return "weak"
     if drifted:
         return "calibrate"
     return "supported" if scores[f"{outcome.headline}_low"] > outcome.chance else "weak"

@@ -26,6 +26,11 @@ def read_genes(path: Path) -> list[str] | pd.Series:
     return weights.iloc[int(str(weights.iloc[0])[:1].isalpha()) :]
 
 
+def called(name: str) -> str:
+    """A method's name in a message. "panel" is that of whatever is put to the test."""
+    return "the signature" if name == "panel" else repr(name)
+
+
 def probes_of(
     name: str, weights: pd.Series, data: Dataset, every: bool = False
 ) -> tuple[dict[str, list[int]], list[str]]:
@@ -39,7 +44,8 @@ def probes_of(
     probes = {gene: list(copies.get(gene, [gene])) for gene in wanted}
     probes |= translate(others, data) if others else {}
     absent, sizes = [gene for gene in wanted if not probes[gene]], weights.abs()
-    lacks = f"{data.name} lacks {len(absent)} of the {counted(len(wanted), 'gene')} of {name!r}"
+    among = f"{counted(len(wanted), 'gene')} of {called(name)}"
+    lacks = f"{data.name} lacks {len(absent)} of the {among}"
     if (
         (every and absent)
         or 2 * len(absent) >= len(wanted)

@@ -29,6 +29,12 @@ class GeneList:
     """Genes that were chosen beforehand, weighted afresh by the plain model."""
 
     columns: tuple[int, ...]
+    genes: tuple[str, ...] = ()  # the name by which each column was asked for
+
+    def unused(self, chosen: np.ndarray) -> list[str]:
+        """The genes that have none of their columns among the chosen."""
+        used = np.array(self.genes)[np.isin(self.columns, chosen)]
+        return [gene for gene in dict.fromkeys(self.genes) if gene not in used]
 
     def __call__(self, training: Training) -> Fitted:
         columns = np.array(self.columns)[np.isin(self.columns, training.columns)]
@@ -70,8 +76,8 @@ def resolve_methods(methods: Any, data: Dataset) -> tuple[dict[str, Method], lis
             method, note = signature.method(name, data)
             notes += note
         elif not isinstance(method, Method):
-            columns, note = _columns(name, method, data)
-            method = Method(str(name), GeneList(columns), "a fixed list of genes was used")
+            listed, note = _gene_list(name, method, data)
+            method = Method(str(name), listed, "a fixed list of genes was used")
             notes += note
         resolved[name if np.isscalar(name) else str(name)] = method
     return resolved, notes
@@ -123,7 +129,7 @@ def _predicts(estimator: Any) -> bool:
     return hasattr(estimator, "predict") or not hasattr(estimator, "transform")
 
 
-def _columns(name: str, genes: Any, data: Dataset) -> tuple[tuple[int, ...], list[str]]:
+def _gene_list(name: str, genes: Any, data: Dataset) -> tuple[GeneList, list[str]]:
     """Every column that measures one of the genes. Most of them must be there."""
     if not np.iterable(genes):
         raise GeneselError(
@@ -131,4 +137,5 @@ def _columns(name: str, genes: Any, data: Dataset) -> tuple[tuple[int, ...], lis
             f"or a list of genes, not {genes!r}."
         )
     probes, notes = probes_of(name, pd.Series(dict.fromkeys(map(str, genes), 1.0)), data)
-    return tuple(dict.fromkeys(column for own in probes.values() for column in own)), notes
+    named = {column: gene for gene, own in probes.items() for column in own}
+    return GeneList(tuple(named), tuple(named.values())), notes

@@ -95,12 +95,12 @@ def _ridge(training: Training) -> Fitted:
     return Fitted(training.columns, predict)
 
 
-def _covariates(training: Training, scores: Any = None) -> Fitted:
-    """The plain model on the covariates, and on any table of frozen `scores` by sample."""
+def _covariates(training: Training, scores: Any = None, alone: bool = False) -> Fitted:
+    """The plain model on the covariates and any frozen `scores` by sample, or on those `alone`."""
     encoder = Encoder.fit(training.data.covariates, training.groups)
 
     def encoded(data: Dataset) -> np.ndarray:
-        own = encoder.transform(data.covariates)
+        own = encoder.transform(data.covariates)[:, : 0 if alone else None]
         return own if scores is None else np.c_[own, scores.loc[data.X.index]]
 
     levelled = training.leveller(encoded(training.data))

@@ -12,7 +12,7 @@ from ..cohorts.patients import with_patients
 from ..dataset import Dataset
 from ..engine.settings import Settings
 from ..engine.training import Fitted, Method, Training
-from ..errors import GeneselError, listing
+from ..errors import GeneselError, listing, option
 from ..outcomes.blocks import centred_within
 from ..panel import Panel
 from ..panel.assay import Assay, measured
@@ -20,7 +20,8 @@ from ..panel.links import LINKS
 from ..panel.links.base import target_spread
 from ..panel.method import Equation
 from ..panel.model import LinearModel
-from .gene_lists import probes_of
+from ..panel.roles import gene_roles
+from .gene_lists import called, probes_of
 
 _ROUNDING = 1e-3  # of the weights' total size: papers give a third as 0.3333
 _FLATTEST = 0.01  # the least spread of the scores, so that useless ones still rank
@@ -73,7 +74,7 @@ class Signature:
         probes, notes = probes_of(name, self.weights, data, every=bool(self.rule))
         fit = Published(self.weights[list(probes)], list(probes.values()), self.rule, self.positive)
         data.outcome.direction(self.positive)  # a wrong class is refused before any fold
-        freeze = None if self.rule else partial(Panel.of, positive=self.positive)
+        freeze = None if self.rule else partial(_frozen, positive=self.positive)
         return Method(str(name), fit, _DESCRIPTION, freeze=freeze), notes
 
     def calibrate(self, data: Dataset, prevalence: Any = None, **cut_off: Any) -> Panel:
@@ -87,7 +88,7 @@ class Signature:
                 "this gives can then be calibrated without them."
             )
         training = Training(with_patients(data)[0], Settings.of(data, directions=False))
-        method, notes = self.method("the signature", data)
+        method, notes = self.method("panel", data)
         if not method.freeze:
             raise GeneselError("A function has no equation for a laboratory. Only weights have.")
         equation, made = method.fit(training).equation, {"cautions": [*data.cautions, *notes]}
@@ -96,6 +97,29 @@ class Signature:
     def __repr__(self) -> str:
         higher = "" if self.positive is None else f", higher in {self.positive}"
         return f"Signature of {listing(self.weights.index, 20)}{higher}"
+
+
+def wrong_way(name: str, where: str, outcome: Any) -> str:
+    """What to say of a signature whose score runs against the outcome."""
+    meaning = f"the {option('positive')} class" if outcome.makes_calls else outcome.rising
+    return (
+        f"In {where}, the score of {called(name)} runs the wrong way. Check the sign of its "
+        f"weights: a higher score must mean {meaning}. If it does, check the outcomes and scale."
+    )
+
+
+def _frozen(
+    equation: Any, fingerprint: str, training: Training, fit: Any, *more: Any, **options: Any
+) -> Panel:
+    """`Panel.of`, unless no cut-off can serve. Each gene, being given, is tested alone."""
+    data, outcome = training.data, training.outcome
+    if np.vdot(centred_within(fit(training).rank(data), training.blocks), outcome.targets) < 0:
+        raise GeneselError(f"No cut-off can be set. {wrong_way('panel', data.name, outcome)}")
+    panel = Panel.of(equation, fingerprint, training, fit, *more, **options)
+    roles = zip(
+        panel.markers, gene_roles(training, equation.columns, prior=True)["role"], strict=True
+    )
+    return replace(panel, markers=tuple(replace(gene, role=role) for gene, role in roles))
 
 
 @dataclass(frozen=True, eq=False)

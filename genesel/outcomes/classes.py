@@ -289,7 +289,7 @@ class Classes(Outcome):
         weights = weights * own[self.strata] / (weights @ self.targets)[self.strata]
         weights /= weights.sum()
         risks = predictions[..., code] * own[code] / np.maximum(predictions @ own, 1e-300)
-        return Expected(f"share of {positive}", risks, self.strata == code, weights, weights)
+        return Expected(f"risk of {positive}", risks, self.strata == code, weights, weights)
 
     def changes(self, effects: np.ndarray, spreads: np.ndarray, in_folds: bool) -> pd.DataFrame:
         """A gene's `class` is the higher of two, or else the furthest from the others' mean."""

@@ -254,7 +254,7 @@ class Survival(Outcome):
 
     def survival(self, held_out: np.ndarray, horizon: float) -> np.ndarray:
         """Each sample's predicted chance of no event by the horizon, from `held_out`'s columns."""
-        check_horizon(horizon, self.hazard_times[-1])
+        check_horizon(horizon, self.hazard_times[-1], self.unit)
         shares = [
             np.interp(horizon, self.hazard_times, knot) for knot in np.eye(len(self.hazard_times))
         ]
@@ -269,7 +269,7 @@ class Survival(Outcome):
         from scipy import stats  # slow to import, and reading a file does not need it
 
         time, event = self.y["time"], self.y["event"]
-        check_horizon(horizon, time.max())
+        check_horizon(horizon, time.max(), self.unit)
         happened, weights = event & (time <= horizon), np.zeros(len(time))
         blocks = np.zeros(len(time), dtype=int) if self.blocks is None else self.blocks
         blocks = blocks * np.isin(blocks, blocks[time >= horizon]).all()
@@ -356,10 +356,10 @@ def moment(time: float, unit: str) -> str:
     return f"{time:g} {unit[:-1] if time == 1 else unit}" if unit else f"time {time:g}"
 
 
-def check_horizon(horizon: float, last: float) -> None:
+def check_horizon(horizon: float, last: float, unit: str = "") -> None:
     """Refuse a time about which the follow-up says nothing."""
     if not (isinstance(horizon, int | float | np.number) and 0 < horizon <= last):
         raise GeneselError(
             f"{option('horizon')} must be a time above 0 and within the follow-up, which ends at "
-            f"{last:g}, not {horizon!r}. It is in the units of the times."
+            f"{last:g}, not {horizon!r}. It is in {unit or 'the unit of the times'}."
         )

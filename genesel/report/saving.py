@@ -92,6 +92,7 @@ def save(
     files = SESSION.one_run(result, given) if out and not running else SESSION.files | given
     if out and data:
         _check_fingerprints(result, given, findings)
+        SESSION.check_data(result)
     notebook, source = running or notebook, running or _as_run(notebook)
     is_shipped = source in shipped_notebooks()  # whose cells pass on every parameter as it is
     parameters = SESSION.parameters if is_shipped else _as_computed(result)

@@ -27,6 +27,7 @@ class Stamp:
     cell: int  # the number of the running cell
     parameters: dict[str, Any]
     held: frozenset[Identity]  # its datasets and results
+    datasets: dict[str, Dataset]  # by variable
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,12 @@ class Session:
         known = {key: self._met[key] for key in held if key in self._met}
         identities = {key: known[key][1] if key in known else _identity(held[key]) for key in held}
         deciding = {k: plain(v) for k, v in self.parameters.items() if k not in MACHINE_PARAMETERS}
-        now = Stamp(len(self.cells) - 1, deciding, frozenset(filter(None, identities.values())))
+        datasets = {
+            name: each for name, each in self.variables.items() if isinstance(each, Dataset)
+        }
+        now = Stamp(
+            len(self.cells) - 1, deciding, frozenset(filter(None, identities.values())), datasets
+        )
         self._met = {key: (held[key], identities[key], now) for key in held} | known
         for kind, _ in now.held:
             self._place(kind, now)
@@ -105,6 +111,21 @@ class Session:
     def keep(self, name: str, content: Any, public: bool, stamp: Stamp, figure: Any) -> None:
         self.files[name] = Kept(content, public, stamp, len(self.cells) - 1, figure)
         self._place(name, stamp)
+
+    def check_data(self, result: Any) -> None:
+        """Refuse a result whose data were changed afterwards, as by leaving out samples."""
+        data, then = dataset_of(result), self.stamp(result).datasets
+        own = {k: v for k, v in self.stamp().datasets.items() if _identity(v) == _identity(data)}
+        changed = [name for name, each in own.items() if then.get(name, each) is not each]
+        changed = [name for name in changed if then[name].fingerprint != own[name].fingerprint]
+        # A result that was first met after the change shows it by the samples that it still has.
+        if not any(data.X.index.isin(each.X.index).all() for each in own.values()):
+            changed = list(own)
+        if changed and data is not result:
+            raise mixture(
+                f"`{changed[0]}` was changed after the result was made from it. Move that step "
+                "above the cell that makes the result"
+            )
 
     def one_run(self, result: Any, given: Mapping[str, Kept]) -> dict[str, Kept]:
         """The shown files and the given ones, unless any belongs to another run than `result`.

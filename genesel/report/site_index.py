@@ -75,6 +75,7 @@ def _score_in_words(record: dict[str, Any]) -> str:
     if metric not in BY_HEADLINE or None in numbers:
         return ""
     where = "on new samples" if record["notebook"] in _VALIDATIONS else "on held-out samples"
+    where += ", after calibration" * bool(found.get("after_calibration"))
     if found.get("training_samples"):
         where = "on samples that trained the panel, so too high"
     score, low, high = map(text := BY_HEADLINE[metric].format, numbers)

@@ -49,12 +49,25 @@ def test_a_panel_that_was_calibrated_there_is_not_told_to_be(panel):
 
 
 @pytest.mark.parametrize(
-    ("low", "high", "verdict"),
-    [(0.49, 0.68, "weak"), (0.44, 0.57, "chance"), (0.52, 0.57, "weak"), (0.55, 0.68, "supported")],
+    ("score", "low", "high", "samples", "verdict"),
+    [
+        (0.59, 0.49, 0.68, 99, "weak"),
+        (0.50, 0.44, 0.57, 99, "chance"),
+        (0.55, 0.52, 0.57, 999, "weak"),
+        (0.59, 0.56, 0.62, 999, "weak"),
+        (0.65, 0.52, 0.78, 99, "weak"),
+        (0.62, 0.55, 0.68, 99, "supported"),
+        (0.90, 0.58, 1.00, 12, "weak"),
+        (0.90, 0.65, 1.00, 20, "supported"),
+    ],
 )
-def test_a_failure_must_rule_out_a_useful_score(low, high, verdict):
-    scores = {"c_index_low": low, "c_index_high": high}
-    assert frozen_verdict(cohort("survival").outcome, scores, False) == verdict
+def test_a_failure_rules_out_a_useful_score_and_a_success_a_useless_one(
+    score, low, high, samples, verdict
+):
+    scores = {"c_index": score, "c_index_low": low, "c_index_high": high, "samples": samples}
+    outcome = cohort("survival").outcome
+    assert frozen_verdict(outcome, scores, False) == verdict
+    assert frozen_verdict(outcome, scores, True) == verdict.replace("supported", "calibrate")
 
 
 def test_survival_with_a_good_c_index_and_wrong_risks_needs_calibration(prognostic):
@@ -73,7 +86,7 @@ def test_across_scales_the_risks_are_those_after_calibration(prognostic):
     assert (result.verdict, result.usable()) == ("calibrate", "calibrated")
     assert evaluation.observed_and_expected(result) is None
     assert evaluation.at_horizon(result.risk_table).loc["auc", "estimate"] > 0.75
-    assert "Genes alone" in evaluation.decision_curve(result)
+    assert "After calibration" in evaluation.decision_curve(result)
 
 
 def test_what_training_said_is_only_history(panel):
@@ -172,3 +185,50 @@ def test_a_panel_that_misses_its_sensitivity_needs_calibration():
     right, missed = (validate(frozen, each, rivals={"same": frozen}) for each in (new, lower))
     assert (right.verdict, missed.verdict) == ("supported", "calibrate")
     assert "its sensitivity is" in missed.answer and "not 97%" in missed.answer
+
+
+def test_risk_groups_do_not_sort_cohorts(prognostic):
+    here, there = (cohort("survival", n=90, seed=seed) for seed in (1, 2))
+    push = pd.Series(np.sign(prognostic.effects[0]), prognostic.genes)
+    there = replace(there, X=there.X + push.reindex(there.X.columns, fill_value=0))
+    for data in (there, genesel.combine({"here": here, "there": there})):
+        table = validate(prognostic, data).risk_table
+        assert set(table.groupby([np.arange(len(table)) // 90, "risk_group"]).size()) == {30}
+        assert "thirds of each cohort" in evaluation.kaplan_meier(table).attrs["caption"]
+    assert "thirds" not in validate(prognostic, here).risk_table.attrs["caption"]
+
+
+def test_a_reversed_signature_is_told_so_wherever_it_is_used():
+    new, turned = cohort(seed=1), {"g0": -1, "g1": 1}
+    alone = validate(Signature(turned, "B"), new)
+    assert "wrong way round" in alone.finding and len(alone.cautions) == 1
+    rivals = {"turned": Signature(turned), "right": Signature({"g0": 1, "g1": -1})}
+    beside = validate(Panel.fit(cohort(), 3, positive="B"), new, rivals=rivals)
+    inside = genesel.evaluate(new, {"turned": Signature(turned, "B")}, repeats=1, n_jobs=1)
+    assert "right" not in " ".join(beside.cautions)
+    for (caution,) in (alone.cautions, beside.cautions[:1], inside.notes):
+        assert "sign of its weights" in caution and "`positive`" in caution
+    with pytest.raises(GeneselError, match="sign of its weights"):
+        Signature(turned, "B").calibrate(new)
+
+
+def test_what_is_left_out_is_named(panel):
+    a, b = cohort(seed=1), cohort(seed=2)
+    a, b = replace(a, X=a.X.assign(g2=5.0)), replace(b, covariates=b.covariates[["stage"]])
+    pooled = genesel.combine({"a": a, "b": b})
+    said = " ".join(validate(panel, pooled, rivals={"list": ["g0", "g1", "g2"]}).cautions)
+    assert "In a, 'list' is scored without 'g2'" in said and "'age' was left out" in said
+    assert "In b" not in said
+
+
+def test_useless_covariates_do_not_lift_the_decision_curve(panel):
+    new = cohort(n=200, seed=1)
+    new = replace(pushed(panel, new), covariates=new.covariates[["stage"]])
+    result = validate(panel, new, positive="B", prevalence=0.1)
+    means = evaluation.decision_curve(result).mean()
+    alone, both = means[["Genes alone, refitted here", "Genes and covariates, refitted here"]]
+    assert means["Panel"] < alone == pytest.approx(both, abs=0.01)
+    assert (
+        result.findings["adds"]
+        and "reweighted" in evaluation.observed_and_expected(result).index[0]
+    )

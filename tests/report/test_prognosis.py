@@ -82,7 +82,7 @@ def test_a_number_gets_its_report_from_the_same_notebook(tmp_path, capfd):
     data = study("value", 0, patients=80, genes=60, own=1.5)
     folder, text = run(tmp_path, data, {"ic50": data.value}, "--value", "ic50")
     score = pd.read_csv(folder / "summary.csv", index_col="method").loc["panel", "r2"]
-    assert score > 0.3 and f"R² is {score:.2f}" in text and "Slope of agreement" in text
+    assert score > 0.3 and f"R² is {score:.2f}" in text and "Slope (1 is ideal)" in text
     for section in ("Risk groups", "usual recipe", "add anything", "do good", "for everyone"):
         assert section not in text
     assert "with covariates" not in text and "Warning" not in capfd.readouterr().err

@@ -149,6 +149,14 @@ def test_a_step_of_ones_own_and_a_later_out_are_no_mixture(notebook):
     assert set(contents(out)) == {"run.json", "summary.csv", "tables/classes.csv"}
 
 
+@pytest.mark.parametrize("between", ["", f"{DERIVE}\nwhole = data\n{SHOW}"])
+def test_samples_left_out_after_the_result_are_a_mixture(notebook, between):
+    notebook.parameters()
+    for source in (SETUP, LONG, between, "data = data.take(range(1, 77))", SAVE):
+        notebook.run(source)
+    assert "`data` was changed after the result" in notebook.said and not notebook.out.exists()
+
+
 def test_a_function_reads_its_results_when_it_is_called(notebook):
     helper = 'def show():\n    return report.table(result.summary, "Scores", "scores")'
     for folds in (2, 3):
