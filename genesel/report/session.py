@@ -116,8 +116,8 @@ class Session:
         """Refuse a result whose data were changed afterwards, as by leaving out samples."""
         data, then = dataset_of(result), self.stamp(result).datasets
         own = {k: v for k, v in self.stamp().datasets.items() if _identity(v) == _identity(data)}
-        changed = [name for name, each in own.items() if then.get(name, each) is not each]
-        changed = [name for name in changed if then[name].fingerprint != own[name].fingerprint]
+        rebound = [name for name in own if then.get(name) is data and own[name] is not data]
+        changed = [name for name in rebound if own[name].fingerprint != data.fingerprint]
         # A result that was first met after the change shows it by the samples that it still has.
         if not any(data.X.index.isin(each.X.index).all() for each in own.values()):
             changed = list(own)

@@ -87,6 +87,7 @@ def test_across_scales_the_risks_are_those_after_calibration(prognostic):
     assert evaluation.observed_and_expected(result) is None
     assert evaluation.at_horizon(result.risk_table).loc["auc", "estimate"] > 0.75
     assert "After calibration" in evaluation.decision_curve(result)
+    assert result.findings["after_calibration"]
 
 
 def test_what_training_said_is_only_history(panel):
