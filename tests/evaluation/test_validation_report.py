@@ -13,6 +13,7 @@ import genesel
 from genesel import GeneselError, Panel, Signature, evaluation, validate
 from genesel.cli import main
 from genesel.evaluation.verdict import frozen_verdict
+from genesel.report.site_index import _score_in_words
 from tests.evaluation.test_validation import pushed
 from tests.panel.cohorts import cohort
 
@@ -87,7 +88,6 @@ def test_across_scales_the_risks_are_those_after_calibration(prognostic):
     assert evaluation.observed_and_expected(result) is None
     assert evaluation.at_horizon(result.risk_table).loc["auc", "estimate"] > 0.75
     assert "After calibration" in evaluation.decision_curve(result)
-    assert result.findings["after_calibration"]
 
 
 def test_what_training_said_is_only_history(panel):
@@ -233,3 +233,10 @@ def test_useless_covariates_do_not_lift_the_decision_curve(panel):
         result.findings["adds"]
         and "reweighted" in evaluation.observed_and_expected(result).index[0]
     )
+
+
+def test_a_card_says_when_its_score_is_that_after_calibration(panel):
+    new = cohort(seed=1)
+    for data in (new, replace(new, X=(new.X - new.X.mean()) / new.X.std())):
+        card = _score_in_words({"notebook": "validate", "findings": validate(panel, data).findings})
+        assert ("after calibration" in card) == (data is not new)
