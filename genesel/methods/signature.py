@@ -20,7 +20,6 @@ from ..panel.links import LINKS
 from ..panel.links.base import target_spread
 from ..panel.method import Equation
 from ..panel.model import LinearModel
-from ..panel.roles import gene_roles
 from .gene_lists import called, probes_of
 
 _ROUNDING = 1e-3  # of the weights' total size: papers give a third as 0.3333
@@ -111,15 +110,11 @@ def wrong_way(name: str, where: str, outcome: Any) -> str:
 def _frozen(
     equation: Any, fingerprint: str, training: Training, fit: Any, *more: Any, **options: Any
 ) -> Panel:
-    """`Panel.of`, unless no cut-off can serve. Each gene, being given, is tested alone."""
+    """`Panel.of`, unless no cut-off can serve."""
     data, outcome = training.data, training.outcome
     if np.vdot(centred_within(fit(training).rank(data), training.blocks), outcome.targets) < 0:
         raise GeneselError(f"No cut-off can be set. {wrong_way('panel', data.name, outcome)}")
-    panel = Panel.of(equation, fingerprint, training, fit, *more, **options)
-    roles = zip(
-        panel.markers, gene_roles(training, equation.columns, prior=True)["role"], strict=True
-    )
-    return replace(panel, markers=tuple(replace(gene, role=role) for gene, role in roles))
+    return Panel.of(equation, fingerprint, training, fit, *more, **options)
 
 
 @dataclass(frozen=True, eq=False)

@@ -128,7 +128,7 @@ class Panel(Parts):
         check_about(provenance or {}, made)
         if way == "panel" and data.X.shape[1] < BROAD_PROFILE:
             made["directions"] = "relative"
-        roles = gene_roles(training, columns, equation.encoder)["role"]
+        roles = gene_roles(training, columns, equation.encoder, prior=equation.model.fixed)["role"]
         model: Any = equation.model
         if (positive := cut_off.get("positive")) is not None:
             own = {"positive": str(positive), "threshold": asked and asked.fit(training, fit)}
