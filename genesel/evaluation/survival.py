@@ -34,9 +34,9 @@ def risk_table(
     """Each patient's held-out risk, risk group and predicted survival, in the first repeat.
 
     The groups' cut-offs and the baseline hazard come from each fold's training samples. A patient
-    with several samples is represented by the first. With several cohorts, or a frozen panel whose
-    risks have drifted, the groups are thirds of each cohort: shared cut-offs would sort the
-    laboratories, and not the patients.
+    with several samples is represented by the first. Where cohorts are left out in turn, or a
+    frozen panel's risks have drifted, the groups are thirds of each cohort: shared cut-offs would
+    sort the laboratories, and not the patients.
     """
     outcome = _survival(result.outcome)
     horizon = outcome.horizon if horizon is None else horizon
@@ -47,7 +47,7 @@ def risk_table(
     table.attrs["unit"] = outcome.unit
     table = table[~pd.Index(result.resampling.patients).duplicated()].rename_axis("sample")
     cohorts = result.data.cohorts
-    if cohorts is not None or (method == "panel" and getattr(result, "drifts", None)):
+    if result.design == "cohorts" or (method == "panel" and getattr(result, "drifts", None)):
         risks = table.assign(cohort=cohorts).groupby(["cohort", "fold"], dropna=False)["risk"]
         places = (risks.rank() - 0.5) / risks.transform("size")
         table["risk_group"] = risk_groups(places.to_numpy(), np.array([1 / 3, 2 / 3]))

@@ -132,7 +132,9 @@ class Origin:
         if not assay.has_levels and (self.reading.is_far or self._is_another_study):
             return True
         outside = assay.ranges.outside(self.wells, False)
-        sound = ~outside & ~envelope.strays(mean) & ~self.dead
+        # A plate that has shifted as a whole must not hide behind the wells that this put out.
+        wild = assay.ranges.outside(self.wells, self._is_a_plate)
+        sound = ~wild & ~envelope.strays(mean) & ~self.dead
         if outside.sum(axis=1).max() > most_out(assay.n_wells) and self._odds > -ELSEWHERE_ODDS:
             return True
         return self.panel.model.is_beyond(self._scored(np.where(sound, self.wells, np.nan)))
