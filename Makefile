@@ -21,7 +21,7 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 
 benchmark: $(UV)  ## beside the peers; SUITES="filters scorers" runs only those
-	UV_PROJECT_ENVIRONMENT=.venv-peers $(UV) run --frozen --group peers python -m benchmarks $(SUITES)
+	UV_PROJECT_ENVIRONMENT=.venv-peers $(UV) run --frozen --compile-bytecode --group peers python -m benchmarks $(SUITES)
 
 $(INSTALLED): pyproject.toml uv.lock $(UV)
 	$(UV) sync --frozen --compile-bytecode --python .tools/bin/python
