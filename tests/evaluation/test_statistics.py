@@ -169,7 +169,7 @@ def test_the_smaller_panel_does_nearly_as_well():
     result = evaluate(planted(effect=5), ["f-test"], repeats=1, n_jobs=1)
     assert smaller_panel(result, "f-test") == (2, 1)
     four = evaluate(planted(effect=5), ["f-test"], repeats=1, n_jobs=1, n_genes=4)
-    vars(four)["sizes"] = four.sizes.query("n_genes > 2")  # three genes would do, but save too little
+    vars(four)["sizes"] = four.sizes.query("n_genes > 2")  # three would do, but save too little
     assert smaller_panel(four, "f-test") is None
     wide = evaluate(planted(100, 40, 10, effect=5), ["f-test"], repeats=1, n_jobs=1)
     assert smaller_panel(wide, "f-test") is None
