@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..errors import counted, in_words, listing
 from ..outcomes.intervals import enough_digits
+from ..panel.intake import ELSEWHERE
 from ..panel.provenance import shares_source
 from ..storage import facts
 from .by_cohort import by_cohort, reversed_cohorts
@@ -139,7 +140,7 @@ def cautions(result: Any) -> list[str]:
         return found
     # Whether to calibrate is the verdict's to say: it was measured here, and these only guess.
     barriers = {part.barrier.partition(" No call")[0]: 0 for part in result.applied["panel"].parts}
-    notes = [note for note in result.intake.notes if "calibrat" not in note.casefold()]
+    notes = [note for note in result.intake.notes if note != ELSEWHERE]
     return list(dict.fromkeys([*filter(None, barriers), *found, *notes]))
 
 

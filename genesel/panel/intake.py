@@ -14,6 +14,10 @@ from .origin import Origin, too_few
 from .ranges import FAINT, REACH_OF_ALL, most_out
 
 DOZEN = 12  # samples from which a file can show its own cut-off
+ELSEWHERE = (
+    "By scale, ids or pattern, this is another platform or laboratory, "
+    "where all scores may be off by one amount. Calibrate the panel here."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,10 +197,7 @@ class Intake(Origin):
                 f"{SCALE_WORDS[scale]}, so they were converted."
             )
         if self.is_elsewhere:
-            notes.append(
-                "By scale, ids or pattern, this is another platform or laboratory, "
-                "where all scores may be off by one amount. Calibrate the panel here."
-            )
+            notes.append(ELSEWHERE)
         names = np.array(panel.wells, dtype=object)
         for mask, fault in (
             (self.dead, "no signal in any"),

@@ -203,7 +203,9 @@ class Origin:
             return seen_before(
                 panel.provenance, reading.raw[:, : len(panel.markers)], reading.scale
             )
-        # A version 1 panel knows its training samples only together, by their means.
+        if not self.data.outcome_columns:
+            return np.zeros(len(reading.raw), dtype=bool)
+        # A version 1 panel knows its training samples only together, by their classes' means.
         codes, means = (
             panel.model.link.outcomes(self.data),
             panel.model.levels + panel.model.effects,

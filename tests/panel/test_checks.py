@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from genesel import Dataset, GeneselError, Panel, plots
+from genesel import Dataset, GeneselError, Panel, plots, validate
 from genesel.panel.origin import Origin
 from genesel.panel.ranges import Ranges
 from tests.panel.cohorts import LEVELS, accuracy, cohort, pushed
@@ -221,3 +221,9 @@ def test_z_scores_that_were_not_declared_call_only_their_own_studys_genes():
     assert accuracy(frozen.predict(second), second) > 0.9
     with pytest.raises(GeneselError, match="one study's ratios"):
         frozen.predict(second.X[frozen.genes])
+
+
+def test_a_validation_names_a_dead_gene_too(on_card):
+    gene = on_card.genes[0]
+    cautions = validate(on_card, spoilt(card(1), slice(None), gene, lambda _: 40)).cautions
+    assert any("every call" in caution and gene in caution for caution in cautions)

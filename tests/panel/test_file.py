@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import genesel
 from genesel import Dataset, GeneselError, Panel
 from tests.panel.cohorts import accuracy, cohort, p
 
@@ -95,3 +96,11 @@ def test_a_failed_save_keeps_the_earlier_file(panel, path):
     with pytest.raises(GeneselError, match="provenance"):
         replace(panel, provenance={"when": object()}).save(path)
     assert path.read_text() == before
+
+
+def test_a_panel_of_ratios_with_no_record_of_its_samples_predicts_without_labels():
+    data = genesel.load("khan-bundled")
+    frozen = Panel.fit(data, 8)
+    first = {key: part for key, part in frozen.provenance.items() if key != "sample_hashes"}
+    calls = replace(frozen, provenance=first).predict(data.X)  # as version 1 has it
+    np.testing.assert_allclose(p(calls), p(frozen.predict(data)))
