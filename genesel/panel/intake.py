@@ -37,8 +37,7 @@ class Intake(Origin):
         """
         if not self._is_a_plate or self.is_wide or self.barrier:
             return self.dead
-        envelope, mean = self._mean
-        return self.dead | envelope.strays(mean)
+        return self.dead | self._strays
 
     @cached_property
     def _rest(self) -> np.ndarray:

@@ -124,9 +124,14 @@ class Origin:
         return assay.envelope.of_mean(logs)
 
     @cached_property
+    def _strays(self) -> np.ndarray:
+        envelope, mean = self._mean
+        return envelope.strays(mean)
+
+    @cached_property
     def is_elsewhere(self) -> bool:
         """Whether the file comes from another platform or laboratory than the panel's own."""
-        assay, (envelope, mean) = self.panel.assay, self._mean
+        assay = self.panel.assay
         if self._is_declared_elsewhere or self._strange:
             return True
         if not assay.has_levels and (self.reading.is_far or self._is_another_study):
@@ -134,7 +139,7 @@ class Origin:
         outside = assay.ranges.outside(self.wells, False)
         # A plate that has shifted as a whole must not hide behind the wells that this put out.
         wild = assay.ranges.outside(self.wells, self._is_a_plate)
-        sound = ~wild & ~envelope.strays(mean) & ~self.dead
+        sound = ~wild & ~self._strays & ~self.dead
         if outside.sum(axis=1).max() > most_out(assay.n_wells) and self._odds > -ELSEWHERE_ODDS:
             return True
         return self.panel.model.is_beyond(self._scored(np.where(sound, self.wells, np.nan)))
@@ -185,10 +190,7 @@ class Origin:
     @property
     def _strange(self) -> bool:
         """A file is taken to be at home until that is plainly false, or a gene has strayed."""
-        envelope, mean = self._mean
-        return self._odds > (
-            0 if self._is_a_plate and envelope.strays(mean).any() else ELSEWHERE_ODDS
-        )
+        return self._odds > (0 if self._is_a_plate and self._strays.any() else ELSEWHERE_ODDS)
 
     def _scored(self, wells: np.ndarray) -> np.ndarray:
         model = self.panel.model
