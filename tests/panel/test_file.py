@@ -98,9 +98,7 @@ def test_a_failed_save_keeps_the_earlier_file(panel, path):
     assert path.read_text() == before
 
 
-def test_a_panel_of_ratios_with_no_record_of_its_samples_predicts_without_labels():
-    data = genesel.load("khan-bundled")
-    frozen = Panel.fit(data, 8)
-    first = {key: part for key, part in frozen.provenance.items() if key != "sample_hashes"}
-    calls = replace(frozen, provenance=first).predict(data.X)  # as version 1 has it
-    np.testing.assert_allclose(p(calls), p(frozen.predict(data)))
+def test_a_version_1_panel_of_ratios_predicts_without_labels():
+    expected = pd.read_csv(HERE / "panel_v1_ratios_calls.csv")
+    calls = Panel.load(HERE / "panel_v1_ratios.json").predict(genesel.load("khan-bundled").X[::3])
+    np.testing.assert_allclose(p(calls), p(expected))
