@@ -195,7 +195,10 @@ class Panel(Parts):
             calls["provisional"] = intake.is_elsewhere
             for words in ("notes", "cautions") if doubt else ():
                 calls.attrs[words].insert(0, f"These calls are provisional. {doubt}")
-        return calls if skip_refused else calls.drop(columns="refused")
+        if not skip_refused:
+            del calls["refused"]
+            calls.attrs["shown"]["columns"].remove("refused")
+        return calls
 
     def _intake(self, data: Dataset | pd.DataFrame) -> Intake:
         if (intake := Intake.of(self, data)).barrier:

@@ -146,6 +146,8 @@ def test_predict_writes_a_page_that_names_the_failed_well(panel, new, tmp_path):
     )
     assert calls == pd.read_csv("calls.csv")[["sample", "predicted"]].values.tolist()
     assert failed == [[X.index[3], panel.genes[2]]]
+    headings = [cell.text for cell in BeautifulSoup(page, "html.parser").table.select("th")]
+    assert headings[:3] == ["Sample", "Predicted", "Left out"] and "note" not in headings
 
 
 def test_the_transfer_notebook_saves_the_panel_of_the_users_cohorts(new, tmp_path):
