@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..dataset import source_id
 from . import tables
-from .identifiers import Genes, gene_columns, resolve, rows_for, species_of
+from .identifiers import Genes, resolve, rows_for, species_of
 from .resolver import Resolver
 from .species import HUMAN
 
@@ -59,35 +59,22 @@ def annotate(
     resolver = Resolver(species_of(identities))
     table[[*DETAILS, "source"]] = pd.DataFrame(np.nan, table.index, [*DETAILS, "source"], object)
     if resolver.is_human:
-        _resolve_the_rest(table, resolver)
-        table.loc[table["status"] != "unresolved", "source"] = tables.SOURCE
+        rest = table["status"] == "unresolved"
+        table.loc[~rest, "source"] = tables.SOURCE
+        names = {row: source_id(gene).strip() for row, gene in table["id"][rest].items()}
+        known = resolver.ask({name: table.at[row, "id_type"] for row, name in names.items()})
+        _fill(table, {row: resolver.identity(*known[n]) for row, n in names.items() if n in known})
+    table.loc[table["resolved_by"] == "MyGene.info", "source"] = "MyGene.info"
     found = table["entrez"].dropna().unique().tolist()
-    _add_details(table, resolver, found[:MOST_DETAILED])
-    notes = [*identities.attrs.get("notes", ()), *resolver.mygene.notes]
-    if len(found) > MOST_DETAILED and not resolver.mygene.problem:
-        notes.append(f"Summaries were fetched for the first {MOST_DETAILED:,} genes only.")
-    table.attrs["notes"] = tuple(dict.fromkeys(notes))
+    details = resolver.mygene.details(found[:MOST_DETAILED])
+    _fill(table, {row: details[gene] for row, gene in table["entrez"].items() if gene in details})
+    if len(found) > MOST_DETAILED and not resolver.notes:
+        resolver.notes.append(f"Summaries were fetched for the first {MOST_DETAILED:,} genes only.")
+    table.attrs["notes"] = tuple(dict.fromkeys([*table.attrs.get("notes", ()), *resolver.notes]))
     return table
 
 
-def _resolve_the_rest(table: pd.DataFrame, resolver: Resolver) -> None:
-    rest = np.flatnonzero(table["status"] == "unresolved")
-    names = [source_id(gene).strip() for gene in table["id"].iloc[rest]]
-    matches = resolver.ask(names, table["id_type"].to_numpy()[rest])
-    if not matches.open.all():
-        for column, values in gene_columns(resolver, matches).items():
-            table.loc[rest, column] = values
-
-
-def _add_details(table: pd.DataFrame, resolver: Resolver, entrez: list[str]) -> None:
-    table.loc[table["resolved_by"] == "MyGene.info", "source"] = "MyGene.info"
-    records = {
-        gene: answer.genes[0] | {"source": f"MyGene.info, {answer.day}"}
-        for gene, answer in resolver.mygene.details(entrez).items()
-        if len(answer.genes) == 1
-    }
-    if records:
-        asked = table["entrez"].copy()
-        for column in ("symbol", "entrez", "name", *DETAILS, "source"):
-            current = asked.map({gene: known[column] or None for gene, known in records.items()})
-            table[column] = table[column].where(current.isna(), current)
+def _fill(table: pd.DataFrame, rows: dict[int, dict[str, Any]]) -> None:
+    """Put newer cells in place, but no empty ones."""
+    newer = pd.DataFrame.from_dict(rows, "index", object)
+    table.update(newer.mask(newer == ""))

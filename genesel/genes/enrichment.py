@@ -60,7 +60,7 @@ def enrich(
     by_name = (in_sets & ~resolved).sum() > (in_sets & resolved).sum()
     counted = in_sets | resolved | by_name
     # The file's genes go by their columns, and the others by numbers below zero.
-    columns[~in_sets] = -1 - pd.factorize(gene_keys(identities)[~in_sets])[0]
+    columns[~in_sets] = -1 - pd.factorize(np.array(gene_keys(identities[~in_sets]), object))[0]
     chosen = rows_for(identities[["id", "symbol"]].assign(column=columns, counted=counted), genes)
     chosen = chosen[chosen["counted"]].drop_duplicates("column")
     n_chosen, n_measured = len(chosen), len(pd.unique(columns[counted]))

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 import numpy as np
 
 from . import tables
-from .human import official_symbol
 
 ID_TYPES = ("symbol", "entrez", "ensembl", "accession", "probe", "none")
 
@@ -30,25 +29,30 @@ _LIST_ODDS, _MATRIX_ODDS = -7.0, 10.0
 _CURRENT_SHARE = 0.95  # of the ids in a real, somewhat old, list of Entrez ids
 
 
-def shapes(names: list[str], among_symbols: bool | None = None) -> np.ndarray:
-    """The kind of each upper-case id, from its spelling."""
-    found = map(_SHAPES.fullmatch, names)
+def _shapes(names: list[str], are_symbols: bool = False) -> np.ndarray:
+    """The kind of each id, from its spelling."""
+    found = map(_SHAPES.fullmatch, map(str.upper, names))
     kinds = np.array([match.lastgroup if match else "symbol" for match in found], dtype=object)
-    if among_symbols is None:
-        among_symbols = len(kinds) >= 20 and np.mean(kinds == "symbol") > 0.5
+    are_symbols = are_symbols or (len(kinds) >= 20 and np.mean(kinds == "symbol") > 0.5)
     # Among symbols, AC004556.1 is Ensembl's name for one of the many genes on that clone.
-    kinds[kinds == "versioned"] = "symbol" if among_symbols else "accession"
+    kinds[kinds == "versioned"] = "symbol" if are_symbols else "accession"
     return kinds
 
 
-def id_types(ids: list[str], human: bool, typed: bool, numbers_are_probes: bool) -> np.ndarray:
+def column_types(names: list[str], kind: str) -> dict[str, str]:
+    """The kind of each id in a column that is known to name genes, of this kind or of "any"."""
+    kinds = _shapes(names, kind == "symbol")
+    kinds[kinds == "number"] = {"entrez": "stated entrez", "any": "entrez"}.get(kind, "number")
+    return dict(zip(names, kinds, strict=True))
+
+
+def id_types(ids: list[str], human: bool, typed: bool, numbers_are_probes: bool) -> dict[str, str]:
     """The kind of each id, given all the others.
 
     `typed` marks a plain list, as against the columns of a matrix. Ids of the kinds "number",
     "placeholder" and "control" name no gene.
     """
-    upper = list(map(str.upper, ids))
-    names, kinds = np.array(upper, dtype=object), shapes(upper)
+    names, kinds = np.array(list(map(str.upper, ids)), dtype=object), _shapes(ids)
     numbers, probes = kinds == "number", kinds == "probe"
     if numbers.any() and not numbers_are_probes and _are_entrez(names[numbers], human, typed):
         kinds[numbers] = "entrez"
@@ -58,7 +62,7 @@ def id_types(ids: list[str], human: bool, typed: bool, numbers_are_probes: bool)
         kinds[probes] = "entrez"
     words = np.flatnonzero((kinds == "symbol") | (kinds == "accession"))
     kinds[words[_placeholders(names[words], len(names), human)]] = "placeholder"
-    return kinds
+    return dict(zip(ids, kinds, strict=True))
 
 
 def _are_entrez(ids: Iterable[str], human: bool, typed: bool) -> bool:
@@ -112,7 +116,8 @@ def _placeholders(names: np.ndarray, n_ids: int, human: bool) -> list[int]:
             numbers = set(map(int, family.values()))
             counted = min(numbers) <= 1 and max(numbers) - min(numbers) < len(numbers)
             if human:
-                official = len(set(filter(official_symbol, names[list(family)]))) / len(numbers)
+                symbols = tables.lookup(tables.GENES, "symbol")
+                official = len(symbols.keys() & set(names[list(family)])) / len(numbers)
             else:
                 official = float(len(stem) > 1)
             # F2, F3 and F5 are clotting factors, and CDK1 to CDK10 are all kinases.

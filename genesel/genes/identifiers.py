@@ -1,21 +1,24 @@
 """Which gene each id stands for."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
 
-import numpy as np
 import pandas as pd
 
 from ..dataset import Dataset, source_id
 from ..errors import GeneselError, check_choice, listing
-from .id_types import ID_TYPES, id_types
+from .id_types import ID_TYPES, column_types, id_types
 from .probe_map import read_probe_map, split_genes
-from .resolver import Matches, Resolver, texts
+from .resolver import Resolver
 from .species import HUMAN, species_name
+from .tables import Match, joined
 
 Genes: TypeAlias = Dataset | pd.DataFrame | Iterable[Any]
+# Somewhere to learn the ids' genes from: its name, each id's cell of names, and each name's kind.
+_Source = tuple[str, list[list[str]], dict[str, str]]
 
+_IDENTITY = ["symbol", "entrez", "name", "status", "resolved_by", "candidates"]
 _UNNAMED = {
     "number": "numbers that were not read as Entrez ids, as they may be probes, clones or "
     "columns (set id_type to 'entrez' if they are Entrez ids, or give a probe map)",
@@ -52,27 +55,29 @@ def resolve(
     names = [source_id(gene).strip() for gene in given]
     if id_type:
         check_choice("id_type", id_type, ID_TYPES)
-        kinds = np.full(len(names), id_type, dtype=object)
+        kinds = dict.fromkeys(names, id_type)
     else:
         on_array = bool(platform) and "seq" not in platform.lower()
         kinds = id_types(names, resolver.is_human, typed, on_array or probe_map is not None)
-    matches = _matches(resolver, names, kinds, info, probe_map)
+    found = _first_matches(resolver, _sources(resolver, names, kinds, info, probe_map))
     if resolver.foreign:
-        kinds[kinds == "symbol"] = "foreign"
+        kinds |= {name: "foreign" for name, kind in kinds.items() if kind == "symbol"}
+        resolver.notes.append(_FOREIGN)
+    rows = [
+        resolver.identity(*found[row]) if row in found else {"status": "unresolved"}
+        for row in range(len(names))
+    ]
     # What the file calls a gene is worth showing even if no table knows that name.
-    described = info.get("description") or info.get("symbol") or [""] * len(given)
-    table = pd.DataFrame(
-        {
-            "id": texts(given),
-            **gene_columns(resolver, matches),
-            "id_type": kinds,
-            "description": _or_missing(texts(described)),
-            "species": species,
-        },
-        dtype=object,
-    )
-    notes = [*resolver.tables.notes, *resolver.mygene.notes, *[_FOREIGN] * bool(resolver.foreign)]
-    table.attrs["notes"] = tuple(dict.fromkeys(notes))
+    described = pd.Series(info.get("description") or info.get("symbol"), dtype=object)
+    columns = {
+        "id": given,
+        **pd.DataFrame(rows, columns=_IDENTITY, dtype=object),
+        "id_type": [kinds[name] for name in names],
+        "description": described[described != ""],
+        "species": species,
+    }
+    table = pd.DataFrame(columns, range(len(given)), dtype=object)
+    table.attrs["notes"] = tuple(dict.fromkeys(resolver.notes))
     return table
 
 
@@ -86,82 +91,46 @@ def _parts(ids: Genes) -> tuple[list[str], dict[str, list[str]], str]:
     """The ids, what their source says of them, and its platform."""
     if not isinstance(ids, Dataset):
         return listed_ids(ids), {}, ""
-    known = {} if ids.gene_info is None else ids.gene_info
-    info = {
-        column: known[column].astype(object).where(known[column].notna(), "").map(str).tolist()
-        for column in ("entrez", "symbol", "description")
-        if column in known
-    }
+    known = pd.DataFrame(ids.gene_info).filter(["entrez", "symbol", "description"])
+    info = {name: listed_ids(column.tolist()) for name, column in known.items()}
     return ids.X.columns.tolist(), info, ids.platform
 
 
-def _matches(
-    resolver: Resolver,
-    names: list[str],
-    kinds: np.ndarray,
-    info: dict[str, list[str]],
-    probe_map: Any,
-) -> Matches:
-    """Each id's first answer, from the surest source to the least sure."""
-    matches = Matches(len(names))
+def _sources(
+    resolver: Resolver, names: list[str], kinds: dict[str, str], info: dict, probe_map: Any
+) -> Iterator[_Source]:
+    """From the surest source to the least sure. One without a name leaves that to the match."""
 
-    def from_column(cells: list[list[str]], kind: str, how: str) -> None:
-        positions = np.flatnonzero(matches.open & np.fromiter(map(bool, cells), dtype=bool))
-        matches.record(positions, resolver.match_cells([cells[i] for i in positions], kind), how)
-
-    def from_ids(ids: list[str], kinds: np.ndarray, where: np.ndarray | bool = True) -> None:
-        positions = np.flatnonzero(matches.open & where)
-        found = resolver.match(texts(ids)[positions], kinds[positions])
-        matches.record(positions, found.genes, found.how)
+    def column(how: str, cells: list[list[str]], kind: str) -> _Source:
+        return how, cells, column_types([name for cell in cells for name in cell], kind)
 
     if probe_map is not None:
-        columns = read_probe_map(probe_map, names)
-        if not any(name.upper() in genes for genes in columns.values() for name in names):
-            probes = [probe for genes in columns.values() for probe in genes]
-            raise GeneselError(
-                f"The probe map gives a gene for none of the ids ({listing(names, 3)}). "
-                f"Its probes are: {listing(probes[:3]) or 'none'}. Is it for another platform?"
-            )
-        for kind, genes in columns.items():
-            from_column([genes.get(name.upper(), []) for name in names], kind, "probe map")
+        for kind, cells in read_probe_map(probe_map, names).items():
+            yield column("probe map", cells, kind)
     if "entrez" in info:
-        from_column(list(map(split_genes, info["entrez"])), "entrez", "entrez column")
+        yield column("entrez column", list(map(split_genes, info["entrez"])), "entrez")
     if "symbol" in info:
-        from_ids(names, kinds, kinds == "ensembl")
-        from_column(list(map(split_genes, info["symbol"])), "symbol", "symbol column")
-    from_ids(names, kinds)
-    if "//" in "".join(names):
-        from_column([split_genes(n) if "//" in n else [] for n in names], "symbol", "symbol")
+        yield "", [[name] if kinds[name] == "ensembl" else [] for name in names], kinds
+        yield column("symbol column", list(map(split_genes, info["symbol"])), "symbol")
+    yield "", [[name] for name in names], kinds
+    yield column("symbol", [split_genes(name) if "//" in name else [] for name in names], "symbol")
     if "description" in info and resolver.is_human and not resolver.foreign:
-        from_ids(info["description"], np.full_like(kinds, "title"), kinds != "control")
-    return matches
+        titles = zip(names, info["description"], strict=True)
+        cells = [[] if kinds[name] == "control" else [title] for name, title in titles]
+        yield "title", cells, dict.fromkeys(info["description"], "title")
 
 
-def _or_missing(values: np.ndarray) -> np.ndarray:
-    return np.where(values == "", np.nan, values)
-
-
-def gene_columns(resolver: Resolver, matches: Matches) -> dict[str, np.ndarray]:
-    """The columns of `resolve` that follow from each id's match."""
-    several = np.array(["|" in genes for genes in matches.genes], dtype=bool)
-    single = ~(several | matches.open)
-    entrez = np.where(single, matches.genes, np.nan)
-    symbol, name = resolver.described(entrez).to_numpy(object).T
-    known = resolver.described(set("|".join(matches.genes[several]).split("|")))
-    symbol_of = known["symbol"].dropna().to_dict()
-    candidates = np.full(len(single), np.nan, dtype=object)
-    candidates[several] = [
-        ", ".join(symbol_of.get(gene, gene) for gene in genes.split("|"))
-        for genes in matches.genes[several]
-    ]
-    return {
-        "symbol": symbol,
-        "entrez": entrez,
-        "name": name,
-        "status": texts(["unresolved", "resolved", "ambiguous"])[single + 2 * several],
-        "resolved_by": _or_missing(matches.how),
-        "candidates": candidates,
-    }
+def _first_matches(resolver: Resolver, sources: Iterable[_Source]) -> dict[int, Match]:
+    """By row, the match from the first source that gives one."""
+    found: dict[int, Match] = {}
+    for how, cells, kinds in sources:
+        rest = {row: cell for row, cell in enumerate(cells) if cell and row not in found}
+        asked = {name: kinds[name] for cell in rest.values() for name in cell}
+        known = resolver.match(asked)
+        for row, cell in rest.items():
+            if matches := [known[name] for name in cell if name in known]:
+                found[row] = joined(genes for genes, _ in matches), how or matches[0][1]
+    return found
 
 
 def species_of(identities: pd.DataFrame) -> str:
@@ -181,13 +150,10 @@ def sure_genes(identities: pd.DataFrame) -> pd.Series:
 
 def rows_for(identities: pd.DataFrame, genes: Iterable[Any]) -> pd.DataFrame:
     """The rows of some ids, in the order given."""
-    wanted = listed_ids(genes)
-    table = identities.drop_duplicates("id")
-    positions = pd.Index(table["id"]).get_indexer(wanted)
-    if (positions < 0).any():
-        absent = [gene for gene, position in zip(wanted, positions, strict=True) if position < 0]
+    wanted, table = listed_ids(genes), identities.drop_duplicates("id")
+    if len(absent := pd.Index(wanted).difference(table["id"], sort=False)):
         raise GeneselError(f"These genes are not among the measured ones: {listing(absent)}.")
-    return table.iloc[positions].reset_index(drop=True)
+    return table.iloc[pd.Index(table["id"]).get_indexer(wanted)].reset_index(drop=True)
 
 
 def coverage(identities: pd.DataFrame) -> str:

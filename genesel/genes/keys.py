@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..dataset import source_id
 from .id_types import id_types
-from .resolver import Resolver, texts
+from .resolver import Resolver
 from .species import HUMAN
 
 
@@ -19,34 +19,24 @@ def keys_of_names(
     """Number the genes that a file names: the number for each key and each name, and notes."""
     if id_type == "entrez":
         return {name: gene for gene, name in enumerate(names)}, np.arange(len(names)), []
-    upper = [name.upper() for name in names]
     kinds = id_types(names, species == HUMAN, typed=True, numbers_are_probes=False)
     resolver = Resolver(species)
-    matches = resolver.ask(names, kinds) if id_type == "protein" else resolver.match(names, kinds)
-    own_keys = [
-        genes if genes.isdecimal() else name if kind == "entrez" else f"name:{name}"
-        for name, kind, genes in zip(upper, kinds, matches.genes, strict=True)
-    ]
-    numbers, keys = pd.factorize(np.array(own_keys, dtype=object))
-    number_of = {
-        f"name:{name}": number
-        for name, kind, number in zip(upper, kinds, numbers.tolist(), strict=True)
-        if kind != "entrez"
-    }
-    number_of |= {key: number for number, key in enumerate(keys)}
-    return number_of, numbers, resolver.mygene.notes if id_type == "protein" else []
+    found = resolver.ask(kinds) if id_type == "protein" else resolver.match(kinds)
+    entrez = {name: genes for name, (genes, _) in found.items() if "|" not in genes}
+    own = [_key(name, kinds[name]) for name in names]
+    numbers, keys = pd.factorize(np.array(list(map(entrez.get, names, own)), dtype=object))
+    number_of = dict(zip([*own, *keys], [*numbers.tolist(), *range(len(keys))], strict=True))
+    return number_of, numbers, resolver.notes if id_type == "protein" else []
 
 
-def gene_keys(identities: pd.DataFrame) -> np.ndarray:
+def _key(name: str, kind: str = "") -> str:
+    return ("" if kind == "entrez" else "name:") + source_id(name).strip().upper()
+
+
+def gene_keys(identities: pd.DataFrame) -> list[str]:
     """One key for each row: its Entrez id if it has one."""
-    keys = identities["entrez"].to_numpy(dtype=object, copy=True)
-    rest = pd.isna(keys)
-    names, kinds = (identities[column].to_numpy()[rest] for column in ("id", "id_type"))
-    keys[rest] = texts(
-        ("" if kind == "entrez" else "name:") + source_id(name).strip().upper()
-        for name, kind in zip(names, kinds, strict=True)
-    )
-    return keys
+    rows = identities[["entrez", "id", "id_type"]].to_numpy().tolist()
+    return [gene if isinstance(gene, str) else _key(name, kind) for gene, name, kind in rows]
 
 
 def find_keys(identities: pd.DataFrame, number_of: dict[str, int]) -> np.ndarray:
@@ -56,8 +46,7 @@ def find_keys(identities: pd.DataFrame, number_of: dict[str, int]) -> np.ndarray
         return numbers
     for column in ("symbol", "id"):
         rest = np.flatnonzero((numbers < 0) & identities[column].notna())
-        names = identities[column].iloc[rest].tolist()
-        numbers[rest] = [number_of.get(f"name:{source_id(name).upper()}", -1) for name in names]
+        numbers[rest] = [number_of.get(_key(name), -1) for name in identities[column].iloc[rest]]
     # A column that is merely numbered F2 is not the clotting factor, unless the file counts too.
     counted = (identities["id_type"] == "placeholder") & identities["entrez"].isna()
     if (numbers[counted] >= 0).sum() <= n_names / 2:

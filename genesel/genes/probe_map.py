@@ -1,19 +1,15 @@
 """A user's own table of probes and their genes, or a GEO platform table."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import chain
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from ..errors import GeneselError
+from ..errors import GeneselError, listing
 from ..storage import facts
 from .text import BLANKS, Row, fault, rows
-
-# For each kind of gene id, best first: each upper-case probe's genes.
-ProbeMap = dict[str, dict[str, list[str]]]
 
 # Column names, in lower case and with only their letters and digits.
 _PROBE_COLUMN = re.compile(r"id(ref)?|(affy|ilmn|clone|reporter|transcriptcluster|\w*probe)\w*")
@@ -21,28 +17,48 @@ _GENE_COLUMNS = facts("genes")["probe_map_columns"]
 _BETWEEN_GENES = re.compile(r"\s*(?:/{2,}|[|,;])\s*")
 
 
-def split_genes(cell: object) -> list[str]:
+def split_genes(cell: str) -> list[str]:
     """The gene ids in a cell such as `DDR1 /// MIR4640`."""
-    text = str(cell).strip()
-    parts = [text] if text.isalnum() else _BETWEEN_GENES.split(text)
+    parts = [cell] if cell.isalnum() else _BETWEEN_GENES.split(cell.strip())
     return [part for part in parts if part.upper() not in BLANKS]
 
 
-def read_probe_map(
-    source: str | Path | pd.DataFrame | pd.Series | Mapping[Any, Any], ids: Collection[str] = ()
-) -> ProbeMap:
-    """The genes of each probe, from a file, a DataFrame or a mapping of probe to gene.
+def read_probe_map(source: Any, ids: list[str]) -> dict[str, list[list[str]]]:
+    """For each kind of gene id that a map has, best first: the genes that it gives each of `ids`.
 
-    The column of probes is the one that holds the `ids`, whatever its name and place.
+    `source` is a file, a DataFrame or a mapping of probe to gene. Its column of probes is the one
+    that holds the `ids`, whatever its name and place.
     """
+    wanted = list(map(_probe, ids))
     if isinstance(source, Mapping | pd.Series):
-        return _collected(([str(probe), gene] for probe, gene in source.items()), 0, {"any": 1})
+        source = pd.DataFrame(source.items(), columns=["probe", "gene"], dtype=object)
+        source = source.explode("gene", ignore_index=True)
     if isinstance(source, pd.DataFrame):
-        table = source if isinstance(source.index, pd.RangeIndex) else source.reset_index()
+        source = source if isinstance(source.index, pd.RangeIndex) else source.reset_index()
+        cells = [source.columns, *source.itertuples(index=False)]
         path = Path("The probe map")
-        cells = chain([table.columns], table.itertuples(index=False))
-        return _from_rows(path, enumerate(([str(c) for c in row] for row in cells), 1), ids)
-    return _from_rows(Path(source), _table_rows(Path(source)), ids)
+        table = [(line, list(map(str, row))) for line, row in enumerate(cells, start=1)]
+    else:
+        path, table = Path(source), list(_table_rows(Path(source)))
+    body, probe, columns = _layout(path, table, set(wanted))
+    found: dict[str, dict[str, list[str]]] = {kind: {} for kind in columns}
+    for row in body:
+        for kind, column in columns.items():
+            cell = row[column]
+            if kind == "assignment":  # NM_001 // SYMBOL // title // band // Entrez /// ...
+                fields = [part.split(" // ") for part in cell.split(" /// ")]
+                cell = "|".join(part[1] for part in fields if len(part) > 1)
+            found[kind].setdefault(_probe(row[probe]), []).extend(split_genes(cell))
+    if not any(genes.get(name) for genes in found.values() for name in wanted):
+        raise GeneselError(
+            f"The probe map gives a gene for none of the ids ({listing(ids, 3)}). Its probes are: "
+            f"{listing(row[probe] for row in body[:3]) or 'none'}. Is it for another platform?"
+        )
+    return {kind: [genes.get(name, []) for name in wanted] for kind, genes in found.items()}
+
+
+def _probe(name: str) -> str:
+    return name.strip().upper().removesuffix(".0")
 
 
 def _table_rows(path: Path) -> Iterator[Row]:
@@ -67,20 +83,22 @@ def _gene_columns(header: list[str]) -> dict[str, int]:
     }
 
 
-def _from_rows(path: Path, lines: Iterator[Row], ids: Collection[str]) -> ProbeMap:
-    if not (table := list(lines)):
+def _layout(
+    path: Path, table: list[Row], ids: set[str]
+) -> tuple[list[list[str]], int, dict[str, int]]:
+    """The rows below the header, the column of probes, and the column of each kind of gene id."""
+    if not table:
         raise GeneselError(f"{path.name} holds no probes.")
-    head = table[:50]
-    for position, (_, header) in enumerate(head):
+    for position, (_, header) in enumerate(head := table[:50]):
         if not (_gene_columns(header) and sum(map(bool, header)) > 1):
             continue
         below = table[position + 1 :]
         if below and all(len(cells) == len(header) + 1 for _, cells in below):
             header = ["", *header]  # R's write.table gives row names no heading
         body = list(_checked(path, below, len(header)))
-        probe = _probe_column(header, body, {name.upper() for name in ids})
+        probe = _probe_column(header, body, ids)
         if genes := _gene_columns([*header[:probe], "", *header[probe + 1 :]]):
-            return _collected(body, probe, genes)
+            return body, probe, genes
     if max(len(cells) for _, cells in head) != 2:
         raise fault(
             path,
@@ -88,12 +106,12 @@ def _from_rows(path: Path, lines: Iterator[Row], ids: Collection[str]) -> ProbeM
             "no column is named for genes. Give two columns, probe and gene, or a header with "
             "one of 'Gene Symbol', 'ENTREZ_GENE_ID', 'Ensembl' or 'GB_ACC'.",
         )
-    return _collected(_checked(path, table, 2), 0, {"any": 1})
+    return list(_checked(path, table, 2)), 0, {"any": 1}
 
 
 def _probe_column(header: list[str], body: list[list[str]], ids: set[str]) -> int:
     def merit(column: int) -> tuple[int, bool, bool]:
-        held = len(ids.intersection(cells[column].upper() for cells in body))
+        held = len(ids.intersection(_probe(cells[column]) for cells in body))
         named = bool(_PROBE_COLUMN.fullmatch(_plain(header[column])))
         # Row numbers may equal a few numeric probes by chance.
         return held * (2 if named else 1), named, not _gene_columns([header[column]])
@@ -111,17 +129,3 @@ def _checked(path: Path, table: Iterable[Row], width: int) -> Iterator[list[str]
                 "holds the gene. Name every column, and put /// between a probe's genes.",
             )
         yield cells + [""] * (width - len(cells))
-
-
-def _collected(table: Iterable[list[Any]], probe: int, columns: dict[str, int]) -> ProbeMap:
-    found: ProbeMap = {kind: {} for kind in columns}
-    for cells in table:
-        for kind, column in columns.items():
-            cell = cells[column]
-            if kind == "assignment":  # NM_001 // SYMBOL // title // band // Entrez /// ...
-                fields = [part.split(" // ") for part in cell.split(" /// ")]
-                cell = "|".join(part[1] for part in fields if len(part) > 1)
-            if genes := split_genes(cell):
-                name = cells[probe].strip().upper().removesuffix(".0")
-                found[kind].setdefault(name, []).extend(genes)
-    return found

@@ -1,144 +1,105 @@
 """Ids of any kind to genes of one species: human from the tables, others from MyGene.info."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from . import tables
-from .human import HumanTables
-from .id_types import shapes
-from .mygene_client import Answer, MyGene
+from .mygene_client import MyGene
 from .species import HUMAN
+from .tables import Match
 
-_LONG_LIST = 50  # symbols, from which the share that match says something
-# For a kind of id: the kind that it is looked up as, and how it loses its version or wrapping.
-_UNWRAP: dict[str, tuple[str, Callable[[str], str]]] = {
-    "entrez": ("entrez", lambda name: name.removesuffix(".0").partition("_")[0]),
-    "pair": ("entrez", lambda name: re.split(r"[|(]", name)[-1].rstrip(")")),
-    "ensembl": ("ensembl", lambda name: name.partition(".")[0].partition("_")[0].partition("|")[0]),
-    "accession": ("accession", lambda name: name.partition(".")[0]),
-    "tair": ("tair", lambda name: name.partition(".")[0]),
-    "R probe": ("probe", lambda name: name[1:]),
+_LONG_LIST = 50  # symbols, from which the share that match say something
+# For a kind of id: the kind that it is looked up as, and its version or wrapping.
+_WRAPPED = {
+    "entrez": ("entrez", re.compile(r"\.0$|_.*")),
+    "stated entrez": ("entrez", re.compile(r"\.0$")),
+    "pair": ("entrez", re.compile(r".*[|(]|\)")),
+    "ensembl": ("ensembl", re.compile(r"[._|].*")),
+    "accession": ("accession", re.compile(r"\..*")),
+    "tair": ("tair", re.compile(r"\..*")),
+    "R probe": ("probe", re.compile("^.")),
 }
 
 
-def texts(values: Iterable[Any]) -> np.ndarray:
-    """An array of strings."""
-    return np.fromiter(values, dtype=object)
-
-
-class Matches:
-    """For each id: its Entrez ids joined by "|", and how they were found. "" if they were not."""
-
-    def __init__(self, n_ids: int) -> None:
-        self.genes, self.how = np.full((2, n_ids), "", dtype=object)
-
-    @property
-    def open(self) -> np.ndarray:
-        return self.genes == ""
-
-    def record(self, positions: np.ndarray, genes: Iterable[str], how: Any) -> np.ndarray:
-        """Take the answers for some ids, and give back the positions of those that got none."""
-        answers = texts(genes)
-        found = answers != ""
-        self.genes[positions[found]] = answers[found]
-        self.how[positions[found]] = how if isinstance(how, str) else how[found]
-        return positions[~found]
-
-
-def _by_kind(names: np.ndarray, kinds: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
-    """Each kind to look up and where it is. Its ids are unwrapped in place."""
-    for kind in sorted(set(kinds)):
-        positions = np.flatnonzero(kinds == kind)
-        if kind in _UNWRAP:
-            kind, unwrap = _UNWRAP[kind]
-            names[positions] = texts(map(unwrap, names[positions]))
-        yield kind, positions
-
-
-def _are_foreign(matched: np.ndarray, n_symbols: int, typed: bool) -> bool:
-    """Whether symbols that match human ones, in some letter case, belong to another species.
-
-    Human symbols are in capitals, a mouse's are like Irgm1, and a fish's like tp53, which is also
-    how people type a human one. Yeast's are in capitals too, but few of a long list match at all.
-    """
-    spelling = re.compile(r"[A-Z].*[a-z].*" if typed else r".*[a-z].*")
-    unlike = np.mean([bool(spelling.fullmatch(name.replace("orf", ""))) for name in matched])
-    return bool(unlike > 0.5 or (n_symbols >= _LONG_LIST and len(matched) < n_symbols / 3))
-
-
 class Resolver:
-    """Looks ids up, and remembers what it learnt of their genes.
+    """Looks ids up, and remembers what it learnt of their genes and what went wrong.
 
     `foreign` says that symbols are some other species', though `species` is human, the default.
     With None, the first symbols that match decide it. `typed` marks a plain list of ids.
     """
 
     def __init__(self, species: str, foreign: bool | None = False, typed: bool = True) -> None:
-        self.foreign, self._typed = foreign, typed
-        self.is_human = species == HUMAN
-        self.mygene = MyGene(species)
-        self.tables = HumanTables()
+        self.foreign, self._typed, self.is_human = foreign, typed, species == HUMAN
+        self.notes: list[str] = []
+        self.mygene = MyGene(species, self.notes)
         self._named: dict[str, tuple[str, str]] = {}
 
-    def match(self, names: Iterable[str], kinds: np.ndarray) -> Matches:
-        """The genes of each id, without MyGene.info if they are human."""
+    def match(self, kinds: dict[str, str]) -> dict[str, Match]:
+        """Given each id's kind, the genes of those that have any. Human ids stay on the machine."""
         if not self.is_human:
-            return self.ask(names, kinds)
-        names = texts(names)
-        terms, matches = texts(map(str.upper, names)), Matches(len(kinds))
-        for kind, rest in _by_kind(terms, kinds):
-            steps = self.tables.steps.get(kind, [])
-            if kind == "accession" and len(rest) < np.sum(kinds == "symbol") / 20:
-                steps = [*steps[1:], steps[0]]  # a few among many symbols are likelier aliases
-            for how, find in steps:
-                rest = matches.record(rest, map(find, terms[rest]), how)
-        by_name = (matches.how == "symbol") | (matches.how == "alias")
-        if self.foreign is None and by_name.any():
-            self.foreign = _are_foreign(names[by_name], np.sum(kinds == "symbol"), self._typed)
-        if self.foreign:
-            matches.genes[by_name] = matches.how[by_name] = ""
-        return matches
+            return self.ask(kinds)
+        found, chips = {}, cache(self._chip_map)
+        for name, kind in kinds.items():
+            answers = tables.answers(*_unwrapped(name.upper(), kind), chips)
+            if match := next(filter(itemgetter(0), answers), None):
+                found[name] = match
+        by_name = {name for name, (_, how) in found.items() if how in ("symbol", "alias")}
+        if self.foreign is None and by_name:
+            self.foreign = self._are_foreign(by_name, list(kinds.values()).count("symbol"))
+        return {name: found[name] for name in found.keys() - by_name} if self.foreign else found
 
-    def match_cells(self, cells: list[list[str]], kind: str) -> list[str]:
-        """The Entrez ids in each cell of a column that is known to name genes."""
-        names = list(dict.fromkeys(name for cell in cells for name in cell))
-        kinds = shapes([name.upper() for name in names], kind == "symbol" or None)
-        if kind in ("entrez", "any"):
-            kinds[kinds == "number"] = "entrez"
-        genes = dict(zip(names, self.match(names, kinds).genes, strict=True))
-        if kind == "entrez" and not self.is_human:  # the column's word is enough
-            given = {name: name.removesuffix(".0") for name in names if not genes[name]}
-            genes |= {name: id_ for name, id_ in given.items() if re.fullmatch(r"[1-9]\d*", id_)}
-        return [tables.joined(genes[name] for name in cell) for cell in cells]
+    def ask(self, kinds: dict[str, str]) -> dict[str, Match]:
+        """The same, according to MyGene.info."""
+        terms, found = {name: _unwrapped(name, kind) for name, kind in kinds.items()}, {}
+        hits = self.mygene.find(terms.values())
+        for name, (term, kind) in terms.items():
+            # In the fly, dl and Dl are different genes. The best hits are chosen before those
+            # without an Entrez id are dropped, or an alias would take the place of such a gene.
+            genes = hits.get((term, kind), [])
+            exact = [gene for gene in genes if gene["symbol"] == term]
+            official = [gene for gene in genes if gene["symbol"].upper() == term.upper()]
+            if best := [gene for gene in exact or official or genes if gene["entrez"].isdecimal()]:
+                self._named |= {gene["entrez"]: (gene["symbol"], gene["name"]) for gene in best}
+                found[name] = tables.joined(gene["entrez"] for gene in best), "MyGene.info"
+            elif kinds[name] == "stated entrez" and int(term):  # a column's word is enough
+                found[name] = term, "entrez"
+        return found
 
-    def ask(self, names: Iterable[str], kinds: np.ndarray) -> Matches:
-        """The genes of each id, according to MyGene.info."""
-        terms, matches = texts(names), Matches(len(kinds))
-        for kind, positions in _by_kind(terms, kinds):
-            answers = self.mygene.find(terms[positions], kind)
-            found = {term: self._genes_of(term, answer) for term, answer in answers.items()}
-            genes = (found.get(term, "") for term in terms[positions])
-            matches.record(positions, genes, "MyGene.info")
-        return matches
+    def identity(self, genes: str, how: str) -> dict[str, Any]:
+        """A match as the cells that it fills in a row of `resolve`."""
+        if "|" in genes:
+            symbols = (self._described(gene)[0] or gene for gene in genes.split("|"))
+            return {"status": "ambiguous", "resolved_by": how, "candidates": ", ".join(symbols)}
+        symbol, name = self._described(genes)
+        names = {"symbol": symbol or np.nan, "name": name or np.nan}
+        return names | {"entrez": genes, "status": "resolved", "resolved_by": how}
 
-    def _genes_of(self, term: str, answer: Answer) -> str:
-        # In the fly, dl and Dl are different genes. The best hits are chosen before those without
-        # an Entrez id are dropped, or another gene's alias would take the place of such a gene.
-        exact = [gene for gene in answer.genes if gene["symbol"] == term]
-        official = [gene for gene in answer.genes if gene["symbol"].upper() == term.upper()]
-        best = exact or official or answer.genes
-        genes = [gene for gene in best if re.fullmatch(r"\d{1,15}", gene["entrez"])]
-        self._named |= {gene["entrez"]: (gene["symbol"], gene["name"]) for gene in genes}
-        return tables.joined(gene["entrez"] for gene in genes)
+    def _described(self, gene: str) -> tuple[str, str]:
+        return (self.is_human and tables.names().get(gene)) or self._named.get(gene, ("", ""))
 
-    def described(self, entrez: Iterable[str]) -> pd.DataFrame:
-        """The symbol and name of each gene; missing where unknown."""
-        entrez, fields = pd.Index(texts(entrez)), ["symbol", "name"]
-        asked = pd.DataFrame(list(self._named.values()), list(self._named), fields, dtype=object)
-        found = (tables.genes()[fields] if self.is_human else asked).reindex(entrez)
-        found = found.where(found.notna(), asked.reindex(entrez).to_numpy())
-        return found.where(found != "")
+    def _chip_map(self, chip: str) -> dict[str, str]:
+        if not (genes := tables.chip_map(chip)):
+            self.notes.append(
+                f"The full {chip} probe map is a download that was not available, so only the "
+                "bundled part of it was used."
+            )
+        return genes
+
+    def _are_foreign(self, matched: set[str], n_symbols: int) -> bool:
+        """Whether symbols that match human ones, in some letter case, belong to another species.
+
+        Human symbols are in capitals, a mouse's are like Irgm1, and a fish's like tp53, which is
+        also how people type a human one. Yeast's are in capitals too, but few of a long list match.
+        """
+        spelling = re.compile(r"[A-Z].*[a-z].*" if self._typed else r".*[a-z].*")
+        unlike = np.mean([bool(spelling.fullmatch(name.replace("orf", ""))) for name in matched])
+        return bool(unlike > 0.5 or (n_symbols >= _LONG_LIST and len(matched) < n_symbols / 3))
+
+
+def _unwrapped(name: str, kind: str) -> tuple[str, str]:
+    kind, wrapping = _WRAPPED.get(kind, (kind, None))
+    return wrapping.sub("", name) if wrapping else name, kind
