@@ -19,7 +19,7 @@ import pandas as pd
 import psutil
 
 import genesel
-from genesel.report.parameters import shipped_notebooks
+from genesel.report.notebook import SHIPPED
 
 from .harness import Cost, Row
 from .inputs import simulated
@@ -84,7 +84,7 @@ def rows() -> Iterator[Row]:
         genesel.load(DATASET).X.T.to_csv(f"{folder}/new.csv")
         yield Row("`predict`", DATASET, command(f"predict {panel} new.csv", 2))
         yield Row("`validate`", DATASET, command(f"validate {panel} {DATASET}"))
-        for name in sorted(shipped_notebooks().keys() - {"select_panel", "validate"}):
+        for name in sorted(SHIPPED.keys() - {"select_panel", "validate"}):
             repeats = 2 if name == "mice" else 1  # its first run compiles the other classifiers
             yield Row(f"`notebook {name}`", "its defaults", command(f"notebook {name}", repeats))
         yield Row("`publish`", "the runs above", command("publish reports"))

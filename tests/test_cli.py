@@ -9,13 +9,7 @@ import pytest
 import genesel
 from genesel.cli import main
 from genesel.io import read_csv
-from genesel.report.parameters import (
-    COMMANDS,
-    described,
-    find_notebook,
-    repeat_command,
-    shipped_notebooks,
-)
+from genesel.report.notebook import COMMANDS, SHIPPED, Notebook, repeat_command
 
 
 @pytest.fixture
@@ -79,7 +73,7 @@ def test_options_take_the_types_that_the_notebook_declares(runs, words, given):
     assert runs[0][1] == given
 
 
-@pytest.mark.parametrize("notebook", shipped_notebooks())
+@pytest.mark.parametrize("notebook", SHIPPED)
 @pytest.mark.parametrize("text", ["it's $HOME; [a] é", "-ve"])
 def test_the_repeat_command_gives_back_every_parameter(runs, notebook, text):
     def changed(parameter):
@@ -92,7 +86,7 @@ def test_the_repeat_command_gives_back_every_parameter(runs, notebook, text):
             else ([17, 18] if "list" in parameter.types else text if is_text else 17)
         )
 
-    known = described(find_notebook(notebook))
+    known = Notebook(notebook).parameters
     parameters = {name: changed(each) for name, each in known.items() if name != "out"}
     parameters |= dict.fromkeys({"dataset", "panel"} & set(parameters), "my file.tsv")
     words = shlex.split(repeat_command(notebook, parameters))
@@ -127,7 +121,7 @@ def test_init_never_overwrites_an_edited_notebook(tmp_path, capsys):
     (tmp_path / "tour.ipynb").write_text("mine")
     assert main(["init", str(tmp_path)]) == 0
     assert (tmp_path / "tour.ipynb").read_text() == "mine"
-    assert {path.stem for path in tmp_path.iterdir()} == set(shipped_notebooks())
+    assert {path.stem for path in tmp_path.iterdir()} == set(SHIPPED)
     assert "Kept" in capsys.readouterr().out
 
 

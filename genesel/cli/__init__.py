@@ -12,7 +12,7 @@ from typing import Any
 
 from .. import __version__
 from ..errors import GeneselError, option
-from ..report.parameters import COMMANDS, main_notebook, run_name, shipped_notebooks
+from ..report.notebook import COMMANDS, SHIPPED, Notebook, main_notebook
 from . import panels
 from .options import add_groups, add_options, parameters_of
 
@@ -137,23 +137,22 @@ def _parser() -> argparse.ArgumentParser:
 def _add_parameters(parser: argparse.ArgumentParser, command: str) -> None:
     notebooks = {name: taken for name, (own, taken) in COMMANDS.items() if own == command}
     taken = {"out"}.union(*notebooks.values())
-    known = parameters_of(notebooks)
-    add_groups(parser, {name: known[name] for name in known if name not in taken})
+    add_groups(parser, [p for p in parameters_of(*notebooks).values() if p.name not in taken])
 
 
 def _report(notebook: str, parameters: dict[str, Any], out: str | None) -> None:
     from ..report.run import run_notebook
 
-    folder = out or Path("reports") / run_name(notebook, parameters)
+    folder = out or Path("reports") / Notebook(notebook).folder_for(parameters)
     _say_found(run_notebook(notebook, parameters, folder))
 
 
 def _say_found(report: Path) -> None:
     """Print a run's answer, its verdict and every caution."""
     from ..report.findings import findings_of
-    from ..report.folder import read_record
+    from ..report.folder import RunFolder
 
-    found = findings_of(report.parent, read_record(report.parent))
+    found = findings_of(RunFolder(report.parent))
     lines = [found["answer"], found.get("verdict") and f"Verdict: {found['verdict']}"]
     for line in filter(None, [*lines, *(f"Caution: {each}" for each in found["cautions"])]):
         _say(line)
@@ -170,7 +169,7 @@ def _run(dataset: Sequence[str] = (), out: str | None = None, **parameters: Any)
     if dataset:
         parameters["dataset"] = dataset[0] if len(dataset) == 1 else dataset
     notebook = main_notebook(parameters)
-    if foreign := [name for name in parameters if name not in parameters_of([notebook])]:
+    if foreign := [name for name in parameters if name not in parameters_of(notebook)]:
         outcome = "classes" if notebook == "select_panel" else "--time, --event or --value"
         raise GeneselError(f"{option(foreign[0])} does not go with {outcome}.")
     _report(notebook, parameters, out)
@@ -185,7 +184,7 @@ def _notebook(name: str, settings: Sequence[str] = (), out: str | None = None) -
     """Run any one notebook into a report."""
     from ..report.batch import parse_settings
 
-    _report(name, parse_settings(name, settings), out)
+    _report(name, parse_settings(Notebook(name), settings), out)
 
 
 def _reproduce(**options: Any) -> None:
@@ -228,7 +227,7 @@ def _init(folder: str) -> None:
     """Copy the notebooks into a folder, to open in JupyterLab."""
     from ..storage import atomic_path
 
-    for source in shipped_notebooks().values():
+    for source in SHIPPED.values():
         target = Path(folder) / source.name
         if not target.exists():
             with atomic_path(target) as scratch:

@@ -12,28 +12,39 @@ from typing import Any
 from .. import __version__
 from ..errors import GeneselError, check_choice, listing
 from ..storage import sha256, shipped
-from .folder import PAGE, is_intact, read_record
-from .parameters import (
-    declared,
-    described,
-    find_notebook,
-    from_text,
-    main_notebook,
-    named_paths,
-    portable,
-    run_name,
-)
+from .folder import PAGE, RunFolder, is_inside
+from .notebook import Notebook, main_notebook
+from .parameters import named_paths, portable
 from .run import run_notebook
-from .yaml_text import parse_yaml, read_yaml
+from .yaml_text import parse_yaml
+
+_LARGEST_FILE = 1_000_000  # bytes
 
 
 @dataclass(frozen=True)
 class Run:
     """A notebook with its parameters, and its folder among those of other runs."""
 
-    notebook: Path
+    notebook: Notebook
     parameters: dict[str, Any]
     folder: str
+
+    def key(self) -> str:
+        """A digest of all that decides the result, for `run_notebook` to record."""
+        from ..evaluation import code_version
+
+        files = [self.notebook.path]
+        for path in (shipped("data"), *named_paths(self.parameters)):
+            files += sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
+        parts = [__version__, code_version(), portable(self.parameters), *map(sha256, files)]
+        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+    def is_finished(self, root: Path) -> bool:
+        """Whether its folder holds the intact results of this very run."""
+        with suppress(GeneselError):
+            found = RunFolder(root / self.folder)
+            return found.record.get("key") == self.key() and all(map(found.is_intact, found.files))
+        return False
 
 
 def run_batch(path: str | Path, out: str | Path | None = None, again: bool = False) -> list[Path]:
@@ -42,8 +53,12 @@ def run_batch(path: str | Path, out: str | Path | None = None, again: bool = Fal
     The whole file is checked first. A run that fails does not stop the others. Unless `again` is
     set, one that is already finished with the same inputs, parameters and code is kept.
     """
+    from ..io import blaming, read_text
+
     path, here = Path(path), Path.cwd()
-    batch, anchors = read_yaml(path)
+    with blaming(path):
+        text = read_text(path, _LARGEST_FILE)
+    batch, anchors = parse_yaml(text, str(path))
     if not isinstance(batch, dict) or not isinstance(batch.get("runs"), list) or not batch["runs"]:
         raise GeneselError(f"{path} needs a list called `runs`, such as `runs: [dataset: nci60]`.")
     for key in set(batch) - anchors:  # such as `base: &base`, for `<<: *base`
@@ -64,12 +79,11 @@ def carry_out(runs: Sequence[Run], root: Path, again: bool = False) -> list[str]
     """Make the runs that are not finished yet, or all `again`, and name those that fail."""
     failed = []
     for number, run in enumerate(runs, 1):
-        folder, key = root / run.folder, run_key(run.notebook, run.parameters)
-        kept = not again and is_finished(folder, key)
+        kept = not again and run.is_finished(root)
         say(f"[{number}/{len(runs)}] {run.folder}{': already finished' * kept}")
         try:
             if not kept:
-                run_notebook(run.notebook, run.parameters, folder, key=key)
+                run_notebook(run.notebook.path, run.parameters, root / run.folder, key=run.key())
         except GeneselError as error:
             say(str(error))
             failed.append(run.folder)
@@ -80,10 +94,9 @@ def say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-def parse_settings(notebook: str, settings: Sequence[str]) -> dict[str, Any]:
+def parse_settings(notebook: Notebook, settings: Sequence[str]) -> dict[str, Any]:
     """A notebook's parameters from words such as `dataset=khan` and `methods=[mice, mrmr]`."""
-    path = find_notebook(notebook)
-    known, given = described(path), {}
+    known, given = notebook.parameters, {}
     for setting in settings:
         name, equals, text = setting.partition("=")
         if not equals:
@@ -92,7 +105,7 @@ def parse_settings(notebook: str, settings: Sequence[str]) -> dict[str, Any]:
             name != "dataset" and name in known and known[name].types == {"str"}
         )
         given[name] = text if is_text else parse_yaml(text, name)[0]
-    return from_text(path, given)
+    return notebook.from_text(given)
 
 
 def _planned(entries: list[Any], defaults: Any) -> list[Run]:
@@ -102,16 +115,14 @@ def _planned(entries: list[Any], defaults: Any) -> list[Run]:
         if "out" in entry:
             raise GeneselError("`out` belongs at the top of the file; a run may have a `folder`.")
     runs: dict[str, Run] = {}
-    known = {"notebook": None}
-    for entry in entries:
-        for run in _expanded(entry, defaults):
-            if runs.setdefault(run.folder.casefold(), run) is not run:
-                raise GeneselError(
-                    f"Two runs would write to {run.folder!r}. Give one of them its own `folder`."
-                )
-            known |= declared(run.notebook)
+    for run in (run for entry in entries for run in _expanded(entry, defaults)):
+        if runs.setdefault(Path(run.folder).as_posix().casefold(), run) is not run:
+            raise GeneselError(
+                f"Two runs would write to {run.folder!r}. Give one its own `folder`."
+            )
+    known = dict.fromkeys(name for run in runs.values() for name in run.notebook.parameters)
     for name in defaults:
-        check_choice("parameter in `defaults`", name, known)
+        check_choice("parameter in `defaults`", name, ["notebook", *known])
     return list(runs.values())
 
 
@@ -119,36 +130,17 @@ def _expanded(entry: Mapping[str, Any], defaults: Mapping[str, Any]) -> list[Run
     """An entry's runs: one for each of its datasets. A list within the list is pooled."""
     given = dict(entry)
     name = given.pop("notebook", None) or defaults.get("notebook")
-    name = name or main_notebook({**defaults, **given})
-    notebook, folder = find_notebook(str(name)), given.pop("folder", None)
-    if folder and (Path(str(folder)).anchor or ".." in Path(str(folder)).parts):
+    notebook = Notebook(str(name or main_notebook({**defaults, **given})))
+    if (folder := given.pop("folder", None)) and not is_inside(str(folder)):
         raise GeneselError(f"The folder {folder!r} must lie inside the batch's `out`.")
-    given = {key: defaults[key] for key in declared(notebook) if key in defaults} | given
+    given = {key: defaults[key] for key in notebook.parameters if key in defaults} | given
     several = isinstance(given.get("dataset"), list)
+    if several and not given["dataset"]:
+        raise GeneselError("A run has an empty list as its `dataset`. Name one, or remove the run.")
     runs = []
     for each in [given | {"dataset": one} for one in given["dataset"]] if several else [given]:
-        parameters = from_text(notebook, each)
-        usual = run_name(notebook, parameters)
+        parameters = notebook.from_text(each)
+        usual = notebook.folder_for(parameters)
         place = f"{folder}/{usual}" if folder and several else str(folder or usual)
         runs.append(Run(notebook, parameters, place))
     return runs
-
-
-def run_key(notebook: Path, parameters: Mapping[str, Any]) -> str:
-    """A digest of all that decides a run's result, for `run_notebook` to record."""
-    from ..evaluation import code_version
-
-    files = [notebook]
-    for path in (shipped("data"), *named_paths(parameters)):
-        files += sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
-    parts = [__version__, code_version(), portable(parameters), *map(sha256, files)]
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
-
-
-def is_finished(folder: Path, key: str) -> bool:
-    """Whether a folder holds the intact results of the run with this key."""
-    with suppress(GeneselError):
-        record = read_record(folder)
-        files = record["files"]
-        return record.get("key") == key and all(is_intact(folder, name, record) for name in files)
-    return False

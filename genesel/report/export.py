@@ -17,9 +17,8 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
+from .notebook import Cell
 from .templates import render
-
-Cell = dict[str, Any]
 
 _UNSHOWN = ("style", "progress", "saved")  # kinds of output that belong to the live notebook
 _CODE_OR_FORMULA = re.compile(r"(?s)(`+).+?\1|\\\$|\$\$(.+?)\$\$|\$(?!\s)([^$]+?)(?<!\s)\$")
@@ -36,6 +35,10 @@ def facts(output: Mapping[str, Any]) -> dict[str, Any]:
 
 def content(output: Mapping[str, Any], kind: str = "text/plain") -> str:
     return "".join(output.get("data", {}).get(kind, ""))
+
+
+def outputs_of(cells: Iterable[Cell]) -> list[dict[str, Any]]:
+    return [output for cell in cells for output in cell.get("outputs", ())]
 
 
 def is_shown(output: Mapping[str, Any]) -> bool:
@@ -97,7 +100,7 @@ def _arranged(cells: list[Cell]) -> list[Cell]:
         if "optional" in cell["tags"] and (level := _level(cell)):
             rest = cells[place + 1 :]
             section = list(takewhile(lambda each: not 0 < _level(each) <= level, rest))
-            if not any(is_shown(each) for part in section for each in part.get("outputs", ())):
+            if not any(map(is_shown, outputs_of(section))):
                 skipped = max(skipped, place + 1 + len(section))
         if place >= skipped:
             kept.append(cell)

@@ -28,33 +28,42 @@ _LOCK_ATTEMPTS = 50
 _USUAL_FILES = ("summary.csv", "genes.csv", "predictions.csv", "panel.json", "tables", "figures")
 
 
-def read_record(folder: str | Path) -> dict[str, Any]:
-    """The `run.json` of a finished run."""
-    path = Path(folder) / RECORD
+class RunFolder:
+    """A finished run at `path`: its `record`, which is its `run.json`, and the `files` it lists."""
+
+    SIGNS = (RECORD, PAGE, UNFINISHED)  # by which a folder looks like a run, finished or not
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.record = path, _read_record(path / RECORD)
+        self.files: dict[str, Any] = self.record["files"]
+        # Those that were declared free of sample ids and sample-level values.
+        self.shareable = [name for name, entry in self.files.items() if not entry["per_sample"]]
+
+    def is_intact(self, name: str) -> bool:
+        """Whether a file is there, and still as the run wrote it."""
+        file = self.path / name
+        return name in self.files and file.is_file() and sha256(file) == self.files[name]["sha256"]
+
+
+def _read_record(path: Path) -> dict[str, Any]:
     if not path.is_file():
-        raise GeneselError(f"{folder} is not a finished run: it has no {RECORD}.")
+        raise GeneselError(f"{path.parent} is not a finished run: it has no {RECORD}.")
     if path.stat().st_size > _LARGEST_RECORD:
         raise GeneselError(f"{path} is over {_LARGEST_RECORD // 10**6} MB: no run's record is.")
-    try:
+    fault = "is damaged, or was not written by genesel."
+    with suppress(ValueError, RecursionError, AttributeError, KeyError, TypeError):
         record = json.loads(path.read_bytes())
-        if record["format_version"] > FORMAT_VERSION:
-            raise GeneselError(
-                f"{path} has format {record['format_version']}, and this genesel reads up to "
-                f"{FORMAT_VERSION}. Upgrade genesel."
+        if (found := record["format_version"]) > FORMAT_VERSION:
+            fault = (
+                f"has format {found}, and genesel reads up to {FORMAT_VERSION}. Upgrade genesel."
             )
-        for name in record["files"]:
-            if not is_inside(name):
-                raise GeneselError(f"{path} lists a file outside its folder, {name!r}.")
-        whole = isinstance(record["notebook"], str) and all(
-            {"sha256", "per_sample"} <= set(entry) for entry in record["files"].values()
-        )
-    except GeneselError:
-        raise
-    except (ValueError, RecursionError, AttributeError, KeyError, TypeError):
-        whole = False
-    if not whole:
-        raise GeneselError(f"{path} is damaged, or was not written by genesel.")
-    return record
+        elif outside := [name for name in record["files"] if not is_inside(name)]:
+            fault = f"lists a file outside its folder, {outside[0]!r}."
+        elif isinstance(record["notebook"], str) and all(
+            {"sha256", "per_sample"} <= entry.keys() for entry in record["files"].values()
+        ):
+            return record
+    raise GeneselError(f"{path} {fault}")
 
 
 def write_record(folder: Path, record: dict[str, Any], shareable: Collection[str]) -> None:
@@ -68,20 +77,10 @@ def write_record(folder: Path, record: dict[str, Any], shareable: Collection[str
         scratch.write_text(json.dumps(whole, indent=2) + "\n", encoding="utf-8")
 
 
-def shareable_files(record: dict[str, Any]) -> list[str]:
-    """The files of a run that were declared free of sample ids and sample-level values."""
-    return [name for name, entry in record["files"].items() if not entry["per_sample"]]
-
-
-def is_intact(folder: Path, name: str, record: dict[str, Any]) -> bool:
-    """Whether a file is still as the run wrote it."""
-    return (folder / name).is_file() and sha256(folder / name) == record["files"][name]["sha256"]
-
-
 def check_replaceable(out: Path, notebook: str, parameters: Mapping[str, Any]) -> None:
     """Refuse an output folder where this run would displace its own input or other work."""
-    earlier = read_record(out) if (out / RECORD).exists() else {"notebook": notebook, "files": {}}
-    if earlier["notebook"] != notebook:
+    earlier = _read_record(out / RECORD) if (out / RECORD).exists() else {"files": {}}
+    if earlier.get("notebook", notebook) != notebook:
         raise GeneselError(
             f"{out} holds the results of {earlier['notebook']}, which those of {notebook} "
             "would replace. Choose another output folder."
@@ -146,18 +145,15 @@ def _move_in(out: Path) -> None:
     work = out / UNFINISHED
     ready = work / "ready"
     if (ready / RECORD).is_file():
-        new = read_record(ready)["files"]
         if (out / RECORD).exists():  # while files are swapped, this is no finished run
             (out / RECORD).replace(work / RECORD)
         if (work / RECORD).exists():
-            earlier = read_record(work)
-            for name in earlier["files"]:
-                if name in new and not (ready / name).exists():  # it has arrived already
-                    continue
-                if is_intact(out, name, earlier):
+            for name, entry in RunFolder(work).files.items():
+                if (out / name).is_file() and sha256(out / name) == entry["sha256"]:
                     (out / name).unlink()
                     _remove_empty(out / folder for folder in Path(name).parents[:-1])
                 _keep_aside(out / name)
+            (work / RECORD).unlink()  # before any new file arrives
         for name in [*_files(ready), RECORD]:
             for parent in reversed(Path(name).parents[:-1]):
                 if (out / parent).is_symlink() or not (out / parent).is_dir():
@@ -165,7 +161,6 @@ def _move_in(out: Path) -> None:
             _keep_aside(out / name)
             (out / name).parent.mkdir(parents=True, exist_ok=True)
             (ready / name).replace(out / name)
-    (work / RECORD).unlink(missing_ok=True)
     shutil.rmtree(ready, ignore_errors=True)
 
 

@@ -18,27 +18,21 @@ from typing import Any
 from ..errors import GeneselError, counted
 from ..outcomes.disclosure import too_few
 from ..panel.file import read as read_panel
-from .export import Cell, content, facts, is_shown, report_html, without_dead_links
+from .export import content, facts, is_shown, outputs_of, report_html, without_dead_links
 from .findings import executed_cells, findings_of
-from .folder import (
-    NOTEBOOK,
-    PAGE,
-    RECORD,
-    UNFINISHED,
-    check_replaceable,
-    is_intact,
-    read_record,
-    replacing,
-    shareable_files,
-    write_record,
-)
-from .parameters import portable, repeat_command
+from .folder import NOTEBOOK, PAGE, RECORD, RunFolder, check_replaceable, replacing, write_record
+from .notebook import Cell, repeat_command
+from .parameters import portable
 from .site_index import PANEL_MARKS, maker_of, write_index
 from .templates import render
 
+Runs = dict[str, RunFolder]
+
 _SITE = "publish"  # in place of a notebook's name, in the site's own run.json
 _FIELDS = ("notebook", "finished", "dataset", "seed", "versions")  # of a run's record, published
-_CHANGED = "(changed or removed since the run)"
+# The places in a page of its links to the index, and to the run that chose its panel.
+_HOME = re.compile(r'(?<=<a class="home" href=")[^"]*')
+_MAKER = re.compile(r'(<p class="byline maker">.*</p>\s*)?(?=</header>)')
 _TOO_FEW = (
     "A class or cohort has fewer than five patients, or fewer than five had an event. Only the "
     "overall result is published: read the run's own report, and its cautions, before using it."
@@ -78,7 +72,7 @@ def publish(
     """
     out, skipped = Path(out), list[str]()
     check_replaceable(out, _SITE, {})
-    earlier = read_record(out)["files"] if (out / RECORD).exists() else {}
+    earlier = RunFolder(out).files if (out / RECORD).exists() else {}
     runs = _find_runs(folders, {(out / name).resolve() for name in earlier}, skipped)
     for place in {part for name in runs for part in (Path(name), *Path(name).parents[:-1])}:
         if (out / place / RECORD).exists() and (place / RECORD).as_posix() not in earlier:
@@ -87,9 +81,9 @@ def publish(
             )
     records, left_out = {}, {}
     with replacing(out) as site:
-        for name, folder in runs.items():
-            records[name], left_out[name] = _publish_run(folder, site, name, with_samples)
-        for name in runs:
+        for name, run in runs.items():
+            records[name], left_out[name] = _publish_run(run, site / name, with_samples)
+        for name in reversed(runs):  # a run lists the files of any run inside it
             _finish_run(site, name, records, with_samples)
         write_index(site, records, title=title, left_out=left_out, with_samples=with_samples)
         (site / ".nojekyll").touch()  # GitHub Pages then serves the files as they are
@@ -97,74 +91,61 @@ def publish(
     return Site(out / "index.html", left_out, skipped)
 
 
-def _find_runs(
-    folders: Iterable[str | Path], own: set[Path], skipped: list[str]
-) -> dict[str, Path]:
+def _find_runs(folders: Iterable[str | Path], own: set[Path], skipped: list[str]) -> Runs:
     """The runs by their place on the site, where those of one folder keep their arrangement."""
-    runs: dict[str, Path] = {}
+    runs: Runs = {}
     for given in map(Path, folders):
-        found = _runs_in(given, own, skipped)
-        if not found:
+        if not (found := _runs_in(given, own, skipped)):
             raise GeneselError(" ".join([f"{given} holds no finished run.", *skipped]))
-        top = given.resolve().name if given in found else ""
-        new = [path for path in found if not any(map(path.samefile, runs.values()))]
-        taken = {name.casefold() for name in runs}
+        new = [run for run in found if not any(run.path.samefile(r.path) for r in runs.values())]
         for copy in count(1):
-            prefix = top if copy == 1 else f"{given.resolve().name}-{copy}"
-            named = {(prefix / path.relative_to(given)).as_posix(): path for path in new}
-            if taken.isdisjoint(name.casefold() for name in named):
+            top = given.resolve().name
+            prefix = f"{top}-{copy}" if copy > 1 else top if found[0].path == given else ""
+            named = {(prefix / run.path.relative_to(given)).as_posix(): run for run in new}
+            if set(map(str.casefold, runs)).isdisjoint(map(str.casefold, named)):
                 runs |= named
                 break
     return runs
 
 
-def _runs_in(given: Path, own: set[Path], skipped: list[str]) -> list[Path]:
+def _runs_in(given: Path, own: set[Path], skipped: list[str]) -> list[RunFolder]:
     """The runs below a folder, but for the copies in the site that is about to be replaced."""
-    signs = (path for name in (RECORD, PAGE, UNFINISHED) for path in given.rglob(name))
+    signs = (path for name in RunFolder.SIGNS for path in given.rglob(name))
     found = []
     for folder in sorted({path.parent for path in signs if path.resolve() not in own}):
-        if any(part.startswith(".") for part in folder.relative_to(given).parts):
-            continue
         try:
-            found += [folder] if read_record(folder)["notebook"] != _SITE else []
+            if not any(part.startswith(".") for part in folder.relative_to(given).parts):
+                found.append(RunFolder(folder))
         except GeneselError as error:
             skipped.append(f"Skipped: {error}")
-    return found
+    return [run for run in found if run.record["notebook"] != _SITE]
 
 
-def _publish_run(
-    folder: Path, site: Path, name: str, whole: bool
-) -> tuple[dict[str, Any], list[str]]:
+def _publish_run(run: RunFolder, target: Path, whole: bool) -> tuple[dict[str, Any], list[str]]:
     """Copy what may be published and write the page. Gives the public record, and what it lacks."""
-    record, target, left_out = read_record(folder), site / name, []
-    target.mkdir(parents=True, exist_ok=True)
-    shown, public = _public_record(folder, record), shareable_files(record)
-    if brief := not whole and _has_small_group(record):
+    shown, public, left_out = _public_record(run), run.shareable, []
+    if brief := not whole and _has_small_group(run.record):
         shown, public = _in_brief(shown), [file for file in public if file == "summary.csv"]
-    for file in record["files"]:
-        if file == PAGE and (file not in public or not is_intact(folder, file, record)):
+    target.mkdir(parents=True, exist_ok=True)
+    for file in run.files:
+        if file == PAGE and not (file in public and run.is_intact(file)):
             continue
-        if (whole or file in public or file == NOTEBOOK) and not is_intact(folder, file, record):
-            left_out.append(f"{file} {_CHANGED}")
+        if (whole or file in public or file == NOTEBOOK) and not run.is_intact(file):
+            left_out.append(f"{file} (changed or removed since the run)")
         elif whole or file in public:
             (target / file).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(folder / file, target / file)
+            shutil.copyfile(run.path / file, target / file)
         else:
             left_out.append(file)
-
-    home = "../" * len(Path(name).parts) + "index.html"
-    if (target / PAGE).exists():  # it was published before
-        html = (target / PAGE).read_text(encoding="utf-8")
-        html = re.sub(r'(?<=<a class="home" href=")[^"]*', home, html, count=1)
-    else:
-        cells = [] if brief else executed_cells(folder, record)
+    if not (target / PAGE).exists():  # as it does, if the run was published before
+        cells = [] if brief else executed_cells(run)
         if not whole and (withheld := _withhold(cells)):
             left_out.append(f"{counted(withheld, 'part')} of the page")
-        files = [file for file in record["files"] if (target / file).is_file()]
+        files = [file for file in run.files if (target / file).is_file()]
         if cells:  # tables and figures are downloaded from where they stand
             files = [file for file in files if not file.startswith(("tables/", "figures/"))]
-        html = report_html(cells, shown, home=home, files=files, unsaid=_unsaid(shown, cells))
-    (target / PAGE).write_text(html, encoding="utf-8")
+        html = report_html(cells, shown, home=".", files=files, unsaid=_unsaid(shown, cells))
+        (target / PAGE).write_text(html, encoding="utf-8")
     return shown, left_out
 
 
@@ -173,17 +154,16 @@ def _finish_run(site: Path, name: str, records: dict[str, dict[str, Any]], whole
     target, root = site / name, "../" * len(Path(name).parts)
     link = render("maker.html.j2", root=root, maker=maker_of(name, records))
     html = (target / PAGE).read_text(encoding="utf-8")
-    html = re.sub(
-        r'(<p class="byline maker">.*</p>\s*)?(?=</header>)', lambda _: link, html, count=1
-    )
+    html = _MAKER.sub(lambda _: link, _HOME.sub(f"{root}index.html", html, count=1), count=1)
     html = without_dead_links(html, lambda link: (target / link).is_file())
     (target / PAGE).write_text(html, encoding="utf-8")
     names = [path.relative_to(target).as_posix() for path in target.rglob("*")]
     write_record(target, records[name], () if whole else names)
 
 
-def _public_record(folder: Path, record: dict[str, Any]) -> dict[str, Any]:
+def _public_record(run: RunFolder) -> dict[str, Any]:
     """The record without the names of folders."""
+    record = run.record
     parameters = portable(record.get("parameters", {}), keep_relative=False)
     shown = {field: record[field] for field in _FIELDS if field in record}
     if words := shlex.split(record.get("command", "")):
@@ -192,18 +172,18 @@ def _public_record(folder: Path, record: dict[str, Any]) -> dict[str, Any]:
     return shown | {
         "parameters": parameters,
         "inputs": {Path(name).name: hashed for name, hashed in record.get("inputs", {}).items()},
-        "panels": record.get("panels") or _panel_marks(folder, record),
-        "findings": findings_of(folder, record),
+        "panels": record.get("panels") or _panel_marks(run),
+        "findings": findings_of(run),
     }
 
 
-def _panel_marks(folder: Path, record: dict[str, Any]) -> list[str]:
+def _panel_marks(run: RunFolder) -> list[str]:
     """The hash and the checksum of each panel that a run saved, by which validations name it."""
-    marks = [record.get("panel_sha256")]  # in a site of release 0.2
-    for name in fnmatch.filter(record["files"], "panel*.json"):
-        marks.append(record["files"][name]["sha256"])
+    marks = [run.record.get("panel_sha256")]  # in a site of release 0.2
+    for name in fnmatch.filter(run.files, "panel*.json"):
+        marks.append(run.files[name]["sha256"])
         with suppress(GeneselError):
-            marks.append(read_panel(folder / name)["checksum"])
+            marks.append(read_panel(run.path / name)["checksum"])
     return list(filter(None, marks))
 
 
@@ -244,7 +224,6 @@ def _withhold(cells: list[Cell]) -> int:
 
 def _unsaid(record: dict[str, Any], cells: list[Cell]) -> dict[str, Any]:
     """The findings that the page would otherwise lack."""
-    outputs = (output for cell in cells for output in cell.get("outputs", ()))
-    said, found = " ".join(" ".join(map(content, outputs)).split()), record["findings"]
+    said, found = " ".join(" ".join(map(content, outputs_of(cells))).split()), record["findings"]
     cautions = [each for each in found["cautions"] if " ".join(each.split()) not in said]
     return {"answer": "" if said else found.get("answer"), "cautions": cautions}

@@ -1,6 +1,6 @@
 """Every experiment of the two papers: one notebook run for each dataset, then their comparison."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +9,8 @@ from ..errors import GeneselError, check_choice, listing
 from ..evaluation import Runner
 from ..papers.datasets import ROWS, STAND_IN_PER_CLASS, Row, find_row
 from ..papers.published import AUTHORS, FACTS
-from .batch import Run, carry_out, is_finished, run_key, say
-from .parameters import find_notebook
+from .batch import Run, carry_out, say
+from .notebook import Notebook
 from .run import run_notebook
 
 PIECES = ".pieces"
@@ -60,8 +60,8 @@ def reproduce(
 
     # What earlier calls finished in this folder is compared too, unless it is out of date.
     usual = [run for name in _default_names(None) for run in _runs_for(name, None, bundled, quick)]
-    keys = {run.folder: run_key(run.notebook, run.parameters) for run in (*usual, *runs)}
-    done = [root / name for name, key in keys.items() if is_finished(root / name, key)]
+    latest = {run.folder: run for run in (*usual, *runs)}
+    done = [root / name for name, run in latest.items() if run.is_finished(root)]
     comparison = root / _comparison(bundled, quick)
     if done:
         say("Comparing the runs.")
@@ -83,12 +83,12 @@ def _planned(
     failed = []
     for name in map(str, names):
         try:
-            if (copy := _copy_of(name, bundled)) is None:
+            if not (own := _runs_for(name, paper, bundled, quick)):
                 say(f"Skipping {name}: it has no bundled copy.")
-            elif copy != name:
+            elif (copy := own[0].parameters["dataset"]) != name:
                 say(f"Using {copy} for {name}.")
-            for run in _runs_for(name, paper, bundled, quick):
-                if runs.setdefault(run.folder, run) != run:
+            for run in own:
+                if runs.setdefault(run.folder, run).parameters != run.parameters:
                     raise GeneselError(f"Another file has the same name as {name}. Rename one.")
         except GeneselError as error:
             if len(names) == 1:
@@ -97,7 +97,7 @@ def _planned(
             failed.append(name)
     if not runs and not failed:
         raise GeneselError("Nothing is left to run: these datasets have no bundled copy.")
-    return sorted(runs.values(), key=lambda run: run.notebook.stem != "relieff_ga"), failed
+    return sorted(runs.values(), key=lambda run: run.notebook.name != "relieff_ga"), failed
 
 
 def _comparison(bundled: bool, quick: bool) -> str:
@@ -108,23 +108,20 @@ def _default_names(paper: str | None) -> list[str]:
     return [row.dataset for row in ROWS if row.dataset and paper in (None, row.paper)]
 
 
-def _copy_of(name: str, bundled: bool) -> str | None:
-    """The dataset to run in the place of `name`; None if it has no bundled copy, and needs one."""
-    if not (bundled and name in DATASETS) or DATASETS[name].bundled:
-        return name
-    copy = next((row.bundled for row in ROWS if row.dataset == name), None) or f"{name}-bundled"
-    return copy if copy in DATASETS else None
+def _runs_for(name: str, paper: str | None, bundled: bool, quick: bool) -> list[Run]:
+    """A dataset's runs; none if it needs a bundled copy and has none.
 
-
-def _runs_for(name: str, paper: str | None, bundled: bool, quick: bool) -> Iterator[Run]:
-    """A quick run has a folder of its own, so that it never replaces a full one."""
-    if (copy := _copy_of(name, bundled)) is None:
-        return
-    rows = [row for row in ROWS if name in (row.dataset, row.bundled)]
-    if name not in DATASETS and (matched := find_row(open_dataset(name))):
-        rows = [matched]
+    A quick run has a folder of its own, so that it never replaces a full one.
+    """
+    copy, rows = name, [row for row in ROWS if name in (row.dataset, row.bundled)]
+    if name not in DATASETS:
+        rows = list(filter(None, [find_row(open_dataset(name))]))
+    elif bundled and not DATASETS[name].bundled:
+        copy = (rows and rows[0].bundled) or f"{name}-bundled"
+        if copy not in DATASETS:
+            return []
     own: Sequence[Row | None] = [row for row in rows if row.paper == paper] or rows
-    search = FACTS["quick" if quick else "full"]
+    runs = []
     for row in own or [None]:
         given: dict[str, Any] = {"dataset": copy, "back_to": _comparison(bundled, quick)}
         place = copy if copy in DATASETS else f"file-{Path(copy).name}"
@@ -132,5 +129,6 @@ def _runs_for(name: str, paper: str | None, bundled: bool, quick: bool) -> Itera
             given["per_class"] = STAND_IN_PER_CLASS
             place += f"-first{STAND_IN_PER_CLASS}"
         for each in [paper] if paper else [row.paper] if row else AUTHORS:
-            notebook = find_notebook(each.replace("-", "_"))
-            yield Run(notebook, given | search[each], f"{each}-{place}{'-quick' * quick}")
+            notebook, search = Notebook(each.replace("-", "_")), FACTS["quick" if quick else "full"]
+            runs.append(Run(notebook, given | search[each], f"{each}-{place}{'-quick' * quick}"))
+    return runs

@@ -10,26 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import GeneselError
-from .folder import (
-    NOTEBOOK,
-    PAGE,
-    RECORD,
-    check_replaceable,
-    read_record,
-    replacing,
-    shareable_files,
-    write_record,
-)
+from .folder import NOTEBOOK, PAGE, RECORD, RunFolder, check_replaceable, replacing, write_record
 from .kernel import running_kernel
-from .parameters import (
-    RUNNING_NOTEBOOK,
-    checked,
-    declared,
-    find_notebook,
-    portable,
-    read_cells,
-    shipped_notebooks,
-)
+from .notebook import RUNNING_NOTEBOOK, SHIPPED, Notebook, read_cells
+from .parameters import portable
 
 _EXPORT = f"{__package__}.export"
 _FIRST = (
@@ -62,20 +46,20 @@ def run_notebook(
     Path
         The report, `report.html` in `out`.
     """
-    notebook, out = find_notebook(name), Path(out)
-    given, defaults = checked(notebook, parameters), declared(notebook)
-    check_replaceable(out, notebook.stem, given)
+    notebook, out = Notebook(name), Path(out)
+    given = notebook.checked(parameters)
+    check_replaceable(out, notebook.name, given)
     with replacing(out) as staging:
         checkpoints = given.get("checkpoints") or str(staging.resolve().with_name("checkpoints"))
         ours = {"out": str(staging.resolve()), "checkpoints": checkpoints}
-        injected = given | {each: ours[each] for each in ours if each in defaults}
-        executed = _execute(notebook, injected)
+        executed = _execute(notebook, given | {k: ours[k] for k in ours if k in notebook.defaults})
 
-        record = {"notebook": notebook.stem, "parameters": portable(given), "files": {}}
-        if (staging / RECORD).exists():
-            record = read_record(staging)
+        saved = RunFolder(staging) if (staging / RECORD).exists() else None
+        record = saved.record if saved else dict(notebook=notebook.name, parameters=portable(given))
         _write_report(executed, portable(given), record, staging)
-        write_record(staging, record | ({"key": key} if key else {}), shareable_files(record))
+        write_record(
+            staging, record | {"key": key} if key else record, saved.shareable if saved else ()
+        )
     return out / PAGE
 
 
@@ -103,11 +87,11 @@ def _write_report(
     (folder / PAGE).write_text(html, encoding="utf-8")
 
 
-def _execute(notebook: Path, parameters: dict[str, Any]) -> Any:
-    is_shipped = notebook in shipped_notebooks().values()
-    variables = {RUNNING_NOTEBOOK: notebook.stem if is_shipped else str(notebook)}
+def _execute(notebook: Notebook, parameters: dict[str, Any]) -> Any:
+    is_shipped = notebook.path in SHIPPED.values()
+    variables = {RUNNING_NOTEBOOK: notebook.name if is_shipped else str(notebook.path)}
     # This process, the kernel and its workers each take seconds over imports. They overlap.
-    wanted = declared(notebook) | parameters
+    wanted = notebook.defaults | parameters
     n_jobs = 1 if wanted.get("scheduler") else wanted.get("n_jobs", 1)
     first = _FIRST.format(n_jobs) * is_shipped
     with running_kernel(variables, first) as kernel, ThreadPoolExecutor(1) as background:
@@ -115,11 +99,10 @@ def _execute(notebook: Path, parameters: dict[str, Any]) -> Any:
         import papermill
         from nbclient.exceptions import DeadKernelError
 
-        source = nbformat.read(notebook, as_version=4)
         logging.getLogger("papermill").setLevel(logging.CRITICAL)
         try:
             return papermill.execute_notebook(
-                source,
+                nbformat.read(notebook.path, as_version=4),
                 None,
                 parameters,
                 kernel_name="python3",
@@ -131,11 +114,11 @@ def _execute(notebook: Path, parameters: dict[str, Any]) -> Any:
                 on_notebook_start=lambda **_: background.submit(import_module, _EXPORT),
             )
         except papermill.PapermillExecutionError as error:
-            raise _explained(error, notebook) from None
+            raise _explained(error, notebook.path) from None
         except DeadKernelError:
             raise GeneselError(
-                f"The process running {notebook.name} was killed, most often for lack of memory. "
-                "Run it again to continue, with fewer jobs at once (--jobs 1)."
+                f"The process running {notebook.path.name} was killed, most often for lack of "
+                "memory. Run it again to continue, with fewer jobs at once (--jobs 1)."
             ) from None
 
 

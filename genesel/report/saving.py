@@ -4,7 +4,7 @@ import os
 import platform
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from numbers import Real
@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from markupsafe import escape
 
 from .. import __version__
 from ..catalogue import DATASETS
@@ -20,43 +21,20 @@ from ..errors import GeneselError, counted, in_words
 from ..io import write_csv
 from ..plots.captions import marks_of
 from ..storage import sha256
-from .folder import check_replaceable, is_inside, replacing, write_record
-from .parameters import (
-    RUNNING_NOTEBOOK,
-    named_paths,
-    plain,
-    portable,
-    read_cells,
-    repeat_command,
-    shipped_notebooks,
-)
+from .folder import RECORD, check_replaceable, is_inside, replacing, write_record
+from .notebook import RUNNING_NOTEBOOK, SHIPPED, read_cells, repeat_command
+from .parameters import named_paths, plain, portable
 from .privacy import names_samples, smallest_group
 from .session import SESSION, Kept, dataset_of, mixture, only_assigns
-from .shown import flat, text
+from .shown import Text, flat
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "matplotlib")
 
 
-@dataclass(frozen=True, repr=False)
-class Saved:
-    """The `files` that were written into `folder`, and the `record` that is its `run.json`."""
+class Saved(Text):
+    """What was written. A notebook shows it, and a report does not."""
 
-    folder: Path | None
-    files: list[str]
-    record: dict[str, Any]
-
-    def __repr__(self) -> str:
-        if self.folder is None:
-            return "Nothing was written. To save the results, set `out` to a folder."
-        parts = [name for name in self.files if not name.startswith(("tables/", "figures/"))]
-        for kind in ("table", "figure"):
-            n = sum(name.startswith(f"{kind}s/") for name in self.files)
-            parts += [counted(n, kind)] if n else []
-        return f"Wrote {in_words([*parts, 'run.json'])} to {self.folder}."
-
-    def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, str], dict[str, Any]]:
-        bundle, _facts = text("{said}", said=repr(self))._repr_mimebundle_()
-        return bundle, {"genesel": {"kind": "saved", "per_sample": True}}
+    kind = "saved"
 
 
 def save(
@@ -85,24 +63,46 @@ def save(
     findings : mapping
         The answer for the terminal and a site's index, such as `evidence.findings`.
     """
+    if not out:
+        return Saved(
+            False, escape("Nothing was written. To save the results, set `out` to a folder.")
+        )
     given = {name: Kept(content, True) for name, content in (public or {}).items()}
     given |= {name: Kept(content, False) for name, content in (private or {}).items()}
     running, data = os.environ.get(RUNNING_NOTEBOOK), dataset_of(result)
     # The command runs each cell once, in order.
-    files = SESSION.one_run(result, given) if out and not running else SESSION.files | given
-    if out and data:
+    files = SESSION.files | given if running else SESSION.one_run(result, given)
+    files = {name: kept for name, kept in files.items() if kept.content is not None}
+    if data:
         _check_fingerprints(result, given, findings)
         SESSION.check_data(result)
-    notebook, source = running or notebook, running or _as_run(notebook)
-    is_shipped = source in shipped_notebooks()  # whose cells pass on every parameter as it is
-    parameters = SESSION.parameters if is_shipped else _as_computed(result)
-    recorded = portable(parameters)
+    if running not in SHIPPED:  # which restyle nothing, and need not draw twice
+        files = {name: _restyled(kept) for name, kept in files.items()}
+    source = running or _as_run(notebook)
+    # The cells of a shipped notebook pass on every parameter as it is.
+    parameters = SESSION.parameters if source in SHIPPED else _as_computed(result)
+    notebook = Path(running or notebook).stem
+    record = {"notebook": notebook} | _record(source, parameters, data, findings)
+    check_replaceable(Path(out), notebook, parameters)
+    with replacing(Path(out)) as staging:
+        for name, kept in files.items():
+            _write(kept.content, name, staging)
+        write_record(staging, record, [name for name in files if _is_public(files[name], data)])
+    parts = sorted(name for name in files if not name.startswith(("tables/", "figures/")))
+    for kind in ("table", "figure"):
+        if n := sum(name.startswith(f"{kind}s/") for name in files):
+            parts.append(counted(n, kind))
+    return Saved(False, escape(f"Wrote {in_words([*parts, RECORD])} to {Path(out)}."))
+
+
+def _record(source: str, parameters: dict[str, Any], data: Any, findings: Any) -> dict[str, Any]:
+    """What `run.json` says of a run, whose code is in the notebook `source`."""
     if data and data.cautions:  # they must reach a site, whatever the notebook shows
         cautions = dict.fromkeys([*(findings or {}).get("cautions", ()), *data.cautions])
         findings = {**(findings or {}), "cautions": list(cautions)}
     named = {path.name: sha256(path) for path in named_paths(parameters) if path.is_file()}
-    record = {
-        "notebook": Path(notebook).stem,
+    recorded = portable(parameters)
+    return {
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         "dataset": _described(data) if data else None,
         "parameters": recorded,
@@ -113,17 +113,6 @@ def save(
         "command": repeat_command(source, recorded),
         "findings": plain(findings),
     }
-    if not out:
-        return Saved(None, [], record)
-    files = {name: kept for name, kept in files.items() if kept.content is not None}
-    if running not in shipped_notebooks():  # which restyle nothing, and need not draw twice
-        files = {name: _restyled(kept) for name, kept in files.items()}
-    check_replaceable(Path(out), Path(notebook).stem, parameters)
-    with replacing(Path(out)) as staging:
-        for name, kept in files.items():
-            _write(kept.content, name, staging)
-        write_record(staging, record, [name for name in files if _is_public(files[name], data)])
-    return Saved(Path(out), sorted(files), record)
 
 
 def _restyled(kept: Kept) -> Kept:
@@ -180,7 +169,7 @@ def _as_computed(result: Any) -> dict[str, Any]:
 def _as_run(notebook: str) -> str:
     """A shipped notebook's name; or, if the kernel ran other code than it has, the copy's file."""
     names = set(SESSION.parameters)
-    if not (names and (path := shipped_notebooks().get(notebook))):
+    if not (names and (path := SHIPPED.get(notebook))):
         return notebook
     code = [cell["source"] for cell in read_cells(path) if cell["cell_type"] == "code"]
     shipped, run = (
@@ -203,8 +192,10 @@ def _write(content: Any, name: str, folder: Path) -> None:
         path.write_bytes(content.encode() if isinstance(content, str) else content)
     elif isinstance(content, Path):
         shutil.copyfile(content, path)
-    else:
+    elif hasattr(content, "save"):
         content.save(path)
+    else:
+        raise GeneselError(f"{name} must be a table, text or a Path, not {type(content).__name__}.")
 
 
 def _is_public(kept: Kept, data: Dataset | None) -> bool:

@@ -15,9 +15,10 @@ from pandas import DataFrame
 
 from ..dataset import Dataset
 from ..errors import GeneselError, check_choice, in_words
-from .parameters import INJECTED_HEADER, MACHINE_PARAMETERS, plain
+from .parameters import assigned, deciding
 
 Identity = tuple[type, str]
+_INJECTED = "# Parameters\n"  # how papermill starts the cell that it adds
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class Session:
         last, names = 0, list[str]()
         for number, source in enumerate(self.cells):
             found = only_assigns(source)
-            if source.startswith(INJECTED_HEADER) and names:
+            if source.startswith(_INJECTED) and names:
                 for name in found if strict else ():
                     check_choice("notebook parameter", name, names)
             elif "out" in found and 2 * len(found) > len(names):
@@ -96,13 +97,9 @@ class Session:
         held = {id(each): each for each in self.variables.values() if _is_followed(each)}
         known = {key: self._met[key] for key in held if key in self._met}
         identities = {key: known[key][1] if key in known else _identity(held[key]) for key in held}
-        deciding = {k: plain(v) for k, v in self.parameters.items() if k not in MACHINE_PARAMETERS}
-        datasets = {
-            name: each for name, each in self.variables.items() if isinstance(each, Dataset)
-        }
-        now = Stamp(
-            len(self.cells) - 1, deciding, frozenset(filter(None, identities.values())), datasets
-        )
+        datasets = {k: v for k, v in self.variables.items() if isinstance(v, Dataset)}
+        results = frozenset(filter(None, identities.values()))
+        now = Stamp(len(self.cells) - 1, deciding(self.parameters), results, datasets)
         self._met = {key: (held[key], identities[key], now) for key in held} | known
         for kind, _ in now.held:
             self._place(kind, now)
@@ -226,5 +223,4 @@ def only_assigns(source: str) -> list[str]:
     except (SyntaxError, ValueError):
         return []
     lines = [line for line in body if isinstance(line, ast.Assign | ast.AnnAssign)]
-    targets = [line.targets[0] if isinstance(line, ast.Assign) else line.target for line in lines]
-    return [ast.unparse(target) for target in targets] if lines == body else []
+    return list(map(assigned, lines)) if lines == body else []

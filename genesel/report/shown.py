@@ -22,7 +22,7 @@ from markupsafe import Markup
 from ..errors import GeneselError
 from ..io.results import for_excel, write_csv
 from ..plots.captions import marks_of
-from .parameters import RUNNING_NOTEBOOK
+from .notebook import RUNNING_NOTEBOOK
 from .privacy import names_samples
 from .session import SESSION, Stamp
 from .templates import render

@@ -5,7 +5,7 @@ import ast
 import matplotlib.pyplot as plt
 import nbformat
 
-from genesel.report.parameters import find_notebook
+from genesel.report.notebook import SHIPPED
 
 
 def cells_run(name, edit=("", ""), **parameters):
@@ -15,7 +15,7 @@ def cells_run(name, edit=("", ""), **parameters):
     """
     variables = {"shown": []}
     with plt.rc_context():
-        for cell in nbformat.read(find_notebook(name), as_version=4).cells:
+        for cell in nbformat.read(SHIPPED[name], as_version=4).cells:
             if cell.cell_type == "code":
                 code = ast.parse(cell.source.replace(*edit))
                 last = code.body.pop().value if isinstance(code.body[-1], ast.Expr) else None

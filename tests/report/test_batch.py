@@ -5,6 +5,7 @@ import pytest
 from genesel import GeneselError
 from genesel.report import batch
 from genesel.report.batch import run_batch
+from genesel.report.notebook import Notebook
 from genesel.report.parameters import portable
 from tests.report.notebooks import write_notebook
 
@@ -54,6 +55,8 @@ def test_values_take_the_type_of_the_notebooks_default(batch_file, calls, tmp_pa
         ("- {notebook: a.ipynb, seed: one}", "seed must be a number"),
         ("- {notebook: tuor}", "Did you mean 'tour'"),
         ("- {notebook: a.ipynb, seed: 2}", "Two runs would write to 'a'"),
+        ("- {notebook: a.ipynb, folder: ./a/}", "Two runs would write to"),
+        ("- {notebook: a.ipynb, dataset: []}", "empty list"),
         ("- {notebook: a.ipynb, folder: ../up}", "must lie inside"),
         ("  notebook: tour", "line 3: 'notebook' is repeated"),
         ("- [", "line 3"),
@@ -92,7 +95,8 @@ def test_runs_may_share_a_base_and_pool_cohorts(batch_file, calls, tmp_path):
 def test_a_workbook_is_hashed_and_its_folder_is_not_recorded(tmp_path, form):
     book, notebook = tmp_path / "book.xlsx", write_notebook(tmp_path / "a.ipynb")
     given = {"dataset": json.loads(json.dumps(form).replace("{}", book.as_posix()))}
-    keys = {book.write_text(text) and batch.run_key(notebook, given) for text in ("1", "2")}
+    run = batch.Run(Notebook(notebook), given, "a")
+    keys = {book.write_text(text) and run.key() for text in ("1", "2")}
     assert len(keys) == 2
     assert json.dumps(portable(given)["dataset"]) == json.dumps(form).replace("{}", "book.xlsx")
 

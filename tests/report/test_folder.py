@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from genesel import GeneselError
-from genesel.report.folder import check_replaceable, is_intact, read_record, replacing, write_record
+from genesel.report.folder import RunFolder, check_replaceable, replacing, write_record
 from tests.report.notebooks import contents
 
 
@@ -61,7 +61,7 @@ def test_a_users_file_named_like_a_folder_of_results_is_kept(tmp_path):
 def test_a_record_past_the_limits_is_refused(tmp_path, text, message):
     (tmp_path / "run.json").write_text(text)
     with pytest.raises(GeneselError, match=message):
-        read_record(tmp_path)
+        RunFolder(tmp_path)
 
 
 def test_a_failure_changes_nothing(tmp_path):
@@ -91,7 +91,7 @@ def test_a_swap_cut_short_at_any_step_is_completed_by_the_next_run(tmp_path, mon
             patch.setattr(Path, "replace", failing)
             finish(out, new)
         if (out / "run.json").exists():
-            assert all(is_intact(out, name, read_record(out)) for name in old)
+            assert all(RunFolder(out).is_intact(name) for name in old)
         with pytest.raises(ZeroDivisionError), replacing(out):
             raise ZeroDivisionError
         assert results(out) == new
@@ -140,4 +140,4 @@ def test_a_run_never_displaces_its_input_or_another_kind_of_run(tmp_path):
 def test_a_record_that_cannot_be_trusted_is_refused(tmp_path, record, message):
     (tmp_path / "run.json").write_text(json.dumps(record))
     with pytest.raises(GeneselError, match=message):
-        read_record(tmp_path)
+        RunFolder(tmp_path)

@@ -11,6 +11,7 @@ import genesel
 from genesel import GeneselError, report
 from genesel.evaluation import gather_evidence
 from genesel.io import read_csv
+from genesel.report.folder import RunFolder
 from genesel.report.publish import publish
 from tests.report.notebooks import GENE, all_text, contents
 
@@ -116,6 +117,14 @@ def test_runs_are_found_at_any_depth_once_each_and_compared(hostile_run, tmp_pat
     compared = read_csv(tmp_path / "a/site/comparison.csv")
     assert compared["method"].tolist() == ["panel", GENE] * 3
     assert compared["balanced_accuracy"].tolist() == [0.9, 0.5] * 3
+
+
+def test_a_run_with_another_inside_it_stays_intact_on_the_site(hostile_run, tmp_path):
+    for place in ("run", "run/inner"):
+        shutil.copytree(hostile_run, tmp_path / place)
+    publish([tmp_path / "run"], tmp_path / "site")
+    outer = RunFolder(tmp_path / "site/run")
+    assert all(map(outer.is_intact, outer.files))
 
 
 def test_folders_that_are_no_runs_or_would_be_overwritten_are_refused(hostile_run, tmp_path):

@@ -8,7 +8,7 @@ from jupyter_client.manager import start_new_kernel
 
 from genesel import Panel
 from genesel.io import read_csv
-from genesel.report.parameters import read_cells, shipped_notebooks
+from genesel.report.notebook import SHIPPED, read_cells
 from tests.report.notebooks import contents
 
 SETUP = """\
@@ -241,9 +241,9 @@ QUICK = {
 }
 
 
-@pytest.mark.parametrize("name", shipped_notebooks())
+@pytest.mark.parametrize("name", SHIPPED)
 def test_an_untouched_notebook_saves_after_each_run_all(notebook, name):
-    cells = [cell for cell in read_cells(shipped_notebooks()[name]) if cell["cell_type"] == "code"]
+    cells = [cell for cell in read_cells(SHIPPED[name]) if cell["cell_type"] == "code"]
     saved = []
     for seed in (0, 1):
         given = QUICK.get(name, {}) | {"out": str(notebook.out)}
@@ -263,7 +263,7 @@ def test_an_untouched_notebook_saves_after_each_run_all(notebook, name):
 
 
 def test_the_main_notebook_keeps_nothing_of_the_study_before(notebook):
-    cells = read_cells(shipped_notebooks()["select_panel"])
+    cells = read_cells(SHIPPED["select_panel"])
     first, *steps = (cell["source"] for cell in cells if cell["cell_type"] == "code")
     evaluating = next(place for place, step in enumerate(steps) if "genesel.evaluate(" in step)
 
@@ -288,7 +288,7 @@ def saved_after_edits(notebook, name, *edits):
     """Run a copy of a shipped notebook in which each (old, new) is replaced."""
     given = QUICK[name] | {"out": str(notebook.out)}
     lines = "".join(f"\n{key} = {value!r}" for key, value in given.items())
-    for cell in read_cells(shipped_notebooks()[name]):
+    for cell in read_cells(SHIPPED[name]):
         source = cell["source"] + lines * ("parameters" in cell["tags"])
         for old, new in edits:
             source = source.replace(old, new)

@@ -5,15 +5,13 @@ import papermill
 import pytest
 
 from genesel.io import read_csv
-from genesel.report.parameters import declared, shipped_notebooks
+from genesel.report.notebook import SHIPPED, Notebook
 from genesel.report.run import run_notebook
 
-NOTEBOOKS = shipped_notebooks()
 
-
-@pytest.mark.parametrize("name", NOTEBOOKS)
+@pytest.mark.parametrize("name", SHIPPED)
 def test_notebooks_are_committed_clean(name):
-    notebook = nbformat.read(NOTEBOOKS[name], as_version=4)
+    notebook = nbformat.read(SHIPPED[name], as_version=4)
     nbformat.validate(notebook)
     assert notebook.metadata.kernelspec.name == "python3"
     assert notebook.cells[0].cell_type == "markdown"
@@ -23,14 +21,14 @@ def test_notebooks_are_committed_clean(name):
         assert cell.get("execution_count") is None
 
 
-@pytest.mark.parametrize("name", NOTEBOOKS)
+@pytest.mark.parametrize("name", SHIPPED)
 def test_papermill_has_help_for_every_parameter(name):
-    cells = nbformat.read(NOTEBOOKS[name], as_version=4).cells
+    cells = nbformat.read(SHIPPED[name], as_version=4).cells
     assert sum("parameters" in cell.metadata.get("tags", ()) for cell in cells) == 1
-    described = papermill.inspect_notebook(NOTEBOOKS[name])
+    described = papermill.inspect_notebook(SHIPPED[name])
     assert [key for key, parameter in described.items() if not parameter["help"]] == []
     defaults = {key: ast.literal_eval(parameter["default"]) for key, parameter in described.items()}
-    assert defaults == declared(NOTEBOOKS[name])
+    assert defaults == Notebook(name).defaults
     assert defaults["out"] == ""
 
 

@@ -118,6 +118,12 @@ def test_a_panel_or_findings_from_other_data_are_not_saved(tmp_path):
     report.save(tmp_path, "mine", data, private={"panel.json": panel.calibrate(data)})
 
 
+def test_what_is_no_file_is_refused_by_name(tmp_path):
+    with pytest.raises(GeneselError, match=r"plot\.svg must be a table, text or a Path, not Axes"):
+        report.save(tmp_path, "mine", public={"plot.svg": axes()})
+    assert contents(tmp_path) == {}
+
+
 def test_what_does_not_apply_is_none():
     empty = [report.table(pd.DataFrame(), ""), report.figure(None, ""), report.caution([])]
     assert empty == [None] * 3
