@@ -14,7 +14,7 @@ from ..engine.result import Evaluation
 from ..engine.runner import Runner
 from ..engine.study import Fold, Study
 from ..errors import check_count
-from ..methods.selected import of_genes
+from ..methods.selected import BestGenes, fit_best
 from ..outcomes import Outcome
 from ..plots.captions import captioned
 
@@ -220,5 +220,5 @@ def _fit_random(study: Study, job: tuple[Split, int, int, int]) -> list[np.ndarr
     fold, rng = Fold(study, split), np.random.default_rng(seed)
     size = min(size, len(fold.training.columns))
     orders = (rng.permutation(study.data.X.shape[1])[fold.training.columns] for _ in range(panels))
-    models = (of_genes(fold.training, np.argpartition(order, size - 1)[:size]) for order in orders)
-    return [fold.scorable(model.predict(fold.unseen)) for model in models]
+    drawn = (BestGenes(np.argpartition(order, size - 1)[:size]) for order in orders)
+    return [fold.scorable(fit_best(fold.training, genes).predict(fold.unseen)) for genes in drawn]

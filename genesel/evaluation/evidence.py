@@ -14,9 +14,8 @@ from ..engine.stability import nogueira_index
 from ..errors import counted, in_words, listing, option
 from ..genes import resolve
 from ..genes.identifiers import rows_for
-from ..methods.given import GeneList
+from ..methods.gene_lists import GeneList
 from ..methods.shortcuts import WITH_COVARIATES
-from ..methods.signature import Published
 from ..outcomes.disclosure import patients_in, too_few
 from ..outcomes.survival import check_horizon
 from ..panel import Panel
@@ -121,7 +120,7 @@ class Evidence(Displayed):
         """`gene_roles` for the genes of a method, by default this one."""
         result, method = self.result, self.method if method is None else method
         fit = result.final[method]
-        prior = isinstance(result.study.methods[method].fit, GeneList | Published)
+        prior = isinstance(result.study.methods[method].fit, GeneList)
         encoder = fit.equation and fit.equation.encoder
         return gene_roles(result.training, fit.genes, encoder, prior=prior)
 

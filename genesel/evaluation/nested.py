@@ -16,7 +16,8 @@ from ..engine.settings import Settings
 from ..engine.study import Fit, Study, fit_methods
 from ..errors import GeneselError, check_count, in_words, listing
 from ..genes import load_network
-from ..methods.given import GeneList, resolve_methods
+from ..methods.gene_lists import GeneList
+from ..methods.given import resolve_methods
 from ..methods.shortcuts import CEILING, METHODS, NETWORK_METHOD
 from ..methods.signature import Published, wrong_way
 from ..selection.network import ColumnNetwork
@@ -90,9 +91,9 @@ def evaluate(
     >>> list(result.summary["final_genes"])
     [10, 2]
     """
-    study, notes = _study(data, methods, random_state, **controls)
+    study = _study(data, methods, random_state, **controls)
     grouped, note = with_patients(data)
-    study, notes = replace(study, data=grouped, sizes=sizes), [*filter(None, [note]), *notes]
+    study = replace(study, data=grouped, sizes=sizes)
     runner = runner or Runner(n_jobs, progress=_in_notebook())
     repeats = study.settings.budget.repeats if repeats is None else repeats
     design, partitions = design_folds(data, grouped, folds, repeats, random_state)
@@ -100,18 +101,20 @@ def evaluate(
     jobs = [(split, tuple(study.methods)) for split in splits]
     final, *held_out = runner.map(fit_methods, study, jobs, "Selecting in each fold")
     result = Evaluation(data, study, partitions, design, random_state, final, held_out)
-    return replace(result, notes=(*notes, *_on_given_genes(result)), n_jobs=runner.n_jobs)
+    notes = filter(None, [note, *_on_given_genes(result)])
+    return replace(result, notes=tuple(notes), n_jobs=runner.n_jobs)
 
 
 def _on_given_genes(result: Evaluation) -> Iterator[str]:
-    """Notes on a reversed signature, and on the genes that a plain list does without."""
+    """Notes on the genes that a list or a signature does without, and on a reversed signature."""
     data = result.data
     for name, method in result.study.methods.items():
+        if not isinstance(method.fit, GeneList):
+            continue
+        yield from method.fit.notes
         if isinstance(method.fit, Published) and (odd := reversed_cohorts(result, name)):
             yield wrong_way(name, in_words(odd), result.outcome)
-        if isinstance(method.fit, GeneList) and (
-            lost := method.fit.unused(result.final[name].genes)
-        ):
+        if lost := method.fit.unused(result.final[name].genes):
             where = data.name if data.cohorts is None else in_words(data.cohorts.unique())
             yield (
                 f"In {where}, {name!r} is scored without {listing(lost, 20)}. A plain list leaves "
@@ -128,7 +131,7 @@ def fit_all(
     **controls: Any,
 ) -> dict[str, Fit]:
     """Fit each method on all samples, with nothing held out. The options are `evaluate`'s."""
-    study, _ = _study(data, methods, random_state, **controls)
+    study = _study(data, methods, random_state, **controls)
     jobs = [(_everyone(data, random_state), (name,)) for name in study.methods]
     fits = (runner or Runner()).map(fit_methods, study, jobs, "Selecting on all samples")
     return {name: fit for part in fits for name, fit in part.items()}
@@ -137,18 +140,21 @@ def fit_all(
 def _study(
     data: Dataset,
     methods: Any,
-    random_state: int,
-    *,
+    seed: int,
     preprocess: bool = True,
     network: Any = None,
     **controls: Any,
-) -> tuple[Study, list[str]]:
+) -> Study:
     settings = Settings.of(data, preprocess=preprocess, **controls)
-    resolved, notes = resolve_methods(methods, data)
-    check_count("random_state", random_state, 0)
+    resolved = resolve_methods(methods, data)
+    check_count("random_state", seed, 0)
     if any(method.fit is METHODS[NETWORK_METHOD].fit for method in resolved.values()):
-        settings = replace(settings, network=_network_over(data, network))
-    return Study(data, settings, resolved, preprocess, ceiling=CEILING), notes
+        if not isinstance(network, ColumnNetwork):
+            network = load_network(network).for_genes(data)
+        if not network.usable:
+            raise GeneselError(network.describe())
+        settings = replace(settings, network=network)
+    return Study(data, settings, resolved, preprocess, ceiling=CEILING)
 
 
 def _everyone(data: Dataset, seed: int) -> Split:
@@ -158,11 +164,3 @@ def _everyone(data: Dataset, seed: int) -> Split:
 
 def _in_notebook() -> bool:
     return "IPython" in sys.modules and sys.modules["IPython"].get_ipython() is not None
-
-
-def _network_over(data: Dataset, network: Any) -> ColumnNetwork:
-    if not isinstance(network, ColumnNetwork):
-        network = load_network(network).for_genes(data)
-    if not network.usable:
-        raise GeneselError(network.describe())
-    return network

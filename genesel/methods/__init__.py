@@ -2,5 +2,6 @@
 
 from ..engine.training import Method
 from .given import by_name, read_method
-from .shortcuts import METHODS, NETWORK_METHOD, Ranking, default_methods
+from .selected import Ranking
+from .shortcuts import METHODS, NETWORK_METHOD, default_methods
 from .signature import Signature

@@ -1,8 +1,7 @@
 """Any scikit-learn estimator as a method: fitted on a fold, with its genes traced."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,53 +18,56 @@ from ..errors import GeneselError
 from ..preprocessing import Preprocessor
 
 
-@dataclass(frozen=True, eq=False)
-class Piped:
-    """An estimator that gets a DataFrame of the fold's log values, named by gene.
+def fit_estimator(estimator: Any, training: Training) -> Fitted:
+    """An estimator gets a DataFrame of the fold's log values, named by gene.
 
     A pipeline that holds its own Preprocessor gets the values as read. Leading steps that
     several pipelines have in common are fitted once.
     """
+    *leading, (name, last) = steps = _steps(estimator)
+    if hasattr(last, "__sklearn_tags__") and (wanted := training.outcome.unfit_model(last)):
+        raise GeneselError(
+            f"{type(last).__name__} cannot predict this outcome, {training.outcome.describe()}. "
+            f"End the pipeline with {wanted}."
+        )
+    as_read = any(isinstance(step, Preprocessor) for _, step in leading)
+    allowed = np.flatnonzero(training.settings.allowed(training.data.X.shape[1]))
+    columns = allowed if as_read else training.columns
+    names, named = training.data.X.columns[columns], _may_need_names(steps[0][1])
 
-    estimator: Any
+    def values(data: Dataset) -> Any:
+        X = data.X.to_numpy()[:, columns] if as_read else training.preprocess(data).view()
+        X.flags.writeable = False  # other methods read them too
+        return pd.DataFrame(X, data.X.index, names, copy=False) if named else X
 
-    def __call__(self, training: Training) -> Fitted:
-        *leading, (name, last) = _steps(self.estimator)
-        _check_kind(last, training)
-        columns, table = _source(training, any(isinstance(s, Preprocessor) for _, s in leading))
-        named = _may_need_names(leading[0][1] if leading else last)
+    X, fitted = values(training.data), []
+    key: tuple[Any, ...] = (as_read,)
+    for label, step in leading:
+        key = (*key, _identity(step))
+        _, transformer, X = training.once(key, partial(_transformed, step, X, training))
+        fitted.append((label, transformer))
+    model = _fresh(last, training)
+    model.fit(*_private(model, X, training.outcome.y), **_groups(model, training))
+    whole = Pipeline([*fitted, (name, model)]) if fitted else model
 
-        def values(data: Dataset) -> Any:
-            return table(data) if named else table(data).to_numpy()
+    def predict(data: Dataset) -> np.ndarray:
+        return training.outcome.predict(whole, values(data).copy())
 
-        X, fitted = values(training.data), []
-        key: tuple[Any, ...] = (table.__name__,)
-        for label, step in leading:
-            key = (*key, _identity(step))
-            _, transformer, X = training.once(key, _transforming(step, X, training))
-            fitted.append((label, transformer))
-        model = _fresh(last, training)
-        model.fit(*_private(model, X, training.outcome.y), **_groups(model, training))
-        whole = Pipeline([*fitted, (name, model)]) if fitted else model
-
-        def predict(data: Dataset) -> np.ndarray:
-            return training.outcome.predict(whole, values(data).copy())
-
-        used = _used(whole, training.data.X.columns[columns].to_numpy(dtype=object))
-        scores = [getattr(step, "search_score_", None) for _, step in _steps(whole)]
-        searched = next((score for score in scores[::-1] if score is not None), np.nan)
-        return Fitted(columns[used], predict, search_score=searched, estimator=whole)
+    used = _used(whole, names.to_numpy(dtype=object))
+    scores = [getattr(step, "search_score_", None) for _, step in _steps(whole)]
+    searched = next((score for score in scores[::-1] if score is not None), np.nan)
+    return Fitted(columns[used], predict, search_score=searched, estimator=whole)
 
 
-def _steps(estimator: Any, kind: Callable[[Any], bool] | None = None) -> list[tuple[str, Any]]:
+def _steps(estimator: Any, subclasses: bool = False) -> list[tuple[str, Any]]:
     """A pipeline's steps, flattened. Subclasses may resample between steps, so they stay whole."""
-    if not (kind(estimator) if kind else type(estimator) is Pipeline):
+    if not (isinstance(estimator, Pipeline) if subclasses else type(estimator) is Pipeline):
         return [("", estimator)]
     return [
         ("-".join(filter(None, [name, inner])), step)
         for name, part in estimator.steps
         if part not in (None, "passthrough")
-        for inner, step in _steps(part, kind)
+        for inner, step in _steps(part, subclasses)
     ]
 
 
@@ -85,31 +87,6 @@ def _private(step: Any, X: Any, y: np.ndarray) -> tuple[Any, np.ndarray]:
     """Users' own code gets copies, which it may change: other methods read the originals."""
     is_theirs = _may_need_names(step) and not type(step).__module__.startswith("genesel.")
     return (X.copy(), y.copy()) if is_theirs else (X, y)
-
-
-def _check_kind(model: Any, training: Training) -> None:
-    if not hasattr(model, "__sklearn_tags__"):
-        return
-    wanted = training.outcome.unfit_model(model)
-    if wanted:
-        raise GeneselError(
-            f"{type(model).__name__} cannot predict this outcome, {training.outcome.describe()}. "
-            f"End the pipeline with {wanted}."
-        )
-
-
-def _source(training: Training, raw: bool) -> tuple[np.ndarray, Callable[[Dataset], pd.DataFrame]]:
-    allowed = np.flatnonzero(training.settings.allowed(training.data.X.shape[1]))
-
-    def as_read(data: Dataset) -> pd.DataFrame:
-        return data.X.iloc[:, allowed]
-
-    def preprocessed(data: Dataset) -> pd.DataFrame:
-        values = training.preprocess(data).view()
-        values.flags.writeable = False  # other methods read them too
-        return pd.DataFrame(values, data.X.index, training.names, copy=False)
-
-    return (allowed, as_read) if raw else (training.columns, preprocessed)
 
 
 def _identity(step: Any) -> tuple[Any, ...]:
@@ -143,15 +120,12 @@ def _groups(step: Any, training: Training) -> dict[str, Any]:
     return {"groups": training.groups} if takes else {}
 
 
-def _transforming(step: Any, X: Any, training: Training) -> Callable[[], tuple[Any, Any, Any]]:
-    def work() -> tuple[Any, Any, Any]:
-        fresh, outcome = _fresh(step, training), training.outcome
-        y = outcome.strata if isinstance(step, Preprocessor) else outcome.y
-        fit = getattr(fresh, "fit_transform", lambda *a, **k: fresh.fit(*a, **k).transform(a[0]))
-        # The step is kept so that the ids in its key stay its own.
-        return step, fresh, fit(*_private(fresh, X, y), **_groups(fresh, training))
-
-    return work
+def _transformed(step: Any, X: Any, training: Training) -> tuple[Any, Any, Any]:
+    """A step, which is kept so that the ids in its key stay its own; its fit; and its output."""
+    fresh, outcome = _fresh(step, training), training.outcome
+    y = outcome.strata if isinstance(step, Preprocessor) else outcome.y
+    fit = getattr(fresh, "fit_transform", lambda *a, **k: fresh.fit(*a, **k).transform(a[0]))
+    return step, fresh, fit(*_private(fresh, X, y), **_groups(fresh, training))
 
 
 def _used(estimator: Any, names: np.ndarray) -> np.ndarray:
@@ -159,7 +133,7 @@ def _used(estimator: Any, names: np.ndarray) -> np.ndarray:
     estimator = getattr(estimator, "best_estimator_", estimator)
     if not isinstance(estimator, Pipeline):
         return _needed(estimator, len(names))
-    *leading, (_, last) = _steps(estimator, lambda part: isinstance(part, Pipeline))
+    *leading, (_, last) = _steps(estimator, subclasses=True)
     ranked = kept = np.arange(len(names))
     for _, step in leading:
         if (passed := _passed(step, names[kept])) is None:  # mixed, as by PCA: all are needed

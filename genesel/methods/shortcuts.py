@@ -1,7 +1,6 @@
 """The estimators that have a short name."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -24,39 +23,23 @@ from ..selection.mrmr import MRMR
 from ..selection.relieff import ReliefF
 from ..selection.rivals import LassoRegressor, RidgeRegressor, UnivariateRegressor, z_scores
 from ..storage import facts
-from .selected import BestGenes, Shortcut, forced_first, plain_model
+from .selected import BestGenes, Ranking, fit_best, forced_first, plain_model
 
 NETWORK_METHOD = "relieff-ga-network"
-_LONGEST_RANKING = 20  # that is shown beside the panel's curve
 
 
-@dataclass(frozen=True)
-class Ranking:
-    """The head of a ranking, under the plain model.
-
-    `rank(training, size)` gives `BestGenes` its selector, for at least so many genes.
-    """
-
-    rank: Callable[[Training, int], Any]
-
-    def __call__(self, training: Training) -> Fitted:
-        size = training.settings.ranked_genes
-        selector = self.rank(training, max(size, _LONGEST_RANKING))
-        best = BestGenes(selector, plain_model(training), size, training.include)
-        return Shortcut(lambda _: best, _LONGEST_RANKING)(training)
-
-
-def _wrapped(training: Training, search: Any, among: Any) -> BestGenes:
+def _wrapped(training: Training, search: Any, among: Any = None) -> Fitted:
     """A wrapper's genes, under the classifier whose accuracy it maximised."""
     settings, seed = training.settings, training.seed
     search.set_params(max_features=settings.cap, cv=settings.budget.inner_folds, random_state=seed)
-    return BestGenes(search, make_classifier(search.classifier, seed), among=among)
+    model = make_classifier(search.classifier, seed)
+    return fit_best(training, BestGenes(search, among=among), model)
 
 
-def _mice(training: Training) -> BestGenes:
-    pool_cap = training.settings.budget.mice_pool
-    search = MICE(max_pool=pool_cap, patience=20, include=training.include)
-    return _wrapped(training, search, None)  # its pool and its LDA scale the genes themselves
+def _mice(training: Training) -> Fitted:
+    """Its pool and its LDA scale the genes themselves, so it sees them all as they are."""
+    most = training.settings.budget.mice_pool
+    return _wrapped(training, MICE(max_pool=most, patience=20, include=training.include))
 
 
 def _relieff(training: Training, size: int = 0) -> np.ndarray:
@@ -65,7 +48,7 @@ def _relieff(training: Training, size: int = 0) -> np.ndarray:
     return training.once("relieff", lambda: relieff.fit(training.adjusted, codes).order_)
 
 
-def _genetic(training: Training, widen: bool = False) -> BestGenes:
+def _genetic(training: Training, widen: bool = False) -> Fitted:
     budget, network = training.settings.budget, training.settings.network
     # A tenth of a short gene list would leave nothing to search.
     pool = _relieff(training)[: max(len(training.columns) // 10, 20)][: budget.genetic_pool]
@@ -133,9 +116,9 @@ def _random(training: Training, size: int) -> np.ndarray:
 CEILING = _method("ceiling", _ridge)
 METHODS = {
     "panel": _method("panel", fit_panel, Panel.of),
-    "mice": _method("mice", Shortcut(_mice)),
-    "relieff-ga": _method("relieff-ga", Shortcut(_genetic)),
-    NETWORK_METHOD: _method(NETWORK_METHOD, Shortcut(partial(_genetic, widen=True))),
+    "mice": _method("mice", _mice),
+    "relieff-ga": _method("relieff-ga", _genetic),
+    NETWORK_METHOD: _method(NETWORK_METHOD, partial(_genetic, widen=True)),
     "mrmr": _method("mrmr", Ranking(lambda fold, size: MRMR(size, include=fold.include))),
     "relieff": _method("relieff", Ranking(_relieff)),
     "elastic-net": _method(

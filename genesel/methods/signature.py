@@ -1,6 +1,6 @@
 """A published signature, as published: only its cut-off, and the scale about it, are fitted."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -20,7 +20,7 @@ from ..panel.links import LINKS
 from ..panel.links.base import target_spread
 from ..panel.method import Equation
 from ..panel.model import LinearModel
-from .gene_lists import called, probes_of
+from .gene_lists import GeneList, called, find_genes
 
 _ROUNDING = 1e-3  # of the weights' total size: papers give a third as 0.3333
 _FLATTEST = 0.01  # the least spread of the scores, so that useless ones still rank
@@ -68,13 +68,14 @@ class Signature:
             raise GeneselError("Every weight of the signature is zero.")
         self.weights = numbers[numbers != 0]
 
-    def method(self, name: str, data: Dataset) -> tuple[Method, list[str]]:
-        """The signature on the columns of a Dataset, and notes on any genes that it lacks."""
-        probes, notes = probes_of(name, self.weights, data, every=bool(self.rule))
-        fit = Published(self.weights[list(probes)], list(probes.values()), self.rule, self.positive)
+    def method(self, name: str, data: Dataset) -> Method:
+        """The signature on the columns of a Dataset."""
+        found = find_genes(name, self.weights, data, every=bool(self.rule))
         data.outcome.direction(self.positive)  # a wrong class is refused before any fold
         freeze = None if self.rule else partial(_frozen, positive=self.positive)
-        return Method(str(name), fit, _DESCRIPTION, freeze=freeze), notes
+        return Method(
+            str(name), Published(found.probes, found.notes, self), _DESCRIPTION, "", freeze
+        )
 
     def calibrate(self, data: Dataset, prevalence: Any = None, **cut_off: Any) -> Panel:
         """A Panel with these weights, and its cut-off set on samples whose outcome is known.
@@ -87,10 +88,11 @@ class Signature:
                 "this gives can then be calibrated without them."
             )
         training = Training(with_patients(data)[0], Settings.of(data, directions=False))
-        method, notes = self.method("panel", data)
+        method: Any = self.method("panel", data)
         if not method.freeze:
             raise GeneselError("A function has no equation for a laboratory. Only weights have.")
-        equation, made = method.fit(training).equation, {"cautions": [*data.cautions, *notes]}
+        equation = method.fit(training).equation
+        made = {"cautions": [*data.cautions, *method.fit.notes]}
         return method.freeze(equation, data.fingerprint, training, method.fit, made, **cut_off)
 
     def __repr__(self) -> str:
@@ -118,37 +120,35 @@ def _frozen(
 
 
 @dataclass(frozen=True, eq=False)
-class Published:
+class Published(GeneList):
     """A Signature whose genes have been found. Of a gene's probes, the brightest stands for it."""
 
-    weights: pd.Series
-    probes: list[list[int]]
-    rule: Callable[[pd.Series], Any] | None
-    positive: object
+    signature: Signature
+
+    @property
+    def weights(self) -> pd.Series:
+        return self.signature.weights[list(self.probes)]
 
     def __call__(self, training: Training) -> Fitted:
         def brightness(columns: Any) -> np.ndarray:
             raw = training.data.X.to_numpy()[:, columns]
             return training.preprocessor.conversion(columns).apply(raw).mean(axis=0)
 
-        columns = np.array([own[brightness(own).argmax()] for own in self.probes])
-        way, usual = self._normalised_by(training), brightness(columns)
+        columns = np.array([own[brightness(own).argmax()] for own in self.probes.values()])
+        way, usual, rule = self._normalised_by(training), brightness(columns), self.signature.rule
         assay, read = Assay.of(training, columns, way, usual), measured(training, columns, way)
-        weights = np.ones(1) if self.rule else self.weights.to_numpy()
-        slopes = np.outer(training.outcome.direction(self.positive), weights)
+        direction = training.outcome.direction(self.signature.positive)
+        slopes = np.outer(direction, 1.0 if rule else self.weights)
 
         def terms(data: Dataset) -> np.ndarray:
             logs = assay.wells(data.X.to_numpy()[:, read], assay.scale)[:, : len(columns)]
             logs = np.where(np.isnan(logs), usual, logs)
-            if not self.rule:
-                return logs
-            return np.array(
-                [[self.rule(pd.Series(row, self.weights.index))] for row in logs], float
-            )
+            rows = (pd.Series(row, list(self.probes)) for row in logs)
+            return np.array([[rule(row)] for row in rows], float) if rule else logs
 
         model = _scaled(training, terms(training.data), slopes, way == "panel")
         equation = Equation(columns, read, assay, model, None)
-        predict = (lambda data: model.predict(terms(data))) if self.rule else equation.predict
+        predict = (lambda data: model.predict(terms(data))) if rule else equation.predict
         return Fitted(columns, predict, equation=equation, rank=lambda data: terms(data) @ slopes.T)
 
     def _normalised_by(self, training: Training) -> str:

@@ -150,7 +150,7 @@ def test_patients_stay_together_in_the_inner_folds(method):
     fit = evaluate(replace(data, groups=None), [method], 2, 1, n_jobs=1).final[method]
     values, classifier = (
         StandardScaler().fit_transform(data.X.iloc[:, fit.genes]),
-        fit.estimator.selector_.classifier,
+        fit.estimator[0].selector_.classifier,
     )
 
     def accuracy(folds):
@@ -205,7 +205,7 @@ def test_network_widens_the_pool_or_says_why_not():
         "n_jobs": 1,
     }
     final = evaluate(genesel.load("golub-bundled"), **options).final
-    sizes = {name: fit.estimator.selector_.n_features_in_ for name, fit in final.items()}
+    sizes = {name: fit.estimator[0].selector_.n_features_in_ for name, fit in final.items()}
     assert sizes["relieff-ga-network"] > 1.5 * sizes["relieff-ga"]
     with pytest.raises(GeneselError, match="network"):
         evaluate(genesel.load("khan-bundled"), **options)
@@ -213,7 +213,7 @@ def test_network_widens_the_pool_or_says_why_not():
 
 def test_the_default_ga_evolves_to_a_small_set():
     result = evaluate(genesel.load("golub-bundled"), ["relieff-ga"], repeats=1, n_jobs=1)
-    assert len(result.final["relieff-ga"].estimator.selector_.history_) > 10
+    assert len(result.final["relieff-ga"].estimator[0].selector_.history_) > 10
     assert result.summary.loc["relieff-ga", "n_genes"] < 20
 
 
