@@ -24,124 +24,90 @@ class Manuscript(Displayed):
         return "\n".join([self.text, "", *self.references])
 
 
-class _Citations:
-    """Numbers works in the order in which they are first cited."""
+class _Writer:
+    """Gives the sentences of `data/manuscript.toml`, and numbers works as they are first cited."""
 
     def __init__(self) -> None:
-        self.known = facts("references")
         self.numbers: dict[str, int] = {}
 
-    def __call__(self, citation: str) -> str:
+    def __call__(self, key: str, *fields: object) -> str:
+        return facts("manuscript")[key].format(*fields, cite=self)
+
+    def __getitem__(self, citation: str) -> str:
         """The mark for some keys of references.toml, or for a reference that is written out."""
-        keys = citation.split()
-        works = map(self.known.get, keys) if set(keys) <= set(self.known) else [citation]
-        numbers = [self.numbers.setdefault(str(work), len(self.numbers) + 1) for work in works]
+        known, keys = facts("references"), citation.split()
+        works = [known[key] for key in keys] if set(keys) <= set(known) else [citation]
+        numbers = [self.numbers.setdefault(work, len(self.numbers) + 1) for work in works]
         return f" [{', '.join(map(str, sorted(numbers)))}]" if numbers else ""
 
 
 def manuscript(evidence: Evidence, point: OperatingPoint | None = None) -> Manuscript:
     """What was done and found, for any kind of outcome. It names no sample."""
-    cite = _Citations()
-    found = [evidence.findings["answer"], point.sentence if point else "", *evidence.cautions]
-    parts = [
-        _design(evidence, cite),
-        _methods(evidence, cite),
-        _statistics(evidence, cite),
-        _clinical(evidence, point, cite),
-        found,
-    ]
-    paragraphs = [" ".join(filter(None, part)) for part in parts]
-    references = [f"[{number}] {work}" for work, number in cite.numbers.items()]
-    return Manuscript("\n\n".join(filter(None, paragraphs)), references)
+    say = _Writer()
+    done = [part(evidence, say) for part in (_design, _methods, _statistics)]
+    found = [*evidence.answer, *([point.sentence] if point else []), *evidence.cautions]
+    text = "\n\n".join(map(" ".join, [*done, _clinical(evidence, point, say), found]))
+    return Manuscript(text, [f"[{number}] {work}" for work, number in say.numbers.items()])
 
 
-def _design(evidence: Evidence, cite: _Citations) -> Iterator[str]:
-    result, data = evidence.result, evidence.overview.data
-    n_patients = data.patients.max() + 1
-    patients = "" if data.groups is None else f" from {counted(n_patients, 'patient')}"
-    yield (
-        f"Genes were selected with genesel {__version__} from {counted(data.X.shape[1], 'gene')} "
-        f"measured in {len(data.X):,} samples{patients}{cite(data.citation)}. The outcome was "
-        f"{result.outcome.introduction} {result.outcome.describe()}."
-    )
+def _design(evidence: Evidence, say: _Writer) -> Iterator[str]:
+    result, data, outcome = evidence.result, evidence.overview.data, evidence.result.outcome
+    genes = counted(data.X.shape[1], "gene")
+    yield say("study", __version__, genes, evidence.overview.size, say[data.citation])
+    yield say("outcome", outcome.introduction, outcome.describe())
     if data.left_out:
         reasons = [f"{n:,} ({why})" for why, n in left_out_table(data).itertuples(index=False)]
-        yield f"Samples left out beforehand: {in_words(reasons, 5)}."
+        yield say("left_out", in_words(reasons, 5))
     yield evidence.overview.training.preprocessor.describe()
     scheme = f"{counted(len(result.folds), 'repeat')} of {result.n_folds}-fold cross-validation"
     if result.design == "cohorts":
         scheme = f"leaving out each of {result.n_folds} cohorts in turn"
-    elif result.n_folds == n_patients:
+    elif result.n_folds == data.patients.max() + 1:
         scheme = "leave-one-out cross-validation"
-    yield (
-        f"Performance was estimated by {scheme} (seed {result.random_state}), with preprocessing, "
-        "selection and tuning fitted on each fold's training samples alone."
-    )
+    yield say("folds", scheme, result.random_state)
     if data.groups is not None:
-        yield "Each patient's samples stayed in one fold, inner or outer."
-    if data.blocks is not None and not result.outcome.inseparable:
+        yield say("patients")
+    if data.blocks is not None and not outcome.inseparable:
         blocks = ["cohorts"] * (data.cohorts is not None) + ["batches"] * (data.batches is not None)
-        yield f"Genes were chosen and scored within {in_words(blocks)}."
+        yield say("blocks", in_words(blocks))
 
 
-def _methods(evidence: Evidence, cite: _Citations) -> Iterator[str]:
-    study, given = evidence.result.study, evidence.parameters
-    settings = study.settings
+def _methods(evidence: Evidence, say: _Writer) -> Iterator[str]:
+    study, settings = evidence.result.study, evidence.result.study.settings
     for method in study.methods.values():
         description = method.description.format(budget=settings.budget)
-        yield f"{method.title}: {description}{cite(method.citation)}."
+        yield f"{method.title}: {description}{say[method.citation]}."
     if evidence.result.summary["search_score"].notna().any():
-        yield settings.budget.describe() or "Searches left out one patient at a time."
+        yield settings.budget.describe() or say("searches")
     if settings.cap:
-        yield f"No method could use more than {counted(settings.cap, 'gene')}."
-    for parameter, verb in (("include", "Forced into every panel"), ("exclude", "Banned")):
-        if given[parameter]:
-            yield f"{verb}: {in_words(given[parameter], 30)}."
-    if given.get("measurable"):
-        yield "Only genes that the target platform measures could be chosen."
+        yield say("cap", counted(settings.cap, "gene"))
+    for name in ("include", "exclude"):
+        if genes := evidence.parameters[name]:
+            yield say(name, in_words(genes, 30))
+    if settings.measurable:
+        yield say("measurable")
     if settings.network is not None:
         yield settings.network.describe()
-    yield "The reported genes come from one last fit on all samples."
+    yield say("last_fit")
 
 
-def _statistics(evidence: Evidence, cite: _Citations) -> Iterator[str]:
-    result = evidence.result
-    yield from (f"{sentence}{cite(works)}." for sentence, works in result.outcome.scoring)
-    if result.resampling.by_cohort:
-        yield (
-            "The interval for these cohorts counts their patients, and decides the verdict. That "
-            "for another laboratory is Student's prediction interval from the cohorts' scores."
-        )
-    yield f"The stability of the choice of genes is Nogueira's index{cite('nogueira2018')}."
-    if len(result.methods) > 1:
-        yield "Methods were compared by paired differences on the folds that they shared."
+def _statistics(evidence: Evidence, say: _Writer) -> Iterator[str]:
+    yield from map(say, evidence.result.outcome.scoring)
+    if evidence.result.design == "cohorts":
+        yield say("cohorts")
+    yield say("stability")
+    if len(evidence.result.methods) > 1:
+        yield say("paired")
     if evidence.shuffled:
-        yield (
-            f"Significance was tested by repeating the whole procedure on "
-            f"{len(evidence.shuffled.runs)} permutations of the outcome, which respected any "
-            "patients, batches and cohorts."
-        )
-    yield (
-        f"The genes were also compared with {len(evidence.random.runs)} random sets of as many "
-        f"genes{cite('venet2011')}."
-    )
+        yield say("shuffled", len(evidence.shuffled.runs))
+    yield say("random", len(evidence.random.runs))
 
 
-def _clinical(evidence: Evidence, point: OperatingPoint | None, cite: _Citations) -> Iterator[str]:
+def _clinical(evidence: Evidence, point: OperatingPoint | None, say: _Writer) -> Iterator[str]:
     if (covariates := evidence.result.data.covariates) is not None and evidence.added:
-        yield (
-            f"The covariates ({in_words(covariates)}) were encoded inside each fold, numbers as "
-            "linear splines and text as indicators, with missing values at the training mean. "
-            "Among patients with none missing, added information was tested by the generalised "
-            "covariance between the outcome and the combined model's held-out predictions, given "
-            f"the covariates{cite('tibshirani2002 shah2020')}, one-sided and with the variance "
-            "doubled to allow for cross-validation. Genes were said to add only if the interval of "
-            "the gain also lay above zero."
-        )
+        yield say("covariates", in_words(covariates))
+    if point and point.asked:
+        yield say("cut_off", INNER_FOLDS)
     if point:
-        yield (
-            f"The cut-off was chosen from the held-out predictions of an inner {INNER_FOLDS}-fold "
-            "cross-validation of each training set, and net benefit was found by decision curve "
-            f"analysis{cite('vickers2006')}."
-        )
-    yield f"Reporting guidance is in TRIPOD+AI and REMARK{cite('collins2024 mcshane2005')}."
+        yield say("benefit")
+    yield say("guidance")

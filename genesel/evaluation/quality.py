@@ -92,13 +92,16 @@ class Overview(Displayed):
         """What was noticed while the files were read. It may name samples."""
         return captioned(pd.DataFrame({"note": self.data.notes}), "notes")
 
+    @property
+    def size(self) -> str:
+        """The number of samples in words, and of any patients."""
+        patients = f" from {counted(self.data.patients.max() + 1, 'patient')}"
+        return counted(len(self.data.X), "sample") + patients * (self.data.groups is not None)
+
     def __repr__(self) -> str:
         data = self.data
-        n_patients = counted(data.patients.max() + 1, "patient")
-        patients = "" if data.groups is None else f" from {n_patients}"
         platform = f", measured by {data.platform}" * bool(data.platform)
         return (
-            f"{data.name} has {counted(len(data.X), 'sample')}{patients} and "
-            f"{counted(data.X.shape[1], 'gene')}{platform}: {data.outcome.describe()}. "
-            + self.training.preprocessor.describe()
+            f"{data.name} has {self.size} and {counted(data.X.shape[1], 'gene')}{platform}: "
+            f"{data.outcome.describe()}. {self.training.preprocessor.describe()}"
         )

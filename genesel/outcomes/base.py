@@ -10,11 +10,13 @@ import pandas as pd
 from scipy import special
 
 from ..errors import GeneselError, option
+from .blocks import codes_of
 from .intervals import Resampling, Z, enough_digits
 
 DRIFT = 0.05  # of a score or a risk: less is not worth a calibration, however sure it is
 
 Titled = dict[str, pd.Series]
+Deferred = Callable[[], np.ndarray] | None  # predictions that are made only if they are needed
 
 
 class Expected(NamedTuple):
@@ -48,8 +50,7 @@ class Outcome(ABC):
     noun: ClassVar[str]  # as in "follows the class"
     rising: ClassVar[str]  # as in "higher with a worse outcome"
     introduction: ClassVar[str]  # between "The outcome was" and `describe()`
-    # For a methods text: sentences on how it is scored, each with its keys in references.toml.
-    scoring: ClassVar[tuple[tuple[str, str], ...]]
+    scoring: ClassVar[tuple[str, ...]]  # its sentences in data/manuscript.toml
     # The summary's column that needs no cut-off or scale, its title, and what guessing gives.
     ranking: ClassVar[str]
     ranking_title: ClassVar[str]
@@ -74,9 +75,14 @@ class Outcome(ABC):
         """Numbers that a linear model of the outcome would fit, shaped (samples, any)."""
 
     @property
-    @abstractmethod
     def chance(self) -> float:
         """The headline score of guessing."""
+        return self.unranked
+
+    @property
+    def block_codes(self) -> np.ndarray:
+        """`blocks`, or one block of all samples."""
+        return np.zeros(len(self.y), dtype=int) if self.blocks is None else self.blocks
 
     @abstractmethod
     def describe(self) -> str:
@@ -108,7 +114,7 @@ class Outcome(ABC):
     @property
     def task(self) -> str:
         """What a good panel can do, as in "five genes can ..."."""
-        return "predict the outcome"
+        return f"predict the {self.target_names[0]}"
 
     @property
     def inseparable(self) -> bool:
@@ -133,9 +139,9 @@ class Outcome(ABC):
         """Held-out predictions on the scale of `regress`, with a column for each target."""
         return predictions[..., :1]
 
-    @abstractmethod
     def linear_names(self, positive: object = None) -> dict[int, str]:
         """The columns of `linear` that are worth reporting, by what they are."""
+        return {0: "Value"}
 
     @abstractmethod
     def regress(self, X: np.ndarray, blocks: np.ndarray, column: int) -> np.ndarray:
@@ -267,11 +273,7 @@ class Outcome(ABC):
         return np.asarray(estimator.predict(X), dtype=float).reshape(len(X), 1)
 
     def held_out(
-        self,
-        predictions: np.ndarray,
-        trained: Self,
-        fitted: Callable[[], np.ndarray] | None,
-        test: Any = None,
+        self, predictions: np.ndarray, trained: Self, fitted: Deferred, test: Any = None
     ) -> np.ndarray:
         """One fold's predictions, in a form that can stand beside the other folds'.
 
@@ -294,8 +296,7 @@ class Outcome(ABC):
         self, patients: np.ndarray, rng: np.random.Generator, within: np.ndarray | None = None
     ) -> np.ndarray:
         """For each sample, the row whose outcome it takes; see `Dataset.shuffled`."""
-        none = np.zeros(len(self.y), dtype=int)
-        cells = _codes(*(none if part is None else part for part in (self.blocks, within)))
+        cells = self.block_codes if within is None else codes_of(self.block_codes, within)
         source = np.unique(patients, return_index=True)[1]
         mixed = np.bincount(patients, self.y != self.y[source[patients]]) > 0
         # A patient whose samples span several blocks swaps with others who span the same ones.
@@ -304,17 +305,12 @@ class Outcome(ABC):
             visited[patient].add(cell)
         spans = pd.factorize(pd.Series(map(frozenset, visited)))[0]
         source[~mixed] = _shuffled_within(source[~mixed], spans[~mixed], rng)
-        own = _shuffled_within(np.arange(len(cells)), _codes(patients, cells), rng)
+        own = _shuffled_within(np.arange(len(cells)), codes_of(patients, cells), rng)
         return np.where(mixed[patients], own, source[patients])
 
     @staticmethod
     def _with_ends(name: str, score: float, low: float, high: float) -> dict[str, float]:
         return {name: score, f"{name}_low": min(low, score), f"{name}_high": max(high, score)}
-
-
-def _codes(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """A code from 0 for each pair of whole numbers."""
-    return np.unique(first * (np.ptp(second) + 1) + second, return_inverse=True)[1]
 
 
 def _shuffled_within(values: np.ndarray, cells: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Classes, scored by balanced accuracy."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -10,8 +9,9 @@ import pandas as pd
 from scipy import special
 
 from ..errors import GeneselError, check_choice, counted, in_words, listing, option
-from .base import Expected, Outcome, Titled
-from .intervals import ENVELOPE, Resampling
+from .base import Deferred, Expected, Outcome, Titled
+from .disclosure import patients_in
+from .intervals import Resampling
 
 METRICS = ("balanced_accuracy", "accuracy", "auc", "mcc")
 _SMALLEST_CLASS = 3
@@ -25,10 +25,7 @@ class Classes(Outcome):
 
     kind, headline, title, noun = "classes", "balanced_accuracy", "balanced accuracy", "class"
     introduction, form = "the class:", "{:z.0%}"
-    scoring = (
-        ("Balanced accuracy was computed from the pooled held-out calls of each repeat", ""),
-        ENVELOPE,
-    )
+    scoring = ("pooled_calls", "wilson")
     ranking, ranking_title, useful, ratio, makes_calls = "auc", "AUC", 0.7, "odds ratio", True
 
     classes: np.ndarray
@@ -50,13 +47,17 @@ class Classes(Outcome):
         return list(self.classes)
 
     @property
+    def sizes(self) -> pd.Series:
+        """The number of samples in each class, by its name as text."""
+        return pd.Series(self.targets.sum(axis=0, dtype=int), list(map(str, self.classes)))
+
+    @property
     def inseparable(self) -> bool:
         """Whether some classes never share a block with the others, even through a third."""
         if self.blocks is None:
             return False
         present = self._counts(self.blocks) > 0
-        linked = np.linalg.matrix_power(present.T @ present, len(self.classes))
-        return not linked.all()
+        return not np.linalg.matrix_power(present.T @ present, len(self.classes)).all()
 
     def _counts(self, blocks: np.ndarray) -> np.ndarray:
         counts = np.zeros((blocks.max() + 1, len(self.classes)))
@@ -66,9 +67,7 @@ class Classes(Outcome):
     @cached_property
     def _compared(self) -> np.ndarray:
         """The blocks, or one block of all samples if none holds two classes."""
-        if self.blocks is not None and ((self._counts(self.blocks) > 0).sum(axis=1) > 1).any():
-            return self.blocks
-        return np.zeros(len(self.y), dtype=int)
+        return self.block_codes * ((self._counts(self.block_codes) > 0).sum(axis=1) > 1).any()
 
     @cached_property
     def weights(self) -> np.ndarray:
@@ -96,19 +95,15 @@ class Classes(Outcome):
         return f"tell {in_words(self.classes) if few else f'the {len(self.classes)} classes'} apart"
 
     def describe(self) -> str:
-        sizes = zip(self.classes, np.bincount(self.strata), strict=True)
-        return in_words([f"{name} ({size})" for name, size in sizes], 30)
+        return in_words([f"{name} ({size})" for name, size in self.sizes.items()], 30)
 
     @staticmethod
     def format(score: float) -> str:
         """A score short of perfect is not rounded up to it."""
         return f"{min(score, 0.999):.1%}" if 0.995 <= score < 1 else f"{score:z.0%}"
 
-    def patients_per_class(self, patients: np.ndarray) -> pd.Series:
-        return pd.Series(patients).groupby(self.y).nunique()
-
     def check_folds(self, patients: np.ndarray, n_folds: int) -> None:
-        sizes, needed = self.patients_per_class(patients), max(n_folds, _SMALLEST_CLASS)
+        sizes, needed = patients_in(patients, pd.Series(self.y)), max(n_folds, _SMALLEST_CLASS)
         if (small := sizes[sizes < needed]).empty:
             return
         unit = "samples" if patients.max() + 1 == len(patients) else "patients"
@@ -144,11 +139,7 @@ class Classes(Outcome):
         return with_calls(given, calls.argmax(axis=1))
 
     def held_out(
-        self,
-        predictions: np.ndarray,
-        trained: Self,
-        fitted: Callable[[], np.ndarray] | None,
-        test: Any = None,
+        self, predictions: np.ndarray, trained: Self, fitted: Deferred, test: Any = None
     ) -> np.ndarray:
         """With a zero for each class that the training samples lacked."""
         full = np.zeros((len(predictions), len(self.classes)))
@@ -184,8 +175,7 @@ class Classes(Outcome):
         return cautions
 
     def shortfalls(self) -> list[str]:
-        sizes = pd.Series(self.targets.sum(axis=0, dtype=int), self.classes)
-        absent, sizes = sizes.index[sizes == 0], sizes[sizes > 0]
+        absent, sizes = self.classes[self.sizes == 0], self.sizes[self.sizes > 0]
         found = [f"This cohort has no sample of {listing(absent)}."] * bool(len(absent))
         if len(sizes) == 1:
             found.append("With one class only, this is a sensitivity: false alarms go unseen.")
@@ -229,9 +219,8 @@ class Classes(Outcome):
         return names.index(str(positive))
 
     def to_confirm(self, given: np.ndarray, scores: dict, shares: Any, positive: Any) -> dict:
-        own = shares(pd.Series(self.targets.sum(axis=0), list(map(str, self.classes))))
+        own, rates = shares(self.sizes), {}
         right = pd.Series((given.argmax(axis=2) == self.strata).mean(axis=0))
-        rates = {}
         for name, found in right.groupby(self.y.astype(str)).mean().items():
             is_rest = positive is not None and len(own) == 2 and name != str(positive)
             title = f"Specificity for {positive}" if is_rest else f"Sensitivity for {name}"
@@ -282,9 +271,8 @@ class Classes(Outcome):
         """Samples are weighted to the shares, and so that knowing their batch earns nothing."""
         if positive is None:
             return None
-        code, present = self.code_of(positive), self.targets.any(axis=0)
-        own = shares(pd.Series(self.targets.sum(axis=0), list(map(str, self.classes)))).to_numpy()
-        fair = (self.natural_weights @ self.targets)[present].all()
+        code, own = self.code_of(positive), shares(self.sizes).to_numpy()
+        fair = (self.natural_weights @ self.targets)[self.sizes > 0].all()
         weights = self.natural_weights if fair else np.ones(len(self.y))
         weights = weights * own[self.strata] / (weights @ self.targets)[self.strata]
         weights /= weights.sum()

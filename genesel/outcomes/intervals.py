@@ -8,12 +8,6 @@ import numpy as np
 from scipy import special
 
 Z = float(special.ndtri(0.975))
-ENVELOPE = (
-    "Its 95% interval is a heuristic whose coverage was measured in simulation: the envelope of "
-    "the corrected t and Wilson's intervals, with the upper end raised for the final fit's larger "
-    "training set",
-    "nadeau2003 wilson1927",
-)
 
 
 def wilson_interval(share: float, n: float) -> tuple[float, float]:

@@ -1,6 +1,5 @@
 """Time to an event, right-censored, scored by Harrell's C."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from decimal import ROUND_DOWN, Context
 from functools import cached_property
@@ -9,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from ..errors import GeneselError, counted, option
-from .base import DRIFT, Expected, Outcome, Titled
+from .base import DRIFT, Deferred, Expected, Outcome, Titled
 from .disclosure import enough
-from .intervals import ENVELOPE, Resampling, wilson_interval
+from .intervals import Resampling, wilson_interval
 from .risk_sets import RiskSets, relative_hazard, survival_array
 
 RISK_GROUPS = ("low", "intermediate", "high")  # thirds of the training samples
@@ -35,13 +34,7 @@ class Survival(Outcome):
     kind, headline, title, noun = "survival", "c_index", "C-index", "outcome"
     rising = "a worse outcome"
     introduction = "the time to an event, with"
-    scoring = (
-        ("Harrell's C was computed from pairs of samples that shared a fold", "harrell1982"),
-        ENVELOPE,
-        ("Risk groups' cut-offs and baseline hazards were fixed inside each fold", "simon2011cv"),
-        ("The AUC and Brier score at a horizon were weighted for censoring", "uno2007 graf1999"),
-        ("Net benefit at that horizon was found by decision curve analysis", "vickers2006"),
-    )
+    scoring = ("pairs", "wilson", "horizon")
     ranking, ranking_title, useful, ratio = headline, title, 0.6, "hazard ratio"
 
     unit: str = ""  # of the times, if known
@@ -71,10 +64,6 @@ class Survival(Outcome):
         return ["risk"]
 
     @property
-    def chance(self) -> float:
-        return 0.5
-
-    @property
     def task(self) -> str:
         event = "the event" if self.event_name == "event" else self.event_name
         return f"predict the time to {event} ({self.describe()})"
@@ -93,11 +82,6 @@ class Survival(Outcome):
         limit = min(np.quantile(time, 0.75), np.quantile(events, 0.9))
         one_digit = Context(1, ROUND_DOWN).create_decimal(f"{limit:.12g}")
         return float(max((t for t in _ROUND_TIMES if t <= limit < 3 * t), default=one_digit))
-
-    @property
-    def knots(self) -> np.ndarray:
-        """The times of `baseline`, where each sample is a patient."""
-        return self.baseline(np.zeros(len(self.y)), np.arange(len(self.y)))[0]
 
     def grid(self, patients: np.ndarray, horizon: float) -> np.ndarray:
         """Round times from 0, with the events of five patients or more between any two.
@@ -181,9 +165,7 @@ class Survival(Outcome):
         self, predictions: np.ndarray, folds: np.ndarray | None, both: bool
     ) -> tuple[np.ndarray, np.ndarray]:
         """Pairs share a fold, since two models' risks are on different scales, and a block."""
-        cells = np.zeros(len(self.y), dtype=int) if folds is None else folds
-        if self.blocks is not None:
-            cells = cells * (self.blocks.max() + 1) + self.blocks
+        cells = self.blocks if folds is None else folds + (folds.max() + 1) * self.block_codes
         return RiskSets(self.y, cells).concordance(predictions[:, 0], both)
 
     def score(self, predictions: np.ndarray, folds: np.ndarray | None = None) -> float:
@@ -216,11 +198,7 @@ class Survival(Outcome):
         return self._with_ends(self.headline, score, *ends)
 
     def held_out(
-        self,
-        predictions: np.ndarray,
-        trained: Self,
-        fitted: Callable[[], np.ndarray] | None,
-        test: Any = None,
+        self, predictions: np.ndarray, trained: Self, fitted: Deferred, test: Any = None
     ) -> np.ndarray:
         """Cut-offs and baselines come from the training samples, of the same block if it has any.
 
@@ -230,8 +208,7 @@ class Survival(Outcome):
             return predictions
         given = np.empty((len(test), predictions.shape[1]))
         given[test], given[~test] = predictions, fitted()
-        blocks = np.zeros(len(test), dtype=int) if self.blocks is None else self.blocks
-        sizes = np.bincount(blocks, ~test)
+        sizes = np.bincount(blocks := self.block_codes, ~test)
         for column in given.T:
             own = np.bincount(blocks, column * ~test) / np.maximum(sizes, 1)
             column -= np.where(sizes >= _OWN_LEVEL, own, column[~test].mean())[blocks]
@@ -254,10 +231,9 @@ class Survival(Outcome):
 
     def survival(self, held_out: np.ndarray, horizon: float) -> np.ndarray:
         """Each sample's predicted chance of no event by the horizon, from `held_out`'s columns."""
-        check_horizon(horizon, self.hazard_times[-1], self.unit)
-        shares = [
-            np.interp(horizon, self.hazard_times, knot) for knot in np.eye(len(self.hazard_times))
-        ]
+        times = self.hazard_times
+        check_horizon(horizon, times[-1], self.unit)
+        shares = [np.interp(horizon, times, knot) for knot in np.eye(len(times))]
         return np.exp(-held_out[:, 2:] @ shares)
 
     def by_horizon(self, horizon: float) -> tuple[np.ndarray, np.ndarray]:
@@ -271,7 +247,7 @@ class Survival(Outcome):
         time, event = self.y["time"], self.y["event"]
         check_horizon(horizon, time.max(), self.unit)
         happened, weights = event & (time <= horizon), np.zeros(len(time))
-        blocks = np.zeros(len(time), dtype=int) if self.blocks is None else self.blocks
+        blocks = self.block_codes
         blocks = blocks * np.isin(blocks, blocks[time >= horizon]).all()
         earlier = np.nextafter(np.minimum(time, horizon), -1)
         for block in np.unique(blocks):
@@ -342,12 +318,15 @@ class Survival(Outcome):
     def table(self, predictions: np.ndarray) -> dict[str, np.ndarray]:
         columns = {"time": self.y["time"], "event": self.y["event"], "risk": predictions[:, 0]}
         if predictions.shape[1] > 2:
-            columns["risk_group"] = risk_groups(predictions[:, 1], np.array([1 / 3, 2 / 3]))
+            columns["risk_group"] = risk_groups(predictions[:, 1])
         return columns
 
 
-def risk_groups(risk: np.ndarray, cut_offs: np.ndarray) -> np.ndarray:
-    """The name of each sample's group. A risk on a cut-off is intermediate."""
+def risk_groups(risk: np.ndarray, cut_offs: Any = (1 / 3, 2 / 3)) -> np.ndarray:
+    """The name of each sample's group. A risk on a cut-off is intermediate.
+
+    The default cut-offs are for risks that are given as percentiles.
+    """
     return np.array(RISK_GROUPS)[(risk >= cut_offs[0]).astype(int) + (risk > cut_offs[1])]
 
 

@@ -22,21 +22,13 @@ class Value(Outcome):
     kind, headline, title, noun = "value", "r2", "R²", "outcome"
     rising = "a higher value"
     introduction = "given as"
-    scoring = (
-        ("R² was computed from the pooled held-out predictions of each repeat", ""),
-        (
-            "Its 95% interval is a heuristic whose coverage was measured in simulation: the "
-            "envelope of Fisher's z and the delta method over patients, with the variance doubled "
-            "for cross-validation and the upper end raised for the final fit's larger training set",
-            "",
-        ),
-    )
+    scoring = ("pooled_values", "fisher")
     ranking, ranking_title, unranked, useful = "correlation", "correlation", 0.0, 0.35
     ratio, predicts_risks = "change", False
 
     def _in_block(self, values: np.ndarray, statistic: str) -> np.ndarray:
         """For each sample, a statistic of its block; of all samples where blocks fix the number."""
-        blocks = np.zeros(len(values)) if self.blocks is None or self.inseparable else self.blocks
+        blocks = self.block_codes * (not self.inseparable)
         return pd.Series(values).groupby(blocks).transform(statistic).to_numpy()
 
     @cached_property
@@ -49,14 +41,6 @@ class Value(Outcome):
     @property
     def targets(self) -> np.ndarray:
         return self.y[:, None]
-
-    @property
-    def chance(self) -> float:
-        return 0.0
-
-    @property
-    def task(self) -> str:
-        return "predict the value"
 
     @property
     def inseparable(self) -> bool:
@@ -152,9 +136,6 @@ class Value(Outcome):
 
     def to_confirm(self, given: np.ndarray, scores: dict, shares: Any, positive: Any) -> dict:
         return {self.title: ("r2", scores["r2"], None)}
-
-    def linear_names(self, positive: object = None) -> dict[int, str]:
-        return {0: "Value"}
 
     def regress(self, X: np.ndarray, blocks: np.ndarray, column: int) -> np.ndarray:
         """Least squares, with White's variances. A column that never varies has no slope."""

@@ -29,6 +29,7 @@ from genesel.evaluation.added_value import conditional_test
 from genesel.methods import Method
 from genesel.outcomes import Classes
 from genesel.panel.threshold import Threshold
+from tests.simulated import planted
 
 THREE = ["covariates", "panel", "panel+covariates"]
 
@@ -319,3 +320,11 @@ def test_the_methods_text_has_the_verdict_the_cautions_and_each_reference(kind):
     cited = {int(n) for mark in re.findall(r"\[([\d, ]+)]", written.text) for n in mark.split(",")}
     assert cited == set(range(1, len(written.references) + 1))
     assert all(re.search(r"\d{4};\d+", work) for work in written.references)
+
+
+def test_the_methods_text_claims_a_cut_off_only_if_one_was_chosen():
+    result = evaluated(planted(), ["panel"])
+    evidence = gather_evidence(result, permutations=0, runner=Runner(1))
+    for asked in ({}, {"sensitivity": 0.8}):
+        text = manuscript(evidence, point_of(result, positive="B", **asked)).text
+        assert ("The cut-off was chosen" in text) == bool(asked) and "Net benefit" in text
