@@ -71,12 +71,12 @@ class Fold:
         if not np.isfinite(given).all():
             raise GeneselError("A method's predictions hold NaN or infinity, which has no score.")
         return self.whole.held_out(
-            given, training.outcome, lambda: predict(training.data), self.split.test
+            given, training.outcome, lambda: predict(training.data), self.split
         )
 
     def scorable(self, predictions: np.ndarray) -> np.ndarray:
         """Like `held_out`, with only what the headline score needs."""
-        return self.whole.held_out(predictions, self.training.outcome, None, self.split.test)
+        return self.whole.scorable(predictions, self.training.outcome)
 
     def fit(self, name: str) -> Fit:
         """Fit a method, and predict the test samples at its own size and at fixed ones."""

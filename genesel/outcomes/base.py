@@ -16,7 +16,6 @@ from .intervals import Resampling, Z, enough_digits
 DRIFT = 0.05  # of a score or a risk: less is not worth a calibration, however sure it is
 
 Titled = dict[str, pd.Series]
-Deferred = Callable[[], np.ndarray] | None  # predictions that are made only if they are needed
 
 
 class Expected(NamedTuple):
@@ -236,7 +235,7 @@ class Outcome(ABC):
 
     def adopted(self, predictions: np.ndarray, source: Self, ranking: np.ndarray) -> np.ndarray:
         """Held-out predictions that were made for `source`, some of these samples, as for all."""
-        return self.held_out(predictions, source, None)
+        return self.scorable(predictions, source)
 
     def cautions(self, predictions: np.ndarray, supported: bool) -> list[str]:
         """What the headline hides of predictions shaped (repeats, samples, width)."""
@@ -272,15 +271,21 @@ class Outcome(ABC):
         """The predictions of an estimator that was fitted to this outcome."""
         return np.asarray(estimator.predict(X), dtype=float).reshape(len(X), 1)
 
-    def held_out(
-        self, predictions: np.ndarray, trained: Self, fitted: Deferred, test: Any = None
-    ) -> np.ndarray:
-        """One fold's predictions, in a form that can stand beside the other folds'.
+    def scorable(self, predictions: np.ndarray, trained: Self) -> np.ndarray:
+        """One fold's predictions, in a form that can be scored beside the other folds'.
 
-        `trained` is the outcome of the fold's training samples, and `fitted()` predicts those.
-        Without `fitted`, only the score is wanted. `test` is a mask of the predicted samples.
+        `trained` is the outcome of the fold's training samples.
         """
         return predictions
+
+    def held_out(
+        self, predictions: np.ndarray, trained: Self, fitted: Callable[[], np.ndarray], split: Any
+    ) -> np.ndarray:
+        """`scorable`, with all that the other statistics need.
+
+        `fitted()` predicts the training samples, and `split` has the masks `train` and `test`.
+        """
+        return self.scorable(predictions, trained)
 
     def interval(self, predictions: np.ndarray, resampling: Resampling) -> list[float]:
         """The headline score, and the ends of its 95% interval."""

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import special
 
 from ..errors import GeneselError, check_choice, counted, in_words, listing, option
-from .base import Deferred, Expected, Outcome, Titled
+from .base import Expected, Outcome, Titled
 from .disclosure import patients_in
 from .intervals import Resampling
 
@@ -138,9 +138,7 @@ class Classes(Outcome):
             return calls
         return with_calls(given, calls.argmax(axis=1))
 
-    def held_out(
-        self, predictions: np.ndarray, trained: Self, fitted: Deferred, test: Any = None
-    ) -> np.ndarray:
+    def scorable(self, predictions: np.ndarray, trained: Self) -> np.ndarray:
         """With a zero for each class that the training samples lacked."""
         full = np.zeros((len(predictions), len(self.classes)))
         full[:, np.searchsorted(self.classes, trained.classes)] = predictions

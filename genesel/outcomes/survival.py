@@ -1,5 +1,6 @@
 """Time to an event, right-censored, scored by Harrell's C."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from decimal import ROUND_DOWN, Context
 from functools import cached_property
@@ -8,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..errors import GeneselError, counted, option
-from .base import DRIFT, Deferred, Expected, Outcome, Titled
+from .base import DRIFT, Expected, Outcome, Titled
 from .disclosure import enough
 from .intervals import Resampling, wilson_interval
 from .risk_sets import RiskSets, relative_hazard, survival_array
@@ -198,33 +199,32 @@ class Survival(Outcome):
         return self._with_ends(self.headline, score, *ends)
 
     def held_out(
-        self, predictions: np.ndarray, trained: Self, fitted: Deferred, test: Any = None
+        self, predictions: np.ndarray, trained: Self, fitted: Callable[[], np.ndarray], split: Any
     ) -> np.ndarray:
         """Cut-offs and baselines come from the training samples, of the same block if it has any.
 
         A risk on a scale of the method's own becomes a log hazard by Cox's model on those samples.
         """
-        if fitted is None:  # only the score is wanted
-            return predictions
-        given = np.empty((len(test), predictions.shape[1]))
-        given[test], given[~test] = predictions, fitted()
-        sizes = np.bincount(blocks := self.block_codes, ~test)
+        train, test = split.train, split.test  # a tested patient's other samples are in neither
+        given = np.zeros((len(test), predictions.shape[1]))
+        given[test], given[train] = predictions, fitted()
+        sizes = np.bincount(blocks := self.block_codes, train)
         for column in given.T:
-            own = np.bincount(blocks, column * ~test) / np.maximum(sizes, 1)
-            column -= np.where(sizes >= _OWN_LEVEL, own, column[~test].mean())[blocks]
+            own = np.bincount(blocks, column * train) / np.maximum(sizes, 1)
+            column -= np.where(sizes >= _OWN_LEVEL, own, column[train].mean())[blocks]
         risk, log_hazard = given[:, 0], given[:, -1]
         if given.shape[1] == 1:
-            scaled = risk / (risk[~test].std() or 1.0)
-            slope = RiskSets(trained.y, trained.blocks).cox(scaled[~test, None], penalty=0.1)[0]
+            scaled = risk / (risk[train].std() or 1.0)
+            slope = RiskSets(trained.y, trained.blocks).cox(scaled[train, None], penalty=0.1)[0]
             log_hazard = slope * scaled
 
         baselines = np.empty((len(predictions), len(self.hazard_times)))
         sources = np.where(sizes >= _OWN_BASELINE, np.arange(len(sizes)), -1)[blocks[test]]
         for source in np.unique(sources):
-            rows = (blocks[~test] == source) | (source < 0)
+            rows = (blocks[train] == source) | (source < 0)
             baseline = RiskSets(trained.y[rows]).cumulative_hazard
-            baselines[sources == source] = baseline(log_hazard[~test][rows], self.hazard_times)
-        ordered = np.sort(risk[~test])
+            baselines[sources == source] = baseline(log_hazard[train][rows], self.hazard_times)
+        ordered = np.sort(risk[train])
         ranks = np.searchsorted(ordered, risk[test]) + np.searchsorted(ordered, risk[test], "right")
         hazards = relative_hazard(log_hazard[test])[:, None] * baselines
         return np.column_stack([predictions[:, 0], ranks / (2 * len(ordered)), hazards])

@@ -22,6 +22,7 @@ from genesel.evaluation.survival import (
 from genesel.outcomes import Survival
 from genesel.outcomes.risk_sets import RiskSets
 from genesel.selection.rivals import LassoRegressor
+from tests.panel.cohorts import cohort
 from tests.survival.made_up import PATIENTS, R, Y, dataset, followed, study
 
 POOLED = PATIENTS.drop(columns="block")
@@ -193,3 +194,21 @@ def test_a_frozen_horizon_stays_within_the_baseline():
     assert evidence.freeze(horizon=last).model.horizon == link.times[-1] < last
     with pytest.raises(GeneselError, match="within the follow-up"):
         check_options(data, evidence.identities, horizon=2 * last)
+
+
+@pytest.mark.parametrize("part", ["batches", "cohorts"])
+def test_a_patient_may_have_samples_in_two_batches_or_cohorts(part):
+    data = cohort("survival", n=90)
+    rows = np.r_[np.arange(90), np.arange(10)]
+    data = genesel.Dataset(
+        data.X.to_numpy()[rows] + np.random.default_rng(0).normal(0, 0.1, (100, data.X.shape[1])),
+        time=data.time.to_numpy()[rows],
+        event=data.event.to_numpy()[rows],
+        groups=rows,
+        scale="log",
+        **{part: np.where(np.arange(100) < 50, "first", "second")},
+    )
+    result = genesel.evaluate(data, ["univariate"], repeats=1, n_jobs=1)
+    evidence = genesel.gather_evidence(result, "univariate", 0, Runner(1))
+    assert result.headline("univariate")[0] > 0.65
+    assert part == "cohorts" or evidence.batches["c_index"].min() > 0.65

@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.metrics import r2_score
 
+from genesel.engine.folds import Split
 from genesel.errors import GeneselError
 from genesel.outcomes import Resampling, Survival, Value
 from genesel.outcomes.risk_sets import RiskSets, survival_array
@@ -114,7 +115,8 @@ def test_censoring_weights_reproduce_kaplan_meier_with_ties():
 
 
 def held_out(outcome, given, test):
-    return outcome.held_out(given[test], outcome.take(~test), lambda: given[~test], test)
+    split = Split(~test, test, 0)
+    return outcome.held_out(given[test], outcome.take(~test), lambda: given[~test], split)
 
 
 def test_each_block_has_its_own_baseline_and_cut_offs_for_a_risk_on_any_scale():
