@@ -324,13 +324,14 @@ class Evidence(Displayed):
 
     @property
     def batches(self) -> pd.DataFrame | None:
-        """Each batch's samples by class, and its score when left out. None without batches."""
+        """Each batch's samples by any class, and its score when left out. None without batches."""
         if self.across_batches is None:
             return None
         data = self.result.data
-        counts = pd.crosstab(data.batches, data.labels).rename(columns=str).rename_axis("batch")
+        labels = pd.Series("samples", data.X.index) if data.y is None else data.labels
+        counts = pd.crosstab(data.batches, labels).rename(columns=str).rename_axis("batch")
         table = counts.join(self.across_batches.set_index("batch").iloc[:, -1], rsuffix=" ")
-        cells = patients_in(data.patients, data.batches, data.labels)
+        cells = patients_in(data.patients, data.batches, labels)
         return self.result.captioned(table, "batches", public=not too_few(cells).any())
 
     def by_luck(self, frequencies: pd.Series) -> pd.Series:

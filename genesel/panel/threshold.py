@@ -92,7 +92,7 @@ class Threshold:
                 data.take(~held), training.settings, training.seed, training.preprocessed
             )
             given = fit(inner).predict(data.take(held).without_outcome())
-            probabilities[held] = outcome.held_out(given, inner.outcome, None)
+            probabilities[held] = outcome.scorable(given, inner.outcome)
         return self.placed(probabilities, outcome, data.patients)
 
     def placed(self, probabilities: np.ndarray, outcome: Any, patients: np.ndarray) -> Self:
