@@ -16,9 +16,10 @@ from .notebook import RUNNING_NOTEBOOK, SHIPPED, Notebook, read_cells
 from .parameters import portable
 
 _EXPORT = f"{__package__}.export"
+# Collecting garbage would walk again and again through all that the imports and figures made.
 _FIRST = (
     "import gc; gc.disable(); from genesel.evaluation import Runner; gc.freeze(); gc.enable(); "
-    "Runner({!r}).start()"
+    "gc.set_threshold(700, 10, 100); Runner({!r}).start()"
 )
 
 

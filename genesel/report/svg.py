@@ -2,10 +2,12 @@
 
 import io
 import warnings
+from contextlib import ExitStack
 from itertools import pairwise
 from typing import Any
 
 import matplotlib as mpl
+from matplotlib.backends.backend_svg import FigureCanvasSVG, RendererSVG
 from matplotlib.collections import Collection
 
 _MOST_SHAPES = 2_000  # drawn as vectors in one collection; more become a picture
@@ -15,15 +17,31 @@ _PHONE = 4.4  # inches, at which 10-point text is 11 pixels on a phone
 _NARROWEST_AXES = 1.9  # inches, which hold four or five ticks
 
 
+class _Canvas(FigureCanvasSVG):
+    """Measures all figures with one renderer, which remembers the size of each text."""
+
+    renderer = RendererSVG(0, 0, io.StringIO())
+
+    def get_renderer(self) -> RendererSVG:
+        return self.renderer
+
+
 def to_svg(figure: Any) -> bytes:
+    """What `savefig` gives with a tight box, without the trial drawing that it makes first."""
     for shapes in figure.findobj(Collection):
         values = shapes.get_array()
         if max(len(shapes.get_offsets()), 0 if values is None else values.size) > _MOST_SHAPES:
             shapes.set_rasterized(True)
     buffer = io.BytesIO()
-    with mpl.rc_context(_SETTINGS), warnings.catch_warnings():
+    with mpl.rc_context(_SETTINGS), warnings.catch_warnings(), ExitStack() as undo:
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure.savefig(buffer, format="svg", dpi=200, bbox_inches="tight", metadata={"Date": None})
+        engine = figure.get_layout_engine()
+        undo.callback(figure.set, canvas=figure.canvas, dpi=figure.dpi, layout_engine=engine)
+        figure.set(canvas=_Canvas(figure), dpi=72, layout_engine=None)
+        if engine:
+            engine.execute(figure)
+        box = figure.get_tightbbox().padded(0.1)
+        figure.savefig(buffer, format="svg", dpi=200, bbox_inches=box, metadata={"Date": None})
     return buffer.getvalue()
 
 

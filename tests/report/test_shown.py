@@ -1,4 +1,6 @@
+import io
 import json
+import re
 import xml.etree.ElementTree as ET
 
 import matplotlib as mpl
@@ -14,6 +16,7 @@ from genesel.io import read_csv
 from genesel.plots.style import PALETTE, axes, class_colors, class_markers, method_color, plain
 from genesel.report.privacy import names_samples
 from genesel.report.session import SESSION
+from genesel.report.svg import to_svg
 from tests.report.notebooks import CLASS, GENE, SAMPLE, contents
 from tests.simulated import planted
 
@@ -61,6 +64,28 @@ def test_figures_draw_names_as_they_are(text):
     drawn = ET.fromstring(svg(ax))
     assert text in [part.strip() for part in drawn.itertext()]
     assert not plt.fignum_exists(ax.figure.number)
+
+
+@pytest.mark.parametrize("layout", ["constrained", "tight", None])
+def test_a_figure_is_drawn_as_savefig_draws_it_and_is_left_as_it_was(layout):
+    def figure():
+        ax = plt.subplots(layout=layout, dpi=120)[1]
+        ax.plot([0, 1000], label="A long name")
+        ax.set(xlabel="Across", title="Above")
+        ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
+        return ax.figure
+
+    def numbers(svg):
+        without_ids = re.sub(rb'(id="|#)\w+', b"", svg)
+        return np.array(re.findall(rb"\d+(?:\.\d+)?", without_ids), dtype=float)
+
+    ours, theirs = figure(), io.BytesIO()
+    canvas, engine = ours.canvas, ours.get_layout_engine()
+    with mpl.rc_context({"svg.fonttype": "none"}):
+        figure().savefig(theirs, format="svg", bbox_inches="tight", metadata={"Date": None})
+    assert numbers(to_svg(ours)) == pytest.approx(numbers(theirs.getvalue()), abs=0.01)
+    assert (ours.canvas, ours.get_layout_engine(), ours.dpi) == (canvas, engine, 120)
+    plt.close("all")
 
 
 def test_only_web_addresses_become_links():
