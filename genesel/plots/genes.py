@@ -49,16 +49,10 @@ def plot_interactions(edges: pd.DataFrame, ax: Axes | None = None, *, most: int 
         ax.plot(*np.transpose([places[a], places[b]]), color="#b8c1ca", linewidth=width, zorder=1)
     x, y = np.transpose(list(places.values()))
     ax.scatter(x, y, s=110, color=PALETTE[0], edgecolors="white", zorder=2)
-    for gene, place in places.items():
-        ax.annotate(
-            plain(gene if len(gene) <= 20 else f"{gene[:19]}…"),
-            (place[0], place[1]),
-            xytext=(0, 8),
-            textcoords="offset points",
-            ha="center",
-            fontsize=8.5,
-            bbox={"facecolor": "white", "edgecolor": "none", "alpha": 0.7, "pad": 0.4},
-        )
+    backing = {"facecolor": "white", "edgecolor": "none", "alpha": 0.7, "pad": 0.4}
+    for gene, (x, y) in places.items():
+        name = plain(gene if len(gene) <= 20 else f"{gene[:19]}…")
+        ax.text(x, y - 0.11, name, ha="center", fontsize=8.5, bbox=backing)
     spare = max(_WIDTH - extent[0], 0.8) / 2
     ax.set(xlim=(-spare, extent[0] + spare), ylim=(extent[1] + 0.25, -0.4))
     ax.set_axis_off()
@@ -70,15 +64,11 @@ def _layout(graph: nx.Graph) -> dict[str, np.ndarray]:
     places: dict[str, np.ndarray] = {}
     left = top = row_height = 0.0
     for group in sorted(map(sorted, nx.connected_components(graph)), key=len, reverse=True):
-        part = nx.Graph()
-        part.add_nodes_from(group)  # in a fixed order, so that the drawing is too
-        part.add_edges_from(graph.edges(group))
-        points = np.array(list(nx.kamada_kawai_layout(part).values()))
-        points -= points.mean(axis=0)
+        links = nx.to_numpy_array(graph, group)  # in a fixed order, so that the drawing is too
+        points = np.array(list(nx.kamada_kawai_layout(nx.Graph(links)).values()))
         points = points @ np.linalg.svd(points, full_matrices=False)[2].T  # the long way across
-        at = dict(zip(group, points, strict=True))
-        points *= _SPACING / np.mean([np.linalg.norm(at[a] - at[b]) for a, b in part.edges])
-        points = _spread(points)
+        lengths = np.linalg.norm(points[:, None] - points, axis=2)
+        points = _spread(points * _SPACING / lengths[links > 0].mean())
         points -= points.min(axis=0)
         width, height = points.max(axis=0)
         if left and left + width > _WIDTH - 0.8:

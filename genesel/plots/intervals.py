@@ -7,7 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ..errors import counted
-from .style import HELD_OUT, METRICS, MUTED, Titles, headline, method_color, rows, score_axis
+from . import style
+from .style import HELD_OUT, METRICS, MUTED, Titles, headline, method_color, plain, rows
 
 
 def method_scores(
@@ -33,13 +34,34 @@ def forest(table: pd.DataFrame, chance: float, ax: Axes | None = None) -> Axes:
     return _forest(table.set_axis(names), chance, ax, notes=["{}"] * len(names))
 
 
-def draw_intervals(
+def plot_runs(scores: pd.DataFrame, metric: str, titles: dict[str, str]) -> Axes:
+    """A held-out score and its interval, for each run and method.
+
+    `scores` has the columns run, method, <metric>, <metric>_low and <metric>_high.
+    """
+    places, runs = scores["run"].factorize()
+    # A line for each method of a run, and two between runs.
+    height = pd.Series(places, scores.index).rank(method="first") + 2 * places
+    ax = style.axes(None, (7.2, 1.0 + 0.13 * (len(scores) + 2 * len(runs))))
+    markers = style.class_markers(scores["method"])
+    for method, own in scores.groupby("method", sort=False):
+        marks = {"marker": markers[method], "label": plain(titles.get(str(method), method))}
+        _intervals(ax, own, metric, height[own.index], method_color(str(method)), s=25, **marks)
+    ax.set_yticks(height.groupby(places).mean(), map(plain, runs))
+    for _, span in list(height.groupby(places))[1::2]:
+        ax.axhspan(span.min() - 1.5, span.max() + 1.5, color="#f5f7fa", zorder=0)
+    ax.set(xlim=(None, 1.01), ylim=(height.max() + 1.5, -0.5))
+    ax.tick_params(axis="y", length=0)
+    return style.legend_beside(ax)
+
+
+def _intervals(
     ax: Axes, table: pd.DataFrame, metric: str, places: Any, color: Any, **marks: Any
 ) -> None:
     """A table's `<metric>` at some heights, on lines from `<metric>_low` to `<metric>_high`."""
     ax.hlines(places, table[f"{metric}_low"], table[f"{metric}_high"], color)
     ax.scatter(table[metric], places, color=color, zorder=3, **marks)
-    score_axis(ax.xaxis, *METRICS[metric])
+    style.score_axis(ax.xaxis, *METRICS[metric])
 
 
 def _forest(
@@ -51,7 +73,7 @@ def _forest(
 ) -> Axes:
     """A row's note is a template for its score and the two ends."""
     ax, metric = rows(ax, table.index), headline(table)
-    draw_intervals(ax, table, metric, np.arange(len(table)), color, s=55)
+    _intervals(ax, table, metric, np.arange(len(table)), color, s=55)
     for place, ends in enumerate(table[[metric, f"{metric}_low", f"{metric}_high"]].to_numpy()):
         note = notes[place] if notes else "{} ({} to {})"
         text = note.format(*(METRICS[metric][1].format(x=end) for end in ends))

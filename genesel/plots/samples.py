@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.patches import Patch
 from matplotlib.ticker import EngFormatter
 
 from .style import axes, class_colors, class_markers, plain
@@ -47,33 +46,4 @@ def distributions(samples: pd.DataFrame, totals: bool, ax: Axes | None = None) -
         ax.yaxis.set_major_formatter(EngFormatter())
     ax.set(xticks=[], xlabel="Samples", ylabel="Total count" if totals else "Value as read")
     _class_legend(ax, "Class", len(colors))
-    return ax
-
-
-def heatmap(values: pd.DataFrame, labels: pd.Series, ax: Axes | None = None) -> Axes:
-    """Z-scored genes (rows) by samples (columns), grouped by class."""
-    ax, colors = axes(ax, (7.2, 1.5 + 0.24 * values.shape[1])), class_colors(labels)
-    place = labels.map({name: index for index, name in enumerate(colors)}).to_numpy()
-    scaled = (values - values.mean()) / values.std().replace(0, 1)
-    scaled = scaled.iloc[np.argsort(place, kind="stable")]
-    peaks = scaled.groupby(np.sort(place)).mean().idxmax()
-    scaled = scaled.iloc[:, np.argsort(peaks.to_numpy(), kind="stable")]
-    sns.heatmap(
-        scaled.T,
-        cmap="vlag",
-        vmin=-2.5,
-        vmax=2.5,
-        xticklabels=False,
-        yticklabels=[plain(name) for name in scaled.columns],
-        cbar_kws={"label": "z-score", "aspect": 12, "pad": 0.02, "ticks": [-2, 0, 2]},
-        rasterized=True,
-        ax=ax,
-    )
-    edges = np.r_[0, np.bincount(place).cumsum()]
-    ax.barh(-0.45, np.diff(edges), 0.6, left=edges[:-1], color=list(colors.values()))
-    ax.vlines(edges[1:-1], -0.8, values.shape[1], color="white", linewidth=2)
-    ax.set(xlabel="Samples", ylabel="", ylim=(values.shape[1], -0.8))
-    ax.tick_params(axis="y", length=0, rotation=0)
-    patches = [Patch(color=color, label=plain(name)) for name, color in colors.items()]
-    ax.legend(handles=patches, loc="lower left", bbox_to_anchor=(0, 1), ncols=4, borderpad=0)
     return ax

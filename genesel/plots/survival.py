@@ -1,4 +1,4 @@
-"""Figures for the time to an event, and for a number."""
+"""Kaplan–Meier curves."""
 
 from typing import Any
 
@@ -7,8 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from ..outcomes.survival import moment
-from .style import HELD_OUT, MUTED, axes, class_colors, plain
+from .style import MUTED, axes, class_colors, plain
 
 _RISK_COLORS = {"low": "#0072b2", "intermediate": "#997700", "high": "#882255"}
 _LINE_HEIGHT = 13  # points
@@ -65,34 +64,3 @@ def _beneath(ax: Axes, text: str, time: float | None, row: int, color: str) -> N
         fontsize="small",
         annotation_clip=False,
     )
-
-
-def horizon_calibration(groups: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Observed against predicted events, from the table of `evaluation.horizon_calibration`."""
-    ax = axes(ax, (4.2, 4.0))
-    top = min(1.0, np.nanmax(groups[["predicted", "high"]]) + 0.05)
-    ax.axline((0, 0), slope=1, color=MUTED, linestyle=":")
-    ax.vlines(groups["predicted"], groups["low"], groups["high"], HELD_OUT, linewidth=1)
-    ax.plot(groups["predicted"], groups["observed"], "o", color=HELD_OUT, clip_on=False)
-    horizon = moment(groups["horizon"].iloc[0], groups.attrs.get("unit", ""))
-    ax.set(xlim=(0, top), ylim=(0, top), aspect="equal")
-    ax.set(xlabel=f"Predicted events by {horizon}", ylabel="Observed (Kaplan–Meier)")
-    for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_formatter(PercentFormatter(1, decimals=0))
-    return ax
-
-
-def predicted_values(predictions: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Each sample's number against its prediction, from the columns `value` and `predicted`.
-
-    Given `result.predictions`, it draws the first method's first repeat.
-    """
-    for name in {"method", "repeat"} & set(predictions.columns):
-        predictions = predictions[predictions[name] == predictions[name].iloc[0]]
-    ax, points = axes(ax, (4.2, 4.0)), predictions[["predicted", "value"]].to_numpy(dtype=float)
-    low, high = np.nanmin(points), np.nanmax(points)
-    limits = np.array([low, high]) + np.array([-0.04, 0.04]) * (high - low or 1)
-    ax.plot(limits, limits, color=MUTED, linestyle=":")
-    ax.scatter(points[:, 0], points[:, 1], s=16, color=HELD_OUT, alpha=0.6, linewidths=0)
-    ax.set(xlim=limits, ylim=limits, aspect="equal", xlabel="Predicted", ylabel="Observed")
-    return ax

@@ -2,35 +2,23 @@
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 
-from .style import (
-    GRID,
-    INK,
-    MUTED,
-    axes,
-    class_colors,
-    class_markers,
-    legend_above,
-    legend_beside,
-    plain,
-    rows,
-)
+from . import style
+from .style import GRID, INK, MUTED, plain, rows
 
 _FAILED = "#b3261e"
-_MOST_NAMED = 96  # samples
 
 
 def _dots(table: pd.DataFrame, label: str, ax: Axes | None) -> Axes:
     ax, places = rows(ax, table.index), np.arange(len(table))
     ax.axvline(0, color=MUTED, linestyle=":")
     ax.grid(axis="y")
-    colors, markers = class_colors(table), class_markers(table)
+    colors, markers = style.class_colors(table), style.class_markers(table)
     for name, values in table.items():
         ax.plot(values.to_numpy(), places, markers[name], color=colors[name], label=plain(name))
     ax.set_xlabel(plain(label))
-    return legend_beside(ax)
+    return style.legend_beside(ax)
 
 
 def _against(table: pd.DataFrame, label: str) -> tuple[pd.DataFrame, str]:
@@ -67,32 +55,4 @@ def ranges(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.plot(gaps["x"][~sound], places[~sound], "x", color=_FAILED, label="Left out")
     ax.set_xlabel("Less RNA than usual ← log2 → more")
     ax.use_sticky_edges = False
-    return legend_above(ax)
-
-
-def contributions(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """`Panel.explain`: a row for each sample that was called, from the highest score down."""
-    shown = table.dropna(how="all").rename(columns=table.attrs.get("names", {}))
-    shown = shown.iloc[np.argsort(-shown.sum(axis=1).to_numpy())]
-    ax, most = (
-        axes(ax, (6.8, 1.6 + 0.22 * min(len(shown), _MOST_NAMED))),
-        shown.abs().max(axis=None),
-    )
-    sns.heatmap(
-        shown,
-        cmap="vlag",
-        vmin=-most,
-        vmax=most,
-        annot=shown.shape[1] <= 16 and len(shown) <= 24,
-        fmt="z.1f",
-        annot_kws={"size": 7},
-        xticklabels=list(map(plain, shown.columns)),
-        yticklabels=list(map(plain, shown.index)) if len(shown) <= _MOST_NAMED else False,
-        cbar_kws={"label": "Adds to the score", "pad": 0.02},
-        rasterized=True,
-        ax=ax,
-    )
-    ax.tick_params(length=0, labelsize=8)
-    ax.tick_params(axis="y", rotation=0)
-    ax.set(xlabel="", ylabel="")
-    return ax
+    return style.legend_above(ax)

@@ -49,30 +49,23 @@ def _show_table(frame: Any) -> None:
         raise NotImplementedError
     name, caption = _own_name(frame, "tables", entry["name"]), frame.attrs["caption"]
     if frame.empty:
-        if "empty" in entry:
-            display(
-                shown.text("{it} {none}", it=caption, none=entry["empty"], public=is_public(frame))
-            )
+        if none := entry.get("empty"):
+            display(shown.text("{it}", it=f"{caption} {none}", public=is_public(frame)))
         return
     headings, notes = entry["headings"], entry.get("notes", {})
-    columns = list(frame)
+    columns, added = list(frame), [c for c in frame if c not in entry["columns"]]
     if entry.get("only") and set(entry["columns"]) <= set(columns):  # else the user has picked them
-        columns = [c for c in headings if c in frame] + [
-            c for c in frame if c not in entry["columns"]
-        ]
+        columns = [c for c in headings if c in frame] + added
     columns = [c for c in columns if c not in notes or frame[c].notna().any()]
+    worded = frame[columns].rename(index=entry.get("rows", {}), columns=headings)
     table = shown.table(
-        frame[columns]
-        .rename(entry.get("rows", {}))
-        .rename(columns=headings)
-        .rename_axis(index=headings),
+        worded.rename_axis(index=headings),
         " ".join([caption, *(notes[c] for c in columns if c in notes)]),
         name,
         public=is_public(frame),
         formats={headings[c]: form for c, form in _formats(frame[columns], entry).items()},
         links={headings[c]: frame[to] for c, to in entry.get("links", {}).items() if to in frame},
-        index=entry.get("index"),
-        most_rows=entry.get("most_rows", shown.MOST_ROWS),
+        **{key: entry[key] for key in ("index", "most_rows") if key in entry},
     )
     display(replace(table, stamp=SESSION.stamp(frame)))  # type: ignore[type-var]
 

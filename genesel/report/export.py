@@ -137,8 +137,7 @@ def _output_html(output: Mapping[str, Any]) -> str:
     for kind in _PICTURES:
         if picture := content(output, kind):
             coded = base64.b64encode(picture.encode()).decode() if "svg" in kind else picture
-            figure = {"alt": "Figure", "caption": ""}
-            return render("figure.html.j2", figure=figure, source=f"data:{kind};base64,{coded}")
+            return render("figure.html.j2", figure={}, source=f"data:{kind};base64,{coded}")
     text = "".join(output.get("text", "")) or content(output)
     return f"<pre>{escape(without_colors(text))}</pre>" if text.strip() else ""
 

@@ -26,7 +26,7 @@ from .notebook import RUNNING_NOTEBOOK, SHIPPED, read_cells, repeat_command
 from .parameters import named_paths, plain, portable
 from .privacy import names_samples, smallest_group
 from .session import SESSION, Kept, dataset_of, mixture, only_assigns
-from .shown import Text, flat
+from .shown import Figure, Text, flat
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "matplotlib")
 
@@ -117,11 +117,11 @@ def _record(source: str, parameters: dict[str, Any], data: Any, findings: Any) -
 
 def _restyled(kept: Kept) -> Kept:
     """A figure as it stands now, unless its Axes have since been cleared for another."""
-    if not kept.figure or (
-        kept.figure.marks and not kept.figure.marks & marks_of(kept.figure.ax.figure)
-    ):
+    if not isinstance(figure := kept.shown, Figure):
         return kept
-    _, files, public = kept.figure.rendered()
+    if figure.marks and not figure.marks & marks_of(figure.ax.figure):
+        return kept
+    _, files, public = figure.rendered()
     return replace(kept, content=next(iter(files.values())), public=public)
 
 

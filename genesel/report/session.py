@@ -38,8 +38,8 @@ class Kept:
     content: Any
     public: bool
     stamp: Stamp | None = None  # if it was shown, and not handed to `save`
+    shown: Any = None  # the Table or the Figure, which may yet be restyled
     shown_by: int = 0  # the number of a cell, which may be later than the one that made it
-    figure: Any = None  # the shown Figure that it was drawn from, which may yet be restyled
 
 
 @dataclass
@@ -105,9 +105,9 @@ class Session:
             self._place(kind, now)
         return replace(known[id(value)][2], cell=now.cell) if id(value) in known else now
 
-    def keep(self, name: str, content: Any, public: bool, stamp: Stamp, figure: Any) -> None:
-        self.files[name] = Kept(content, public, stamp, len(self.cells) - 1, figure)
-        self._place(name, stamp)
+    def keep(self, name: str, kept: Kept) -> None:
+        self.files[name] = replace(kept, shown_by=len(self.cells) - 1)
+        self._place(name, kept.stamp or self.stamp())
 
     def check_data(self, result: Any) -> None:
         """Refuse a result whose data were changed afterwards, as by leaving out samples."""

@@ -24,13 +24,9 @@ from ..io.results import for_excel, write_csv
 from ..plots.captions import marks_of
 from .notebook import RUNNING_NOTEBOOK
 from .privacy import names_samples
-from .session import SESSION, Stamp
+from .session import SESSION, Kept, Stamp
 from .templates import render
 
-Formats = Mapping[Any, str | Callable[[Any], str]]
-Links = Mapping[Any, Iterable[Any]]
-
-MOST_ROWS = 200  # shown in a table; its CSV has them all
 _LARGEST_DOWNLOAD = 5_000_000  # bytes of CSV inside a page
 _markdown = mistune.create_markdown(escape=False, plugins=["table"])
 
@@ -41,7 +37,7 @@ class Shown:
 
     kind: ClassVar[str]
     public: bool
-    stamp: Stamp = field(default_factory=SESSION.stamp, kw_only=True)
+    stamp: Stamp | None = field(default=None, kw_only=True)  # if it has a file
 
     def rendered(self) -> tuple[Markup, dict[str, Any], bool]:
         """Its HTML, its files by name, and whether it may be published."""
@@ -50,7 +46,7 @@ class Shown:
     def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, str], dict[str, Any]]:
         html, files, public = self.rendered()
         for name, content in files.items():
-            SESSION.keep(name, content, public, self.stamp, self if self.kind == "figure" else None)
+            SESSION.keep(name, Kept(content, public, self.stamp, self))
         bundle = {"text/html": render("output.html.j2", html=html), "text/plain": repr(self)}
         return bundle, {"genesel": {"kind": self.kind, "per_sample": not public}}
 
@@ -81,10 +77,10 @@ class Table(Shown):
     frame: pd.DataFrame
     caption: str
     name: str | None
-    formats: Formats
-    links: Links
-    index: bool | None
-    most_rows: int
+    formats: Mapping[Any, str | Callable[[Any], str]] | None = None
+    links: Mapping[Any, Iterable[Any]] | None = None
+    index: bool | None = None
+    most_rows: int = 200  # that are shown; its CSV has them all
 
     def rendered(self) -> tuple[Markup, dict[str, Any], bool]:
         frame = flat(self.frame, self.index)
@@ -98,11 +94,11 @@ class Table(Shown):
 
     def _column(self, title: Any, values: pd.Series) -> dict[str, Any]:
         shown = values.iloc[: self.most_rows]
-        texts = [_cell_text(value, self.formats.get(title)) for value in shown]
+        texts = [_cell_text(value, (self.formats or {}).get(title)) for value in shown]
         longest = max((len(line) for each in texts for line in each.splitlines()), default=0)
         kind = "short" if longest <= 22 else "text" if longest <= 60 else "long"
         is_number = values.dtype.kind in "iuf"
-        urls = list(self.links.get(title, [None] * len(texts)))
+        urls = list((self.links or {}).get(title, [None] * len(texts)))
         return {
             "title": " ".join(map(str, title)) if isinstance(title, tuple) else title,
             "kind": "number" if is_number else kind,
@@ -126,7 +122,6 @@ class Figure(Shown):
     ax: Any
     caption: str
     name: str | None
-    alt: str
     marks: set[Any]
 
     def rendered(self) -> tuple[Markup, dict[str, Any], bool]:
@@ -138,7 +133,7 @@ class Figure(Shown):
         source, phone = (each and _address("image/svg+xml", each) for each in (svg, narrow))
         html = render("figure.html.j2", figure=self, source=source, phone=phone)
         words = Markup(" ".join(re.findall(r"(?s)<text.*?</text>", svg.decode()))).striptags()
-        public = self.public and not names_samples(f"{self.caption} {self.alt} {words}")
+        public = self.public and not names_samples(f"{self.caption} {words}")
         public = public and marks_of(self.ax.figure) <= self.marks
         return html, {f"figures/{self.name}.svg": svg} if self.name else {}, public
 
@@ -184,17 +179,9 @@ def methods(paragraphs: str, citations: Iterable[str] = (), *, public: bool = Fa
 
 
 def table(
-    frame: pd.DataFrame | pd.Series | None,
-    caption: str,
-    name: str | None = None,
-    *,
-    public: bool = False,
-    formats: Formats | None = None,
-    links: Links | None = None,
-    index: bool | None = None,
-    most_rows: int = MOST_ROWS,
+    frame: Any, caption: str, name: str | None = None, *, public: bool = False, **layout: Any
 ) -> Table | None:
-    """A table with a caption, which `save` writes unrounded as `tables/<name>.csv`.
+    """A DataFrame or Series with a caption, which `save` writes unrounded as `tables/<name>.csv`.
 
     With no frame or no rows it is None, of which a notebook shows nothing.
 
@@ -206,16 +193,17 @@ def table(
         For a column, a web address (or None) for each row.
     index : bool, optional
         Whether the index is shown. By default it is, unless it only numbers the rows.
+    most_rows : int, default 200
+        How many rows are shown.
     """
     if frame is None or not len(frame):
         return None
     whole = frame.to_frame() if isinstance(frame, pd.Series) else frame
-    layout = formats or {}, links or {}, index, most_rows
-    return Table(public, whole, caption, name, *layout, stamp=SESSION.stamp(frame))
+    return Table(public, whole, caption, name, **layout, stamp=SESSION.stamp(frame))
 
 
 def figure(
-    ax: Any, caption: str, name: str | None = None, *, public: bool = False, alt: str = ""
+    ax: Any, caption: str, name: str | None = None, *, public: bool = False
 ) -> Figure | None:
     """The figure of an Axes with a caption, which `save` writes as `figures/<name>.svg`."""
     import matplotlib.pyplot as plt
@@ -226,8 +214,7 @@ def figure(
     if not hasattr(first, "figure"):
         raise GeneselError(f"A figure takes matplotlib's Axes, not a {type(ax).__name__}.")
     plt.close(first.figure)  # or the notebook would show it a second time
-    marks = marks_of(first.figure)
-    return Figure(public, first, caption, name, alt or caption, marks, stamp=SESSION.stamp(first))
+    return Figure(public, first, caption, name, marks_of(first.figure), stamp=SESSION.stamp(first))
 
 
 def flat(frame: pd.DataFrame, index: bool | None = None) -> pd.DataFrame:

@@ -12,11 +12,11 @@ from ..io import read_csv, write_csv
 from ..methods.shortcuts import METHODS
 from ..outcomes import BY_HEADLINE, Classes
 from ..papers.verdicts import in_words
-from ..plots.runs import plot_runs
+from ..plots.intervals import plot_runs
 from ..plots.style import use_style
 from ..storage import facts
 from .export import page
-from .shown import figure, table
+from .shown import Shown, figure, table
 
 _MOST_METHODS = 15  # a paper's grid of methods has its own comparison
 PANEL_MARKS = ("panel_checksum", "panel_parent")  # in the findings of a validation
@@ -26,15 +26,13 @@ _VALIDATIONS = ("validate", "transfer")
 def write_index(site: Path, records: Mapping[str, dict[str, Any]], **variables: Any) -> None:
     """Write `index.html` and `comparison.csv` for the runs that are in `site`."""
     scores = {name: _scores(site / name, record) for name, record in records.items()}
-    compared = {name: each for name, each in scores.items() if len(each)}
-    comparison = []
-    if compared:
+    contents, comparison = [("runs", "What each run found"), ("left-out", "What is left out")], []
+    if compared := {name: each for name, each in scores.items() if len(each)}:
         everything = pd.concat(compared, names=["run", None]).reset_index("run")
         write_csv(everything, site / "comparison.csv")
+        contents.insert(1, ("comparison", "The methods compared"))
         for metric in everything.columns.intersection(list(BY_HEADLINE)):
             comparison += _compared(everything.dropna(subset=metric).reset_index(), metric)
-    sections = {"runs": "What each run found", "comparison": "The methods compared"}
-    contents = [*list(sections.items())[: 1 + bool(compared)], ("left-out", "What is left out")]
     runs = [_card(site, name, records) for name in records]
     html = page("index.html.j2", contents=contents, runs=runs, comparison=comparison, **variables)
     (site / "index.html").write_text(html, encoding="utf-8")
@@ -64,8 +62,7 @@ def _claims(path: Path) -> str:
         return ""
     judged = read_csv(path)
     words = in_words(judged.assign(claim=judged["by"] + ": " + judged["claim"]))
-    listed = table(words, "The verdicts on the papers' claims.", "verdicts")
-    return listed.rendered()[0] if listed else ""
+    return _html(table(words, "The verdicts on the papers' claims.", "verdicts"))
 
 
 def _score_in_words(record: dict[str, Any]) -> str:
@@ -103,15 +100,16 @@ def _compared(scores: pd.DataFrame, metric: str) -> list[str]:
     titles = titles if metric == Classes.headline else {}
     with mpl.rc_context():
         use_style()
-        ax = plot_runs(scores, metric, f"Held-out {BY_HEADLINE[metric].title}", titles)
-        drawn = figure(ax, f"{what}.", f"comparison-{metric}")
-        parts = [drawn.rendered()[0]] if drawn else []
+        drawn = _html(figure(plot_runs(scores, metric, titles), f"{what}.", f"comparison-{metric}"))
     cells = scores.assign(text=[_cell(row, metric) for _, row in scores.iterrows()])
     wide = cells.pivot(index="run", columns="method", values="text")
     wide = wide.loc[scores["run"].unique(), scores["method"].unique()].rename_axis("Run")
     caption = f"{what}, and the number of genes that it chose from all samples."
-    listed = table(wide.rename(columns=titles), caption)
-    return [*parts, *([listed.rendered()[0]] if listed else [])]
+    return [drawn, _html(table(wide.rename(columns=titles), caption))]
+
+
+def _html(shown: Shown | None) -> str:
+    return shown.rendered()[0] if shown else ""
 
 
 def _cell(row: pd.Series, metric: str) -> str:
