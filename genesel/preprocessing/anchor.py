@@ -20,11 +20,7 @@ def check_anchored(
     steps: Preprocessor, X: np.ndarray, strata: np.ndarray, blocks: np.ndarray | None
 ) -> None:
     """Stop if the genes' directions would rest on a guess. `steps` is fitted to X."""
-    by, kept = steps.normalised_by_, np.flatnonzero(steps.support_)
-    guessed = by in ("profile", "stable") and not steps.housekeepers_.size
-    if steps.normalise is not None or by == "named":
-        return
-    if not (guessed or steps.housekeepers_.size or steps.scale_ == "ct"):
+    if steps.normalise is not None or steps.normalised_by_ == "named":
         return
     advice = (
         f"Name genes that hold still with {option('reference_genes')}, or pass "
@@ -40,29 +36,33 @@ def check_anchored(
                 f"the data cannot tell which genes went up and which went down. {advice}"
             )
         return
+    if not (steps.normalised_by_ or steps.scale_ == "ct"):
+        return
     # Counts and Ct come raw from an assay. Other values were mostly cut from a broad profile.
     thresholds = (_CLEAR_T, _LIKELY_T) if steps.scale_ in ("counts", "ct") else (_CLEAR_T,)
-    most = max(_one_way(steps.transform(X), strata, blocks, t) for t in thresholds)
-    if most >= max(2, len(kept) * (_share_allowed(steps, X, strata, blocks) if guessed else 0.5)):
+    logs, n_kept = steps.transform(X), steps.support_.sum()
+    most = max(_one_way(_moves(logs, strata, blocks, t), t) for t in thresholds)
+    if most >= max(2, n_kept * _share_allowed(steps, X, strata, blocks)):
         raise GeneselError(
-            f"At least {most:,} of this assay's {len(kept):,} genes move one way with the outcome, "
+            f"At least {most:,} of this assay's {n_kept:,} genes move one way with the outcome, "
             "and it has none of the usual housekeepers. The data cannot tell whether those genes "
             f"moved, or the others moved the other way. {advice} If you know that most genes do "
             f"not change, pass {option('normalise', True)}."
         )
 
 
-def _one_way(logs: np.ndarray, strata: np.ndarray, blocks: np.ndarray | None, t: float) -> int:
+def _one_way(moved: np.ndarray, t: float) -> int:
     """How many genes move one way by `t` standard errors, beyond those that may do so by luck."""
-    moved = _moves(logs, strata, blocks, t)
     most = max((moved == way).sum(axis=1).max() for way in (1, -1))
-    return most - int(binom.ppf(0.9, logs.shape[1], norm.sf(t)))
+    return most - int(binom.ppf(0.9, moved.shape[1], norm.sf(t)))
 
 
 def _share_allowed(
     steps: Preprocessor, X: np.ndarray, strata: np.ndarray, blocks: np.ndarray | None
 ) -> float:
     """The share of genes that may move one way before their median is no longer to be trusted."""
+    if not steps.normalised_by_:
+        return 0.5
     shifts = np.nan_to_num(steps.recipe_.shifts(X[:, steps.references_]))[:, None]
     totals = np.nansum(X, axis=1)
     # Counts, and shares of the assay's own total, have no level to hold the median against.

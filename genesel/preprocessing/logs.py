@@ -56,7 +56,8 @@ def to_log(values: np.ndarray, scale: str, terms: tuple[float, float] | None = N
     if scale not in UNLOGGED:
         return values
     floor, offset = terms or log_terms(values, scale)
-    return np.log2(np.maximum(values, floor) + offset)
+    logs = np.maximum(values, floor, out=np.empty_like(values))  # the only copy of a large matrix
+    return np.log2(np.add(logs, offset, out=logs), out=logs)
 
 
 def levels_lost(values: np.ndarray, scale: str, declared: bool = False) -> bool:

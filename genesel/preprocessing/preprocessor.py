@@ -87,21 +87,20 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """
         if self.normalise not in (None, True, False):
             raise GeneselError(f"normalise must be True, False or None, not {self.normalise!r}.")
-        labels = np.asarray(align(y, X, "labels"))
+        y, cohorts = align(y, X, "labels"), align(cohorts, X, "cohorts")
         X = self._values(X, reset=True)
-        if y is not None and labels.shape != (len(X),):
-            raise GeneselError(f"X has {len(X):,} samples, but y has shape {labels.shape}.")
-        codes = _class_codes(labels) if y is not None else np.zeros(len(X), int)
+        codes = _class_codes(_by_sample(y, "y", len(X)))
+        cohorts = pd.factorize(_by_sample(cohorts, "cohorts", len(X)))[0]
         forced = np.isin(np.arange(X.shape[1]), self._columns(self.keep))
         names = getattr(self, "feature_names_in_", ())
         self.symbols_ = names if self.symbols is None else self.symbols
         self.scale_ = scale_of(X, self.scale, self.symbols_)
         self.housekeepers_ = find_housekeepers(X, self.scale_, self.symbols_, forced)
-        barred = forced
-        if self.measurable is not None:
-            barred = forced | ~np.isin(np.arange(X.shape[1]), self._columns(self.measurable))
+        barred = np.full(X.shape[1], self.measurable is not None)
+        barred[self._columns(self.measurable)] = False
+        wanted = self._wanted_references(X)
         self.normalised_by_, self.references_, levels = choose_references(
-            X, self.scale_, self.normalise, self._wanted_references(X), barred, self.housekeepers_
+            X, self.scale_, self.normalise, wanted, barred | forced, self.housekeepers_
         )
         recipe = Recipe(self.scale_, levels)
         parts = [recipe.shifts(X[rows, self.references_]) for rows in row_blocks(X.shape)]
@@ -227,8 +226,7 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         recipe = self.recipe_
         if self.scale_ == "ratio" or recipe.offset == recipe.floor > 0:  # arrays have no zeros
             return np.zeros(X.shape[1], dtype=bool)
-        within = np.zeros(len(X)) if cohorts is None else pd.factorize(np.asarray(cohorts))[0]
-        parts = by_class(np.arange(len(X)), within)
+        parts = by_class(np.arange(len(X)), cohorts)
         masks = [too_shallow(X, self.scale_, codes, rows, self.undetected_) for rows in parts]
         return np.any(masks, axis=0)
 
@@ -261,6 +259,14 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def _by_sample(values: Any, name: str, n_samples: int) -> np.ndarray:
+    """A value for each sample; the same for all if none are given."""
+    values = np.zeros(n_samples) if values is None else np.asarray(values)
+    if values.shape != (n_samples,):
+        raise GeneselError(f"X has {n_samples:,} samples, but {name} has shape {values.shape}.")
+    return values
 
 
 def _class_codes(y: np.ndarray) -> np.ndarray:

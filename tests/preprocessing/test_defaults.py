@@ -56,6 +56,15 @@ def test_depth_is_not_biology_once_divided_out(form):
     assert steps.support_[reads > 300].all() and not steps.support_[reads < 3].any()
 
 
+def test_cohorts_are_joined_by_sample_id():
+    X, y = counts(depth=4)
+    table, cohorts = pd.DataFrame(per_million(X)), pd.Series(y).sample(frac=1, random_state=0)
+    assert Preprocessor().fit(table, y).depths_differ_
+    assert not Preprocessor().fit(table, y, cohorts).depths_differ_
+    with pytest.raises(GeneselError, match="cohorts has shape"):
+        Preprocessor().fit(table, y, y[1:])
+
+
 def test_markers_survive_a_difference_in_depth():
     X, y = counts(depth=4)
     X[:, 0] = np.random.default_rng(0).poisson(400 * y)  # off in the shallow class
