@@ -1,9 +1,10 @@
 """Files that may not be bundled: fetched once from a pinned address, and verified on each use."""
 
-import csv
 import os
 from dataclasses import dataclass
 from pathlib import Path
+
+import pandas as pd
 
 from ..errors import GeneselError, check_choice
 from ..storage import cache_folder, is_offline, sha256, shipped
@@ -20,11 +21,8 @@ class Download:
     size: int
 
 
-with (shipped("data") / "downloads.csv").open(encoding="utf-8", newline="") as _table:
-    DOWNLOADS = {
-        row["file"]: Download(row["url"], row["sha256"], int(row["bytes"]))
-        for row in csv.DictReader(_table)
-    }
+_TABLE = pd.read_csv(shipped("data") / "downloads.csv")
+DOWNLOADS = {row.file: Download(row.url, row.sha256, row.bytes) for row in _TABLE.itertuples()}
 
 
 def cached(file_name: str) -> Path | None:

@@ -108,4 +108,4 @@ def interactions(
     if not network and (species_of(identities) != HUMAN or identities["entrez"].isna().all()):
         return None
     known = load_network(network or None, species_of(identities))
-    return captioned(known.among(rows_for(identities, genes))[0], "interactions")
+    return captioned(known.among(rows_for(identities, genes)), "interactions")

@@ -9,7 +9,7 @@ import pandas as pd
 from ..dataset import source_id
 from . import tables
 from .identifiers import Genes, resolve, rows_for, species_of
-from .resolver import Resolver
+from .resolver import IDENTITY, Resolver
 from .species import HUMAN
 
 DETAILS = ("summary", "pathways", "go_process", "go_function", "go_component")
@@ -61,20 +61,19 @@ def annotate(
     if resolver.is_human:
         rest = table["status"] == "unresolved"
         table.loc[~rest, "source"] = tables.SOURCE
-        names = {row: source_id(gene).strip() for row, gene in table["id"][rest].items()}
-        known = resolver.ask({name: table.at[row, "id_type"] for row, name in names.items()})
-        _fill(table, {row: resolver.identity(*known[n]) for row, n in names.items() if n in known})
+        names = table["id"][rest].map(source_id).map(str.strip)
+        known = resolver.ask(dict(zip(names, table["id_type"][rest], strict=True)))
+        _fill(table, names, {name: resolver.identity(*known[name]) for name in known}, IDENTITY)
     table.loc[table["resolved_by"] == "MyGene.info", "source"] = "MyGene.info"
     found = table["entrez"].dropna().unique().tolist()
-    details = resolver.mygene.details(found[:MOST_DETAILED])
-    _fill(table, {row: details[gene] for row, gene in table["entrez"].items() if gene in details})
+    _fill(table, table["entrez"], resolver.mygene.details(found[:MOST_DETAILED]))
     if len(found) > MOST_DETAILED and not resolver.notes:
         resolver.notes.append(f"Summaries were fetched for the first {MOST_DETAILED:,} genes only.")
     table.attrs["notes"] = tuple(dict.fromkeys([*table.attrs.get("notes", ()), *resolver.notes]))
     return table
 
 
-def _fill(table: pd.DataFrame, rows: dict[int, dict[str, Any]]) -> None:
-    """Put newer cells in place, but no empty ones."""
-    newer = pd.DataFrame.from_dict(rows, "index", object)
-    table.update(newer.mask(newer == ""))
+def _fill(table: pd.DataFrame, keys: pd.Series, rows: dict, columns: Any = None) -> None:
+    """Put the cells of `rows[key]` in each key's row of the table, but no empty ones."""
+    newer = pd.DataFrame.from_dict(rows, "index", object, columns).reindex(keys)
+    table.update(newer.mask(newer == "").set_axis(keys.index))

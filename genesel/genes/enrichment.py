@@ -67,38 +67,27 @@ def enrich(
     chosen = chosen[chosen["column"] >= 0]
 
     members = sets.members[:, np.flatnonzero(np.bincount(columns[in_sets]))]
-    tested = np.flatnonzero(np.diff(members.indptr) >= SMALLEST_SET)
-    members, hits = members[tested], sets.members[tested][:, chosen["column"].to_numpy()]
-    sizes, overlaps = np.diff(members.indptr), np.diff(hits.indptr)
+    hits = sets.members[:, chosen["column"].to_numpy()]
+    table = sets.terms.assign(overlap=hits.sum(axis=1), size=members.sum(axis=1))
+    table = _tested(table[table["size"] >= SMALLEST_SET], n_chosen, n_measured)
+    ranked = table[table["overlap"] > 0].sort_values(["p_value", "size"])
+    folded, labels = _folded(ranked.index.to_numpy(), members, hits), best_names(chosen).to_numpy()
+    names = sets.terms["name"].to_numpy()
+    shown = table.loc[list(folded)].reset_index(drop=True)
+    shown["genes"] = [", ".join(labels[np.sort(_row(hits, term))]) for term in folded]
+    shown["similar"] = ["; ".join(names[others]) for others in folded.values()]
+    shown.attrs = dict(title=sets.title, chosen=n_chosen, background=n_measured, tested=len(table))
+    return shown
+
+
+def _tested(sets: pd.DataFrame, n_chosen: int, n_measured: int) -> pd.DataFrame:
+    """Sets with an `overlap` and a `size`, and how unlikely that is."""
     # Thousands of sets share a few hundred pairs of counts.
-    pairs, pair_of = np.unique(np.c_[overlaps, sizes], axis=0, return_inverse=True)
+    pairs, pair_of = np.unique(sets[["overlap", "size"]], axis=0, return_inverse=True)
     p_values = hypergeom.sf(pairs[:, 0] - 1, n_measured, pairs[:, 1], n_chosen)[pair_of.ravel()]
-    order = np.lexsort((sizes, p_values))
-    folded = _folded(order[overlaps[order] > 0], members, hits)
-    shown = np.array(list(folded), dtype=np.int64)
-    labels = best_names(chosen).to_numpy()
-    expected = sizes[shown] * n_chosen / max(n_measured, 1)
-    table = pd.DataFrame(
-        {
-            "term": [sets.terms[i] for i in tested[shown]],
-            "name": [sets.names[i] for i in tested[shown]],
-            "overlap": overlaps[shown],
-            "size": sizes[shown],
-            "expected": expected,
-            "fold_enrichment": overlaps[shown] / expected,
-            "p_value": p_values[shown],
-            "fdr": false_discovery_control(p_values)[shown],
-            "genes": [", ".join(labels[np.sort(_row(hits, i))]) for i in shown],
-            "similar": ["; ".join(sets.names[tested[j]] for j in rest) for rest in folded.values()],
-        }
-    )
-    table.attrs = {
-        "title": sets.title,
-        "chosen": n_chosen,
-        "background": n_measured,
-        "tested": len(tested),
-    }
-    return table
+    expected = sets["size"] * n_chosen / max(n_measured, 1)
+    sets = sets.assign(expected=expected, fold_enrichment=sets["overlap"] / expected)
+    return sets.assign(p_value=p_values, fdr=false_discovery_control(p_values))
 
 
 def _could_be_chosen(data: Dataset) -> np.ndarray:

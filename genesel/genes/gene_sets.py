@@ -27,8 +27,7 @@ class GeneSets:
     """`members` has a row for each set, and the column `column_of[key]` for each gene."""
 
     title: str
-    terms: list[str]
-    names: list[str]
+    terms: pd.DataFrame  # each set's `term` and `name`
     members: sparse.csr_array
     column_of: dict[str, int]
 
@@ -62,7 +61,7 @@ def _go() -> GeneSets:
 
 def _read_gmt(path: Path, title: str, species: str, id_type: str | None) -> GeneSets:
     line_of: dict[str, int] = {}
-    names, genes, ends = [], [], [0]
+    terms, genes, ends = [], [], [0]
     for number, cells in rows(path, separator="\t"):
         if cells[0].startswith("#"):
             continue
@@ -80,7 +79,7 @@ def _read_gmt(path: Path, title: str, species: str, id_type: str | None) -> Gene
             members = [member.partition(",")[0] for member in members]
         if len(members) == 1 and re.search(r"[,; ]", members[0]):
             raise fault(path, number, f"the genes {members[0][:40]!r} need tabs between them.")
-        names.append(_name(term, cells[1]))
+        terms.append((term, _name(term, cells[1])))
         genes += members
         ends.append(len(genes))
     if not genes:
@@ -89,7 +88,7 @@ def _read_gmt(path: Path, title: str, species: str, id_type: str | None) -> Gene
     column_of, columns, _ = keys_of_names(distinct.tolist(), species, id_type)
     table = sparse.csr_array((np.ones(len(codes), dtype=bool), columns[codes], ends))
     table.sum_duplicates()
-    return GeneSets(title, list(line_of), names, table, column_of)
+    return GeneSets(title, pd.DataFrame(terms, columns=["term", "name"]), table, column_of)
 
 
 def _name(term: str, description: str) -> str:
@@ -101,11 +100,9 @@ def _name(term: str, description: str) -> str:
 def typical_processes(entrez: list[str], most: int = 3) -> dict[str, str]:
     """For want of a summary: the bundled GO processes that best stand for all of a gene's."""
     sets = _go()
-    holders = sets.members.tocsc()
-    found = {}
+    holders, found = sets.members.tocsc(), {}
     for gene in sets.column_of.keys() & entrez:
-        column = sets.column_of[gene]
-        terms = holders.indices[holders.indptr[column] : holders.indptr[column + 1]]
+        terms = holders[:, [sets.column_of[gene]]].indices
         members = sets.members[terms].astype(np.float32)
         shared = (members @ members.T).toarray()
         sizes = shared.diagonal()
@@ -115,5 +112,5 @@ def typical_processes(entrez: list[str], most: int = 3) -> dict[str, str]:
         for _ in range(min(most, len(terms))):
             picks.append(np.maximum(likeness - covered, 0).sum(axis=1).argmax())
             covered = np.maximum(covered, likeness[picks[-1]])
-        found[gene] = "; ".join(dict.fromkeys(sets.names[term] for term in terms[picks]))
+        found[gene] = "; ".join(sets.terms["name"].iloc[terms[picks]].unique())
     return found

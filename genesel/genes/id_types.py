@@ -1,8 +1,7 @@
 """What kind of id each one is. Numbers and numbered names are judged as a set."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 
@@ -60,14 +59,14 @@ def id_types(ids: list[str], human: bool, typed: bool, numbers_are_probes: bool)
         kinds[probes] = "R probe"
     elif probes.any() and human and _are_entrez_probe_sets(names[probes]):
         kinds[probes] = "entrez"
-    words = np.flatnonzero((kinds == "symbol") | (kinds == "accession"))
-    kinds[words[_placeholders(names[words], len(names), human)]] = "placeholder"
+    counted = set(_placeholders(names[np.isin(kinds, ["symbol", "accession"])], len(ids), human))
+    kinds[[name in counted for name in names]] = "placeholder"
     return dict(zip(ids, kinds, strict=True))
 
 
 def _are_entrez(ids: Iterable[str], human: bool, typed: bool) -> bool:
     numbers = np.unique([int(float(number)) for number in ids])
-    if len(numbers) > 1 and numbers[0] <= 1 and numbers[-1] - numbers[0] < len(numbers):
+    if len(numbers) > 1 and _count(numbers):
         return False  # column numbers
     if not human:
         return typed
@@ -95,32 +94,27 @@ def _are_entrez_probe_sets(probes: np.ndarray) -> bool:
     return len(on_u95) < len(probes) / 2 and _are_entrez(stems, True, False)
 
 
-def _placeholders(names: np.ndarray, n_ids: int, human: bool) -> list[int]:
+def _placeholders(names: Iterable[str], n_ids: int, human: bool) -> Iterator[str]:
     """Those of V1, V2, ... or f0, f1, ...: names made by counting, though some are real aliases."""
-    prefixes = [name.rstrip("0123456789") for name in names]
-    found: list[int] = []
-    for prefix, size in Counter(prefixes).items():
+    families: dict[str, list[str]] = {}
+    for name in names:
+        if 0 < len(name) - len(prefix := name.rstrip("0123456789")) < 10:
+            families.setdefault(prefix, []).append(name)
+    for prefix, family in families.items():
         stem = prefix.rstrip("_.: -")
-        if stem not in _PLACEHOLDER_STEMS and size <= n_ids / 2:
-            continue
-        family = {
-            position: digits
-            for position, own in enumerate(prefixes)
-            if own == prefix and 0 < len(digits := names[position][len(prefix) :]) < 10
-        }
         # X12345 is an accession, unless the counting that reached it is there too.
-        short = [position for position, digits in family.items() if len(digits) < 5]
+        short = [name for name in family if len(name) < len(prefix) + 5]
         if stem in _PLACEHOLDER_STEMS:
-            found += family if len(short) > 2 or len(stem) > 1 else short
-        elif len(short) > 2:
-            numbers = set(map(int, family.values()))
-            counted = min(numbers) <= 1 and max(numbers) - min(numbers) < len(numbers)
-            if human:
-                symbols = tables.lookup(tables.GENES, "symbol")
-                official = len(symbols.keys() & set(names[list(family)])) / len(numbers)
-            else:
-                official = float(len(stem) > 1)
+            yield from family if len(short) > 2 or len(stem) > 1 else short
+        elif len(short) > 2 and len(family) > n_ids / 2:
+            numbers = {int(name.removeprefix(prefix)) for name in family}
+            symbols = tables.lookup(tables.GENES, "symbol").keys() & family if human else ()
+            official = len(symbols) / len(numbers) if human else len(stem) > 1
             # F2, F3 and F5 are clotting factors, and CDK1 to CDK10 are all kinases.
-            if (counted or len(family) >= 20) and official < (1 if len(stem) == 1 else 0.5):
-                found += family
-    return found
+            if official < (1 if len(stem) == 1 else 0.5) and (_count(numbers) or len(family) >= 20):
+                yield from family
+
+
+def _count(numbers: Collection[int]) -> bool:
+    """Whether distinct numbers run from 0 or 1 without a gap."""
+    return min(numbers) <= 1 and max(numbers) - min(numbers) < len(numbers)

@@ -1,7 +1,7 @@
 """Which gene each id stands for."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -10,15 +10,14 @@ from ..dataset import Dataset, source_id
 from ..errors import GeneselError, check_choice, listing
 from .id_types import ID_TYPES, column_types, id_types
 from .probe_map import read_probe_map, split_genes
-from .resolver import Resolver
+from .resolver import IDENTITY, Resolver
 from .species import HUMAN, species_name
 from .tables import Match, joined
 
 Genes: TypeAlias = Dataset | pd.DataFrame | Iterable[Any]
 # Somewhere to learn the ids' genes from: its name, each id's cell of names, and each name's kind.
-_Source = tuple[str, list[list[str]], dict[str, str]]
+_Source = tuple[str, Sequence[Sequence[str]], dict[str, str]]
 
-_IDENTITY = ["symbol", "entrez", "name", "status", "resolved_by", "candidates"]
 _UNNAMED = {
     "number": "numbers that were not read as Entrez ids, as they may be probes, clones or "
     "columns (set id_type to 'entrez' if they are Entrez ids, or give a probe map)",
@@ -63,20 +62,13 @@ def resolve(
     if resolver.foreign:
         kinds |= {name: "foreign" for name, kind in kinds.items() if kind == "symbol"}
         resolver.notes.append(_FOREIGN)
-    rows = [
-        resolver.identity(*found[row]) if row in found else {"status": "unresolved"}
-        for row in range(len(names))
-    ]
+    rows = [resolver.identity(*found.get(row, ())) for row in range(len(names))]
+    table = pd.DataFrame(rows, columns=IDENTITY, dtype=object)
+    table["id_type"] = pd.Series(map(kinds.get, names), dtype=object)
     # What the file calls a gene is worth showing even if no table knows that name.
-    described = pd.Series(info.get("description") or info.get("symbol"), dtype=object)
-    columns = {
-        "id": given,
-        **pd.DataFrame(rows, columns=_IDENTITY, dtype=object),
-        "id_type": [kinds[name] for name in names],
-        "description": described[described != ""],
-        "species": species,
-    }
-    table = pd.DataFrame(columns, range(len(given)), dtype=object)
+    table["description"] = pd.Series(info.get("description") or info.get("symbol"), dtype=object)
+    table = table.mask(table == "").assign(species=species).astype(object)
+    table.insert(0, "id", pd.Series(given, dtype=object))
     table.attrs["notes"] = tuple(dict.fromkeys(resolver.notes))
     return table
 
@@ -101,7 +93,7 @@ def _sources(
 ) -> Iterator[_Source]:
     """From the surest source to the least sure. One without a name leaves that to the match."""
 
-    def column(how: str, cells: list[list[str]], kind: str) -> _Source:
+    def column(how: str, cells: Sequence[Sequence[str]], kind: str) -> _Source:
         return how, cells, column_types([name for cell in cells for name in cell], kind)
 
     if probe_map is not None:
@@ -110,14 +102,14 @@ def _sources(
     if "entrez" in info:
         yield column("entrez column", list(map(split_genes, info["entrez"])), "entrez")
     if "symbol" in info:
-        yield "", [[name] if kinds[name] == "ensembl" else [] for name in names], kinds
+        yield "", [(name,) if kinds[name] == "ensembl" else () for name in names], kinds
         yield column("symbol column", list(map(split_genes, info["symbol"])), "symbol")
-    yield "", [[name] for name in names], kinds
-    yield column("symbol", [split_genes(name) if "//" in name else [] for name in names], "symbol")
+    yield "", [(name,) for name in names], kinds
+    yield column("symbol", [split_genes(name) if "//" in name else () for name in names], "symbol")
     if "description" in info and resolver.is_human and not resolver.foreign:
         titles = zip(names, info["description"], strict=True)
-        cells = [[] if kinds[name] == "control" else [title] for name, title in titles]
-        yield "title", cells, dict.fromkeys(info["description"], "title")
+        sought = [() if kinds[name] == "control" else (title,) for name, title in titles]
+        yield "title", sought, dict.fromkeys(info["description"], "title")
 
 
 def _first_matches(resolver: Resolver, sources: Iterable[_Source]) -> dict[int, Match]:
@@ -125,11 +117,11 @@ def _first_matches(resolver: Resolver, sources: Iterable[_Source]) -> dict[int, 
     found: dict[int, Match] = {}
     for how, cells, kinds in sources:
         rest = {row: cell for row, cell in enumerate(cells) if cell and row not in found}
-        asked = {name: kinds[name] for cell in rest.values() for name in cell}
-        known = resolver.match(asked)
+        known = resolver.match({name: kinds[name] for cell in rest.values() for name in cell})
         for row, cell in rest.items():
             if matches := [known[name] for name in cell if name in known]:
-                found[row] = joined(genes for genes, _ in matches), how or matches[0][1]
+                genes, ways = zip(*matches, strict=True)
+                found[row] = joined(genes), how or ways[0]
     return found
 
 

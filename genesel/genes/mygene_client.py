@@ -58,7 +58,6 @@ class MyGene:
         question = hashlib.sha256(repr([self.url, self.species, scopes, fields]).encode())
         path = cache_folder() / "mygene" / f"{question.hexdigest()[:16]}.json"
         known = {}  # by term: the day of its answer, and its genes
-        fetched: dict[str, list[Gene]] = {}
         with suppress(OSError, ValueError):  # a cache that is absent or damaged only costs time
             known = json.loads(path.read_bytes())
         oldest = str(date.today() - FRESH)
@@ -66,14 +65,13 @@ class MyGene:
         step, seconds = FIRST_BATCH, FIRST_SECONDS
         try:
             while needed:
-                fetched |= self._fetch(needed[:step], scopes, fields, seconds)
+                fetched = self._fetch(needed[:step], scopes, fields, seconds)
+                known |= {term: (str(date.today()), genes) for term, genes in fetched.items()}
+                with suppress(OSError), atomic_path(path) as scratch:
+                    scratch.write_text(json.dumps(known))
                 needed, step, seconds = needed[step:], size, BATCH_SECONDS
         except ConnectionError as problem:
             self.notes.append(f"MyGene.info was not available: {problem}.")
-        if fetched:
-            known |= {term: (str(date.today()), genes) for term, genes in fetched.items()}
-            with suppress(OSError), atomic_path(path) as scratch:
-                scratch.write_text(json.dumps(known))
         return {term: known[term][1] for term in wanted if term in known}
 
     def _fetch(self, terms: list[str], scopes: str, fields: str, seconds: float) -> dict[str, list]:

@@ -68,24 +68,21 @@ class Network:
         edges, ids = self.edges.compress(kept, axis=1), pd.Index(distinct_ids(identities["id"]))
         return ColumnNetwork(nodes, edges, evidence, self.n_nodes, usable, " ".join(words), ids)
 
-    def among(self, genes: Genes, min_evidence: int = 2) -> tuple[pd.DataFrame, pd.Series]:
-        """The interactions among some genes, and each gene's name in them (missing if absent).
+    def among(self, genes: Genes, min_evidence: int = 2) -> pd.DataFrame:
+        """The interactions among some genes.
 
         The table has `gene_a`, `gene_b` and, if the source counts them, `records`. Pairs of
         genes that come early in `genes` come first.
         """
         identities = resolve(genes, self.species)
-        network = self.for_genes(identities)
-        names = best_names(identities)
-        nodes, first_rows, places = np.unique(network.nodes, return_index=True, return_inverse=True)
+        network, labels = self.for_genes(identities), best_names(identities).to_numpy()
+        nodes, first_rows = np.unique(network.nodes, return_index=True)
         kept = network.supported(min_evidence)
         early, late = np.sort(first_rows[np.searchsorted(nodes, network.edges[:, kept])], axis=0)
-        labels = names.to_numpy()
         table = pd.DataFrame({"gene_a": labels[early], "gene_b": labels[late]})
         if network.evidence is not None:
             table["records"] = network.evidence[kept]
-        found = pd.Series(labels[first_rows[places]]).where(network.nodes >= 0)
-        return table.iloc[np.lexsort((early, late))].reset_index(drop=True), found
+        return table.iloc[np.lexsort((early, late))].reset_index(drop=True)
 
 
 def load_network(

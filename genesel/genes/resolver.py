@@ -3,7 +3,6 @@
 import re
 from functools import cache
 from operator import itemgetter
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from .mygene_client import MyGene
 from .species import HUMAN
 from .tables import Match
 
+IDENTITY = ["symbol", "entrez", "name", "status", "resolved_by", "candidates"]
 _LONG_LIST = 50  # symbols, from which the share that match say something
 # For a kind of id: the kind that it is looked up as, and its version or wrapping.
 _WRAPPED = {
@@ -69,14 +69,13 @@ class Resolver:
                 found[name] = term, "entrez"
         return found
 
-    def identity(self, genes: str, how: str) -> dict[str, Any]:
-        """A match as the cells that it fills in a row of `resolve`."""
+    def identity(self, genes: str = "", how: str = "") -> tuple[str, ...]:
+        """A match, or none, as the cells of `IDENTITY`."""
         if "|" in genes:
             symbols = (self._described(gene)[0] or gene for gene in genes.split("|"))
-            return {"status": "ambiguous", "resolved_by": how, "candidates": ", ".join(symbols)}
+            return "", "", "", "ambiguous", how, ", ".join(symbols)
         symbol, name = self._described(genes)
-        names = {"symbol": symbol or np.nan, "name": name or np.nan}
-        return names | {"entrez": genes, "status": "resolved", "resolved_by": how}
+        return symbol, genes, name, "resolved" if genes else "unresolved", how, ""
 
     def _described(self, gene: str) -> tuple[str, str]:
         return (self.is_human and tables.names().get(gene)) or self._named.get(gene, ("", ""))

@@ -54,7 +54,7 @@ def answers(name: str, kind: str, chips: Callable[[str], dict[str, str]]) -> Ite
 
 def joined(answers: Iterable[str]) -> str:
     """Several answers as one, each gene once."""
-    return "|".join(dict.fromkeys(gene for genes in answers if genes for gene in genes.split("|")))
+    return "|".join(dict.fromkeys("|".join(filter(None, answers)).split("|")))
 
 
 def reference_file(name: str) -> Path:

@@ -40,7 +40,7 @@ PAIRS = [["TP53", "MDM2"], ["TP53", "BRCA1"]]
 
 
 def pairs(network, genes=GENES, min_evidence=1):
-    return network.among(genes, min_evidence)[0].to_numpy().tolist()
+    return network.among(genes, min_evidence).to_numpy().tolist()
 
 
 @pytest.mark.parametrize("text", [TAB3, TAB3.replace("Organism ID", "Organism"), MITAB])
@@ -177,9 +177,7 @@ def mitab(a, b, aliases=("-", "-"), negative="false"):
 def test_a_negative_pair_is_no_edge(write):
     tp53, mdm2, esr1 = (f"entrez gene/locuslink:{gene}" for gene in (7157, 4193, 2099))
     network = load_network(write(mitab(tp53, mdm2) + mitab(tp53, esr1, negative="true")))
-    assert network.among(["TP53", "MDM2", "ESR1"], 1)[0].to_numpy().tolist() == [
-        ["TP53", "MDM2", 1]
-    ]
+    assert network.among(["TP53", "MDM2", "ESR1"], 1).to_numpy().tolist() == [["TP53", "MDM2", 1]]
 
 
 def test_only_negative_pairs_make_an_empty_network(write):
@@ -190,6 +188,6 @@ def test_only_negative_pairs_make_an_empty_network(write):
 def test_intact_is_read_by_its_gene_names(write):
     pair = "uniprotkb:P04637", "uniprotkb:Q00987"
     names = [f"psi-mi:x(display_long)|uniprotkb:{gene}(gene name)" for gene in ("TP53", "MDM2")]
-    assert len(load_network(write(mitab(*pair, names))).among(["7157", "4193"], 1)[0]) == 1
+    assert len(load_network(write(mitab(*pair, names))).among(["7157", "4193"], 1)) == 1
     with pytest.raises(GeneselError, match="UniProt ids alone"):
         load_network(write(mitab(*pair)))
