@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, field
@@ -16,10 +17,10 @@ from .outcomes import Classes, Outcome, Survival, Value
 from .outcomes.survival import DAYS_IN
 
 SCALES = ("counts", "tpm", "linear", "log", "ct", "ratio")
+LEAST_USUAL_CT = 17  # no RNA-seq, array or delta Ct has a median log2 value this high
 _OUTCOMES = {"y": "labels", "time": "times", "event": "events", "value": "values"}
 _COLUMNS = _OUTCOMES | {"groups": "groups", "batches": "batches", "cohorts": "cohorts"}
 _TABLES = ("sample_info", "covariates")
-_COPY_SUFFIX = re.compile(r"#\d+$")
 
 
 class Displayed:
@@ -32,22 +33,18 @@ class Displayed:
 def distinct_ids(ids: Iterable[object]) -> list[str]:
     """Gene ids made unique: the second `A` becomes `A#2`, the third `A#3`."""
     names = [str(name) for name in ids]
-    taken = set(names)
-    if len(taken) == len(names):
-        return names
-    copies: dict[str, int] = {}
-    for position, name in enumerate(names):
-        copies[name] = copies.get(name, 0) + 1
-        if copies[name] > 1:
-            while f"{name}#{copies[name]}" in taken:
-                copies[name] += 1
-            names[position] = f"{name}#{copies[name]}"
+    taken, copies = set(names), Counter[str]()
+    for position in np.flatnonzero(pd.Index(names, dtype=object).duplicated()):
+        name = names[position]
+        while names[position] in taken:
+            copies[name] += 1
+            names[position] = f"{name}#{copies[name] + 1}"
     return names
 
 
 def source_id(gene: str) -> str:
     """The id that the source had for a gene, without the suffix of `distinct_ids`."""
-    return _COPY_SUFFIX.sub("", gene) if "#" in gene else gene
+    return re.sub(r"#\d+$", "", gene) if "#" in gene else gene
 
 
 def align(values: Any, X: Any, what: str) -> Any:
@@ -182,9 +179,8 @@ class Dataset(Displayed):
     def labels(self) -> pd.Series:
         """The labels, for work that needs at least two classes."""
         if self.y is None:
-            raise GeneselError(
-                f"{self.name} has no class labels. {label_choices(self.sample_info)}"
-            )
+            advice = label_choices(self.sample_info)
+            raise GeneselError(f"{self.name} has no class labels. {advice}")
         if self.y.nunique() < 2:
             raise GeneselError(
                 f"Every sample is in one class, {listing(self.y.unique())}. "
@@ -196,12 +192,9 @@ class Dataset(Displayed):
     def outcome(self) -> Outcome:
         """What is to be predicted: `Survival`, `Value` or, failing those, `Classes`."""
         if self.time is not None and self.event is not None:
-            known = {
-                "unit": self.time_unit,
-                "event_name": self.event_name,
-                "patients": self.patients,
-            }
-            return Survival.of(self.time.to_numpy(), self.event.to_numpy(), self.blocks, **known)
+            time, event = self.time.to_numpy(), self.event.to_numpy()
+            known = dict(unit=self.time_unit, event_name=self.event_name, patients=self.patients)
+            return Survival.of(time, event, self.blocks, **known)
         if self.value is not None:
             return Value(self.value.to_numpy(), self.blocks)
         return Classes.of(self.labels.to_numpy(), self.blocks)
@@ -241,18 +234,17 @@ class Dataset(Displayed):
         words = [self.scale, self.X.columns.tolist(), self.X.index.tolist()]
         words += [None if part is None else part.to_numpy().tolist() for part in parts]
         digest = hashlib.sha256(repr(words).encode())
-        for row in self.X.to_numpy():
+        for row in self.X.to_numpy():  # a row at a time, so that the matrix is never copied
             digest.update(row.tobytes())
         return digest.hexdigest()
 
     def take(self, rows: Any) -> "Dataset":
         """The same data for some samples, chosen by position or by a boolean mask."""
-        places = np.arange(len(self.X))[np.asarray(rows)]
+        places = np.arange(len(self.X))[np.asarray(rows)] if np.size(rows) else np.arange(0)
         if not len(places) or not pd.Index(places).is_unique:
             raise GeneselError("Take at least one sample, and none twice: ids must be unique.")
-        X = pd.DataFrame(
-            self.X.to_numpy()[places], self.X.index[places], self.X.columns, copy=False
-        )
+        values = self.X.to_numpy()[places]
+        X = pd.DataFrame(values, self.X.index[places], self.X.columns, copy=False)
         parts = self._present([*_COLUMNS, *_TABLES])
         return self._with(X=X, **{name: part.iloc[places] for name, part in parts.items()})
 
@@ -349,40 +341,31 @@ def _checked_outcome(parts: dict[str, pd.Series]) -> dict[str, pd.Series]:
 
 
 def _checked_matrix(values: Any) -> pd.DataFrame:
-    if np.ndim(values) != 2 or 0 in np.shape(values):
-        raise GeneselError(
-            f"X must be a table of samples × genes; its shape is {np.shape(values)}."
-        )
-    table = values if isinstance(values, pd.DataFrame) else pd.DataFrame(values, copy=False)
+    if len(shape := np.shape(values)) != 2 or 0 in shape:
+        raise GeneselError(f"X must be a table of samples × genes; its shape is {shape}.")
+    table = pd.DataFrame(values, copy=False)
     try:
         matrix = table.to_numpy(dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise GeneselError(f"X must hold numbers only: {error}.") from None
-    if table.index.has_duplicates:
-        repeated = table.index[table.index.duplicated()].unique()
+    if len(repeated := table.index[table.index.duplicated()].unique()):
         raise GeneselError(f"Sample ids must be unique, but these repeat: {listing(repeated)}.")
-    # In parts, so that no mask of the whole matrix is made.
-    parts = np.nditer(matrix, ["external_loop", "buffered"], buffersize=1 << 16)
-    if any(np.isinf(part).any() for part in parts):
+    # By the extremes, so that no mask of the whole matrix is made.
+    if np.isinf([np.fmin.reduce(matrix, axis=None), np.fmax.reduce(matrix, axis=None)]).any():
         rows, columns = np.nonzero(np.isinf(matrix))
         raise GeneselError(
             f"X has {len(rows):,} infinite value(s), the first in sample "
             f"{str(table.index[rows[0]])!r}, gene {str(table.columns[columns[0]])!r}. "
             "The log of zero is the usual cause: pass the values from before the log."
         )
-    return pd.DataFrame(
-        matrix, index=table.index, columns=distinct_ids(table.columns.tolist()), copy=False
-    )
+    return pd.DataFrame(matrix, table.index, distinct_ids(table.columns.tolist()), copy=False)
 
 
 def _checked_column(values: Any, samples: pd.Index, what: str) -> pd.Series:
-    if np.shape(values) != (len(samples),):
-        raise GeneselError(
-            f"X has {len(samples):,} samples, but the {what} have shape {np.shape(values)}."
-        )
-    column = pd.Series(
-        np.asarray(values, dtype=object).tolist(), index=samples, name=getattr(values, "name", None)
-    )
+    if (shape := np.shape(values)) != (len(samples),):
+        raise GeneselError(f"X has {len(samples):,} samples, but the {what} have shape {shape}.")
+    cells = np.asarray(values, dtype=object).tolist()
+    column = pd.Series(cells, samples, name=getattr(values, "name", None))
     if column.isna().any():
         raise GeneselError(
             f"The {what} are missing for {listing(samples[column.isna()])}. "

@@ -38,12 +38,6 @@ def in_words(items: Iterable[object], most: int = 20) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
-def did_you_mean(value: object, choices: Iterable[str]) -> str:
-    """A sentence that offers the nearest choice, with a leading space, or nothing."""
-    nearest = get_close_matches(str(value), list(choices), n=1)
-    return f" Did you mean {nearest[0]!r}?" if nearest else ""
-
-
 def counted(n: int, noun: str) -> str:
     """`1 gene` or `1,200 genes`."""
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
@@ -53,7 +47,8 @@ def check_choice(kind: str, value: object, choices: Collection[str]) -> None:
     """Refuse a name that is not among the choices, suggesting the nearest."""
     if isinstance(value, str) and value in choices:
         return
-    hint = did_you_mean(value, choices)
+    nearest = get_close_matches(str(value), list(choices), n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     raise GeneselError(f"Unknown {kind} {value!r}.{hint} Choose from: {', '.join(choices)}.")
 
 

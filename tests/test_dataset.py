@@ -13,6 +13,8 @@ def test_labels_are_joined_by_index():
     data = Dataset(X, pd.Series({"c": "z", "a": "x", "b": "y"}))
     assert list(data.y) == ["x", "y", "z"]
     assert data.take([2, 0]).y.to_dict() == {"c": "z", "a": "x"}
+    with refused("at least one sample"):
+        data.take([])
 
 
 def test_repeated_gene_ids_are_kept_apart():

@@ -8,10 +8,11 @@ from typing import Any
 from ..errors import GeneselError, listing, option
 from . import names as vocabulary
 from .cells import Grid, Line, cells_of, cleaned, trimmed
-from .names import ANY_IDS, bare, folded, is_clinical
+from .names import ANY_IDS, HEADINGS, bare, folded, is_clinical
 from .numbers import NO_ROWS, is_missing, is_number_like, mostly_numbers, read_rows
 from .table import Hints, Table, margin
 
+_NOT_VALUES = ANY_IDS | vocabulary.GENE_ANNOTATION | HEADINGS["remarks"]
 NO_VALUES = "The table has no expression values. If it is a sample sheet, pass it as {}."
 
 
@@ -122,7 +123,7 @@ def _find_header(top: Grid, numeric: list[int], hints: Hints) -> tuple[list[str]
 
 def _names_a_column(row: list[str], hints: Hints) -> bool:
     edges = row[:10] + row[-10:]
-    return any(bare(cell) in ANY_IDS or folded(cell) in hints.wanted for cell in edges)
+    return any(bare(cell) in _NOT_VALUES or folded(cell) in hints.wanted for cell in edges)
 
 
 def _is_numeric_header(row: list[str], below: list[list[str]], hints: Hints) -> bool:
@@ -166,7 +167,6 @@ def sort_columns(
     names: Sequence[str], cells: Sequence[Sequence[str]], hints: Hints
 ) -> tuple[list[int], int | None]:
     """The columns that are not expression values, and the one that holds the rows' ids."""
-    known = ANY_IDS | vocabulary.GENE_ANNOTATION | vocabulary.REMARKS
     first = next((at for at, column in enumerate(cells) if any(column)), 0)
 
     def is_text(at: int) -> bool:
@@ -175,7 +175,7 @@ def sort_columns(
             return at <= first or not any(column) or not mostly_numbers(column)
         if folded(name) in hints.wanted:
             return True
-        if bare(name) in known:
+        if bare(name) in _NOT_VALUES or (at == first and bare(name) in HEADINGS["donors"]):
             return not hints.is_listed(name)
         is_plain = all(map(is_number_like, column[-4:])) and not is_clinical(name)
         if is_plain or (at != first and hints.must_be_numbers(name)):
@@ -210,9 +210,11 @@ def _id_fitness(name: str, cells: Sequence[str], is_first: bool, hints: Hints) -
     if is_first and not name and all(cell.isdecimal() for cell in cells):
         return 2  # row numbers, unless there is nothing better
     if key in ANY_IDS:
-        return 6 if is_first else 4 + (key in vocabulary.GENE_IDS) - (key in vocabulary.ENTREZ)
-    if key in vocabulary.GENE_ANNOTATION or key in vocabulary.REMARKS:
-        return int(is_first and key in vocabulary.DESCRIPTIONS)
+        return 6 if is_first else 4 + (key in vocabulary.GENE_IDS) - (key in HEADINGS["entrez"])
+    if key in _NOT_VALUES:
+        return int(is_first and key in HEADINGS["descriptions"])
+    if key in HEADINGS["donors"] and is_unique and len(present) == len(cells):
+        return 3
     if folded(name) in hints.wanted or is_clinical(name):
         return int(is_unique and (is_first or not mostly_numbers(cells)))
     return 6 if is_first else 3 if 2 * len(set(present)) > len(cells) else 0

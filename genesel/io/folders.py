@@ -15,7 +15,7 @@ from .delimited import read_delimited
 from .files import MAX_SMALL_BYTES, blaming, check_size, read_text, suffix
 from .formats import sample_name, stated_scale
 from .layouts import choose_strand, find_layout, read_layout, refuse_measures
-from .names import ADVICE, GENE_IDS, LAYOUTS, SYMBOLS, WORDS, bare
+from .names import ADVICE, GENE_IDS, HEADINGS, LAYOUTS, WORDS, bare
 from .numbers import is_number_like
 from .table import GENES_IN_ROWS, Hints, Table, margin
 
@@ -102,7 +102,7 @@ def _read_sample(path: Path, hints: Hints) -> tuple[str, Table] | None:
     first = grid.rows[0]
     if found := find_layout(grid):
         program, table = found[0], read_layout(grid, *found, hints)
-    elif bare(first[0]) in GENE_IDS | SYMBOLS and len(first) < 15:  # as from featureCounts
+    elif bare(first[0]) in GENE_IDS | HEADINGS["symbols"] and len(first) < 15:  # featureCounts
         program, table = "HTSeq", read_delimited(grid, Hints(orientation=GENES_IN_ROWS))
         table.scale = stated_scale(lines[0], path)
         refuse_measures(list(table.columns.index))

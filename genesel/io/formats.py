@@ -14,18 +14,7 @@ from .delimited import read_delimited, sort_columns
 from .design import FIELDS
 from .files import check_size, read_text, suffix
 from .names import ADVICE, bare, file_stem
-from .table import Hints, Table, as_text, levels_of, margin, named_text
-
-_KEPT = (
-    "name",
-    "citation",
-    "platform",
-    "sources",
-    "cautions",
-    "cohort_scales",
-    "time_unit",
-    "event_name",
-)
+from .table import Hints, Table, as_text, levels_of, margin
 
 
 def read_file(path: Path, worksheet: str | None, hints: Hints) -> Table:
@@ -76,20 +65,18 @@ def stated_scale(first: str, path: Path) -> str | None:
 
 def from_dataset(data: Dataset, hints: Hints, has_outcome: bool) -> Table:
     """Its outcome and design become text about the samples, and stand unless others are asked."""
-    rows, genes = (
-        margin(ids, () if about is None else about.items())
-        for ids, about in ((data.X.index, data.sample_info), (data.X.columns, data.gene_info))
-    )
+    rows = margin(data.X.index, pd.DataFrame(data.sample_info).items())
+    genes = margin(data.X.columns, pd.DataFrame(data.gene_info).items())
     table = Table(data.X.to_numpy(), rows, genes, scale=hints.scale or data.scale)
-    table.facts = {name: getattr(data, name) for name in _KEPT}
+    table.facts = vars(data) | dict.fromkeys(FIELDS.values())
     table.notes, table.left_out = list(data.notes), dict(data.left_out)
     for name, field in FIELDS.items():
         if has_outcome and (values := getattr(data, field)) is not None:
             frame = values if name == "covariates" else values.to_frame(values.name or name)
-            text = named_text((frame.astype(int) if name == "event" else frame).items())
-            for column in text.keys() - (rows.columns if name in hints.asked else []):
+            text = margin(rows.index, (frame.astype(int) if name == "event" else frame).items())
+            for column in text.columns.difference(rows.columns if name in hints.asked else []):
                 rows[column] = text[column]
-            table.own[name] = f"{next(iter(text))}=1" if name == "event" else list(text)
+            table.own[name] = f"{text.columns[0]}=1" if name == "event" else list(text)
     return table
 
 
@@ -122,6 +109,5 @@ def from_frame(frame: pd.DataFrame, hints: Hints) -> Table:
 
 def _margin(index: pd.Index) -> pd.DataFrame:
     """Of an index's several levels, the most varied holds the ids."""
-    levels = named_text(levels_of(index))
-    name = max(levels, key=lambda level: len(set(levels[level])))
-    return margin(levels.pop(name), levels.items(), name)
+    levels = margin(range(len(index)), levels_of(index))
+    return levels.set_index(levels.nunique().idxmax())

@@ -110,9 +110,8 @@ def choose_strand(tables: list[Table]) -> None:
 
 def refuse_measures(samples: list[str]) -> None:
     """Refuse columns such as `TPM` and `FPKM`, or `S1_count` and `S1_TPM`, that pass as samples."""
-    measures = set(HEADINGS["measures"])
-    common = measures.union(HEADINGS["measure_qualifiers"])
-    measured = [name for name in samples if measures.intersection(words_of(name))]
+    common = HEADINGS["measures"] | HEADINGS["measure_qualifiers"]
+    measured = [name for name in samples if not HEADINGS["measures"].isdisjoint(words_of(name))]
     owners = {name: tuple(w for w in words_of(name) if w not in common) for name in measured}
     counts = Counter(owners.values())
     shared = [name for name, owner in owners.items() if counts[owner] > 1]

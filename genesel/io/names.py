@@ -11,20 +11,16 @@ import pandas as pd
 
 from ..storage import facts, shipped
 
-HEADINGS = {kind: text.split() for kind, text in facts("headings").items()}  # as `bare` gives them
+# As `bare` gives them. A dictionary's keys are a set that keeps its order.
+HEADINGS = {kind: dict.fromkeys(text.split()).keys() for kind, text in facts("headings").items()}
 LAYOUTS = dict(facts("layouts"))
 WORDS = {kind: re.compile("|".join(forms), re.I) for kind, forms in LAYOUTS.pop("words").items()}
 ADVICE = {end: text for ends, text in LAYOUTS.pop("advice").items() for end in ends.split()}
-SAMPLE_IDS = frozenset(HEADINGS["sample_ids"])
-GENE_IDS = frozenset(HEADINGS["gene_ids"])
-SYMBOLS = frozenset(HEADINGS["symbols"])
-ENTREZ = frozenset(HEADINGS["entrez"])
-DESCRIPTIONS = frozenset(HEADINGS["descriptions"])
-REMARKS = frozenset(HEADINGS["remarks"])
-TOTALS = frozenset(HEADINGS["totals"])
-_CLINICAL = frozenset(HEADINGS["clinical"])
-ANY_IDS = SAMPLE_IDS.union(GENE_IDS, SYMBOLS, ENTREZ, HEADINGS["other_ids"])
-GENE_ANNOTATION = GENE_IDS.union(SYMBOLS, ENTREZ, DESCRIPTIONS, HEADINGS["gene_annotation"])
+SAMPLE_IDS, GENE_IDS = HEADINGS["sample_ids"], HEADINGS["gene_ids"]
+_GENE_NAMES = GENE_IDS | HEADINGS["symbols"] | HEADINGS["entrez"]
+ANY_IDS = SAMPLE_IDS | _GENE_NAMES | HEADINGS["other_ids"]
+GENE_ANNOTATION = _GENE_NAMES | HEADINGS["descriptions"] | HEADINGS["gene_annotation"]
+TOTALS = HEADINGS["totals"]
 _ENDINGS = re.compile(f"({WORDS['file_ending'].pattern})++$", re.IGNORECASE)
 CELL = re.compile(r"[ACGT]{14}")  # in a single cell's barcode
 _BARCODE = re.compile(r"(TCGA|TARGET)-(\w\w)-(\w{4,6})(?:-(\d\d)([A-Z])?(?:-(.+))?)?")
@@ -81,10 +77,10 @@ def is_gap(cell: str) -> bool:
 
 def is_clinical(name: str) -> bool:
     """Whether a name is that of a fact about samples, such as `age` or `OS_MONTHS`."""
-    words = words_of(name)
-    if name[-1:].isdigit() or _CLINICAL.isdisjoint(words):  # OS9, and the worm's age-1
+    words, clinical = words_of(name), HEADINGS["clinical"]
+    if name[-1:].isdigit() or clinical.isdisjoint(words):  # OS9, and the worm's age-1
         return False
-    return words[0] in ("age", "days") or set(words) - _CLINICAL <= set(HEADINGS["qualifiers"])
+    return words[0] in ("age", "days") or set(words) <= clinical | HEADINGS["qualifiers"]
 
 
 def is_gene_statistic(name: str) -> bool:

@@ -6,7 +6,7 @@ from itertools import takewhile
 import numpy as np
 import pandas as pd
 
-from ..dataset import distinct_ids
+from ..dataset import LEAST_USUAL_CT, distinct_ids
 from ..errors import GeneselError, option
 from .cells import Grid, cells_of, trimmed
 from .files import check_size
@@ -16,7 +16,6 @@ from .table import SAMPLES_IN_ROWS, Hints, Table, margin
 
 _LAST_CYCLE, _MOST_CYCLES, _BIOMARK_UNDETECTED = 40, 60, 999
 _CLEAN_CONTROL = 35  # a later Ct in a well with no template is usually a primer dimer
-_LEAST_USUAL_CT = 15  # a table whose median is lower has had a reference subtracted
 _STRAY = 2  # cycles, or fourfold: more than pipetting explains
 _TARGET = "(target)"
 
@@ -26,7 +25,7 @@ def well_columns(header: list[str]) -> tuple[int, int, int] | None:
     keys = [bare(name) for name in distinct_ids(header[:60])]
     has_wells = "well" in keys or "pos" in keys
     # Biomark heads two columns "Name". Cp is also a gene, so it takes a column of wells beside it.
-    wanted = [HEADINGS[f"well_{kind}"] for kind in ("sample", "target", "ct")]
+    wanted = [list(HEADINGS[f"well_{kind}"]) for kind in ("sample", "target", "ct")]
     if "rconc" in keys:
         wanted = [["name"], ["name2"], ["value"]]
     elif has_wells:
@@ -74,15 +73,12 @@ def list_wells(grid: Grid) -> Table | None:
         marked = marked & ((cts != UNDETECTED) | (key != "call"))
         cts[marked] = np.nan
         wells.note("Failed or omitted wells not used", (wells.rows.index + " " + targets)[marked])
-    roles = next((text[key] for key in HEADINGS["well_role"] if key in text), [""] * len(cts))
-    controls = list(map(_is_control, wells.rows.index, targets, roles))
-    empty = (wells.rows.index + " " + np.asarray(roles, dtype=object)).map(
-        WORDS["no_template"].search
-    )
-    dirty = np.array(controls) & empty.notna() & (cts < _CLEAN_CONTROL)
-    wells.note(
-        "Possible contamination: controls with no template amplified", targets[dirty].unique()
-    )
+    blank = pd.Series("", targets.index)
+    roles = next((text[key] for key in HEADINGS["well_role"] if key in text), blank)
+    controls = list(map(_is_control, targets.index, targets, roles))
+    is_empty = (roles.index + " " + roles).map(WORDS["no_template"].search).notna()
+    dirty = targets[is_empty & (cts < _CLEAN_CONTROL) & np.array(controls)].unique()
+    wells.note("Possible contamination: controls with no template amplified", dirty)
     wells.drop_rows(controls, "Control wells set aside", "a control well")
     unnamed = (wells.rows.index == "") | (wells.rows[_TARGET] == "")
     wells.values, wells.rows = wells.values[~unnamed], wells.rows[~unnamed]
@@ -161,12 +157,14 @@ def settle_ct(table: Table) -> None:
             _average_replicates(table, side)
         table.transpose()
     undetected = table.values == UNDETECTED
-    last = np.fmax.reduce(table.values, axis=None, where=~undetected, initial=_LAST_CYCLE)
     if not undetected.any():
         return
-    if table.scale == "ct" and np.nanmedian(table.values) < _LEAST_USUAL_CT:
-        # In delta Ct, cycle 40 is nowhere near: an undetected well lies just past the latest.
-        last = np.fmax.reduce(table.values, axis=None, where=~undetected, initial=0) + 1
+    cts = table.values[table.values < UNDETECTED]
+    # In delta Ct, cycle 40 is nowhere near: an undetected well lies just past the latest. An
+    # instrument's own list of wells is never delta Ct, though pre-amplified Ct are as low.
+    is_plain = table.scale == "ct" and not table.only_genes
+    is_delta = is_plain and cts.size and np.median(cts) < LEAST_USUAL_CT
+    last = cts.max(initial=0) + 1 if is_delta else cts.max(initial=_LAST_CYCLE)
     if table.scale not in (None, "ct") or last > _MOST_CYCLES:
         raise GeneselError(
             "Some cells are marked as undetermined, as qPCR instruments do, but the values are "

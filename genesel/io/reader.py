@@ -138,18 +138,18 @@ def _read(source: Any, samples: Any, hints: Hints, has_outcome: bool = True) -> 
         table.own["label"] = "class"
     tidy.drop_empty_samples(table)
     table.rows.index = pd.Index(list(table.rows.index), name="sample")
-    facts = design.apply_design(table, hints, has_outcome, samples is not None)
+    fields = design.apply_design(table, hints, has_outcome, samples is not None)
     info = with_gaps(table.rows)
-    return Dataset(
-        pd.DataFrame(table.values, info.index, table.columns.index.rename(None), copy=False),
-        scale=table.scale,
-        gene_info=tidy.gene_info(table.columns),
-        sample_info=info if len(info.columns) else None,
-        notes=tuple(table.notes),
-        left_out=table.left_out,
-        reading=reading,
-        **facts | table.facts,
-    )
+    fields |= {
+        "X": pd.DataFrame(table.values, info.index, table.columns.index.rename(None), copy=False),
+        "scale": table.scale,
+        "gene_info": tidy.gene_info(table.columns),
+        "sample_info": info if len(info.columns) else None,
+        "notes": tuple(table.notes),
+        "left_out": table.left_out,
+        "reading": reading,
+    }
+    return Dataset(**table.facts | fields)
 
 
 def _open(source: Any, hints: Hints, has_outcome: bool) -> Table:

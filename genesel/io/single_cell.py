@@ -10,7 +10,7 @@ from scipy import sparse
 from ..errors import GeneselError, check_choice, listing, option
 from .files import check_size, open_bytes
 from .names import CELL, HEADINGS, WORDS, bare, folded
-from .table import SAMPLES_IN_ROWS, Hints, Table, as_text, margin, named_text
+from .table import SAMPLES_IN_ROWS, Hints, Table, as_text, margin
 
 _COUNT_LAYERS = ("counts", "raw_counts", "count", "umi", "X", "raw")
 _SYMBOLS = ("feature_name", "gene_symbols", "gene_symbol", "gene_name", "symbol")
@@ -107,7 +107,7 @@ def _by_donor(matrix: Any, obs: Any, donor: str, genes: Any, layer: str, hints: 
     weights = np.ones(len(codes)) if is_counts else 1 / sizes[codes]
     summing = sparse.csr_array((weights, (codes, np.flatnonzero(kept))), (len(sizes), len(obs)))
     facts = obs[kept].groupby(codes).first().loc[:, obs[kept].groupby(codes).nunique().max() <= 1]
-    about = named_text(facts.assign(cells=sizes).items())
+    about = margin(facts.index, facts.assign(cells=sizes).items())
     ids = [" ".join(parts) for parts in zip(*(about[n] for n in [donor, *varying]), strict=True)]
     lacking = set(map(as_text, obs[donor].dropna().unique())) - set(about[donor])
     table = Table(_dense(summing @ matrix), margin(ids, about.items()), genes, SAMPLES_IN_ROWS)

@@ -76,14 +76,10 @@ class Table:
 
 def margin(ids: Iterable, text: Iterable[tuple[Any, Sequence]] = (), name: str = "") -> Any:
     """Columns of text indexed by id, with repeated headings kept apart."""
+    columns = [(as_text(heading), list(map(as_text, cells))) for heading, cells in text]
+    headings = distinct_ids(heading for heading, _ in columns)
     index = pd.Index(list(map(as_text, ids)), dtype=object, name=name)
-    return pd.DataFrame(named_text(text), index, dtype=object)
-
-
-def named_text(parts: Iterable[tuple[Any, Sequence]]) -> dict[str, list[str]]:
-    pairs = [(as_text(name), list(map(as_text, cells))) for name, cells in parts]
-    names = distinct_ids(name for name, _ in pairs)
-    return {name: cells for name, (_, cells) in zip(names, pairs, strict=True)}
+    return pd.DataFrame({h: columns[at][1] for at, h in enumerate(headings)}, index, dtype=object)
 
 
 def as_text(value: object) -> str:

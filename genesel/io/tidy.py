@@ -10,16 +10,17 @@ from ..errors import GeneselError, listing, option
 from . import names
 from .delimited import NO_VALUES
 from .layouts import refuse_measures
-from .names import WORDS, bare, folded
+from .names import HEADINGS, WORDS, bare, folded
 from .numbers import is_missing, mostly_numbers
 from .qpcr import settle_ct
 from .table import GENES_IN_ROWS, NUMBERED, SAMPLES_IN_ROWS, Hints, Table, as_text
 
 _EDGE = 30  # clinical columns stand before or after the genes
+_OF_GENES = names.GENE_ANNOTATION.difference(HEADINGS["descriptions"])
 _GENE_INFO = {
-    **dict.fromkeys(names.SYMBOLS | {"prgenesymbol"}, "symbol"),
-    **dict.fromkeys(names.ENTREZ | {"prgeneid"}, "entrez"),
-    **dict.fromkeys(names.DESCRIPTIONS, "description"),
+    **dict.fromkeys(HEADINGS["symbols"] | {"prgenesymbol"}, "symbol"),
+    **dict.fromkeys(HEADINGS["entrez"] | {"prgeneid"}, "entrez"),
+    **dict.fromkeys(HEADINGS["descriptions"], "description"),
 }
 
 
@@ -65,21 +66,7 @@ def _orientation(table: Table, hints: Hints, fallback: str | None) -> str:
     for in_rows, in_columns in signs:
         if in_rows != in_columns:
             return SAMPLES_IN_ROWS if in_rows else GENES_IN_ROWS
-    # Headings survive a transposition, and cohorts can outnumber genes, so these must agree.
-    headings = [rows.index.name, *rows]
-    are_genes = (
-        any(bare(name) in names.GENE_ANNOTATION - names.DESCRIPTIONS for name in headings)
-        or any(map(names.is_clinical, columns))
-        or len(rows) >= max(1_000, 5 * len(columns))
-    )
-    are_samples = (
-        bare(headings[0]) in names.SAMPLE_IDS
-        or any(map(names.is_clinical, headings))
-        or len(columns) >= max(1_000, 5 * len(rows))
-    )
-    if are_genes != are_samples:
-        return GENES_IN_ROWS if are_genes else SAMPLES_IN_ROWS
-    if fallback and not are_genes:
+    if fallback and not in_columns:  # even the weakest sign is on neither side
         return fallback
     raise GeneselError(
         f"It is not clear whether the {len(rows):,} rows ({listing(rows.index[:3])}) "
@@ -98,6 +85,14 @@ def _signs(side: pd.DataFrame, other: pd.DataFrame, hints: Hints) -> Iterator[bo
     yield any(folded(name) in hints.wanted for name in side)
     yield names.look_like_genes(other.index)
     yield names.look_like_samples(side.index)
+    # Headings survive a transposition, and cohorts can outnumber genes, so none of these decides
+    # against another.
+    yield (
+        bare(side.index.name) in names.SAMPLE_IDS
+        or any(map(names.is_clinical, [side.index.name, *side]))
+        or any(bare(name) in _OF_GENES for name in [other.index.name, *other])
+        or len(other) >= max(1_000, 5 * len(side))
+    )
 
 
 def _set_aside_sample_facts(table: Table, hints: Hints) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..dataset import SCALES
+from ..dataset import LEAST_USUAL_CT, SCALES
 from ..errors import GeneselError, check_choice, option
 from .housekeepers import ABUNDANT, named_in
 
@@ -17,7 +17,6 @@ SCALE_WORDS = {
     "ratio": "log ratios or z-scores",
 }
 LARGEST_LOG = 50  # above log2 of any count, and above any Ct value
-LEAST_USUAL_CT = 17  # no RNA-seq or array has a median log2 value this high
 BROAD_PROFILE = 1_000  # genes; fewer may be a targeted assay
 _VALUES_READ = 200_000
 

@@ -289,3 +289,18 @@ def test_every_sample_has_a_row_or_a_reason(genes_in_rows, X, write):
     data = read_matrix(write((table.T if genes_in_rows else table).to_csv()))
     assert sorted([*data.X.index, *data.left_out]) == sorted(X.index)
     assert data.left_out["blank"] == "no values"
+
+
+def test_a_column_of_patients_outranks_row_numbers(X, sheet, write):
+    """Both files have row numbers, in other orders, so joining by those would swap classes."""
+    matrix = write(X.rename_axis("patient").reset_index().to_csv(), "x.csv")
+    kinds = sheet["kind"][::-1].rename_axis("tube").reset_index()
+    data = read(matrix, write(kinds.to_csv(), "sheet.csv"), "kind")
+    assert_matrix(data, X)
+    assert data.y.to_dict() == sheet["kind"].to_dict()
+
+
+def test_annotation_shows_a_header_of_numbered_samples(X, write):
+    X.index = [str(n) for n in range(101, 109)]
+    table = X.T.assign(Description="a protein")[["Description", *X.index]]
+    assert_matrix(read_matrix(write(table.to_csv(sep="\t", index_label=False))), X)

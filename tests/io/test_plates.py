@@ -163,3 +163,9 @@ def test_an_undetermined_well_in_delta_ct_lies_just_past_the_latest(tmp_path):
     path = tmp_path / "plate.csv"
     path.write_text("gene,s1,s2,s3\nGBP5,-2.5,1.0,7.5\nKLF2,3.0,Undetermined,0.5\nDUSP3,2,1,4\n")
     assert read_matrix(path, scale="ct").X.loc["s2", "KLF2"] == 8.5
+
+
+def test_delta_ct_is_known_by_its_detected_wells_alone():
+    wells = pd.DataFrame({"IL6": [2.5, *["Undetermined"] * 2], "TNF": ["Undetermined"] * 2 + [7]})
+    data = read_matrix(wells.add_prefix("S", axis=0), scale="ct")
+    assert data.X["IL6"].tolist() == [2.5, 8, 8]
