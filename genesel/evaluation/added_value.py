@@ -14,6 +14,7 @@ from ..errors import GeneselError, counted, in_words
 from ..genes import resolve
 from ..genes.identifiers import best_names
 from ..outcomes.blocks import centred_within, codes_of
+from ..storage import facts
 from .controls import SIGNIFICANCE
 from .reporting import can_score, regression
 
@@ -25,6 +26,7 @@ MODELS = {
     "panel": "Genes alone",
     "panel+covariates": "Genes and covariates",
 }
+_WORDS = facts("verdicts")["added"]
 GAIN = "Gain from the genes"
 _ADJUSTED = "adjusted for the covariates"
 _SPARE_PATIENTS = 20  # beyond one for each term of the covariates
@@ -104,42 +106,27 @@ def added_value(result: Evaluation, identities: pd.DataFrame | None = None) -> A
     table = pd.DataFrame(rows, [outcome.headline, "low", "high"]).T.rename_axis("model")
 
     design = encoder.transform(data.covariates)[known]
-    blocks = np.ones(len(design)) if own.blocks is None else own.blocks
     scores = {m: each.mean(axis=0)[:, : own.targets.shape[1]] for m, each in given.items()}
     # The covariates' own predictions take out the noise of their weights from fold to fold.
-    base = np.c_[design, pd.get_dummies(blocks, dtype=float), scores["covariates"]]
+    base = np.c_[design, pd.get_dummies(own.block_codes, dtype=float), scores["covariates"]]
     straight = design[:, [term.knot is None for term in encoder.terms]]
-    p_value = conditional_test(
-        scores["panel+covariates"], own.targets, base, straight, resampling.patients
-    )
+    combined = scores["panel+covariates"]
+    p_value = conditional_test(combined, own.targets, base, straight, resampling.patients)
     adds = bool(p_value <= SIGNIFICANCE and rows[GAIN][1] > 0)
-    listed = in_words(genes, len(genes)) or "none"
-    opening = f"The model with {named} chose its own genes: {listed}."
+    opening = _WORDS["chose"].format(named, in_words(genes, len(genes)) or "none")
     if checked is not result:
         ratios = adjusted_ratios(checked).filter(like=_ADJUSTED, axis=0).dropna()
         adds &= all(ratios.iloc[:, 0] > outcome.as_ratio(0 * ratios).iloc[:, 0])  # not reversed
-        opening = f"The score of the {counted(len(genes), 'gene')} was set beside {named}."
+        opening = _WORDS["beside"].format(counted(len(genes), "gene"), named)
         if len(ratios) == 1:
-            opening = (
-                "Adjusted for {}, the {} for one standard deviation of the genes' score is "
-                "{:.2f} (95% interval {:.2f} to {:.2f})."
-            ).format(named, outcome.ratio, *ratios.iloc[0])
-    claim = "These data do not show a gain from those genes"
-    if adds:
-        claim = f"Those genes add to {named},"
-    elif p_value <= SIGNIFICANCE:
-        claim += ", although they hold some information"
+            opening = _WORDS["adjusted"].format(named, outcome.ratio, *ratios.iloc[0])
+    claim = _WORDS["adds" if adds else "informs" if p_value <= SIGNIFICANCE else "no_gain"]
     samples = f" ({known.sum():,} samples)" * bool(known.sum() != n_patients)
-    among = f"among the {n_patients:,} patients{samples} with no covariate missing, " * (
-        not known.all()
-    )
-    gain, low, high, _, first, second = outcome.format_apart(*rows[GAIN], 0, alone, both)
+    among = "" if known.all() else _WORDS["among"].format(n_patients, samples)
+    figures = outcome.format_apart(*rows[GAIN], 0, alone, both)
     tested = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
-    sentence = (
-        f"{opening} {claim} beyond the covariates as recorded: {among}the held-out "
-        f"{outcome.title} is {first} for the covariates alone and {second} with those "
-        f"genes (difference {gain}, 95% interval {low} to {high}; test of information, {tested})."
-    )
+    gain = _WORDS["gain"].format(*figures, among=among, metric=outcome.title, tested=tested)
+    sentence = " ".join([opening, claim.format(named), gain])
     if idle := [name for name in map(str, data.covariates) if name not in encoder.covariates]:
         sentence += f" Too few patients differ in {in_words(idle)} to adjust for that."
     result.captioned(table, "added_value", sentence=sentence)
@@ -171,7 +158,7 @@ def adjusted_ratios(
         gaps = pd.DataFrame(data.covariates).rename(columns=str)[encoder.covariates].isna()
         known &= ~gaps.any(axis=1).to_numpy()
         names = encoder.names
-    blocks = None if outcome.blocks is None else codes_of(outcome.blocks[known])
+    blocks = codes_of(outcome.block_codes[known])
     columns = outcome.linear_names(result.positive if positive is None else positive)
     for column in columns if known.sum() > len(names) + 2 else ():
         title = "Score" + f" for {outcome.target_names[column]}" * (len(columns) > 1)
@@ -184,9 +171,8 @@ def adjusted_ratios(
             rows |= dict(zip(names, others, strict=True)) if len(columns) == 1 else {}
     table = pd.DataFrame(rows, [outcome.ratio.replace(" ", "_"), "low", "high"], dtype=float).T
     table = outcome.as_ratio(table).rename_axis("term")
-    return result.captioned(
-        table, "ratios", method, ratio=outcome.ratio, patients=f"{known.sum():,}"
-    )
+    words = {"ratio": outcome.ratio, "patients": f"{known.sum():,}"}
+    return result.captioned(table, "ratios", method, **words)
 
 
 def conditional_test(

@@ -1,5 +1,6 @@
 """A frozen panel on a labelled Dataset, each of whose cohorts is a laboratory of its own."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,15 +12,14 @@ from ..outcomes import Outcome
 from ..outcomes.blocks import centred_within
 from ..panel.intake import Intake
 from ..panel.links.base import target_spread
+from .by_cohort import cohort_rows
 
 DRAWS = 20
 
 
-def cohort_rows(data: Any) -> dict[Any, np.ndarray]:
-    """A mask for each cohort, or one of all samples under None."""
-    if data.cohorts is None:
-        return {None: np.ones(len(data.X), dtype=bool)}
-    return {name: (data.cohorts == name).to_numpy() for name in data.cohorts.unique()}
+def sample_order(masks: Iterable[np.ndarray]) -> np.ndarray:
+    """What puts rows that were stacked mask by mask back in the samples' order."""
+    return np.argsort(np.concatenate(list(map(np.flatnonzero, masks))))
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +36,10 @@ class Applied:
     def parts(self) -> list[Intake]:
         return [self.intake if rows.all() else self.intake.take(rows) for rows in self.rows]
 
-    @cached_property
-    def _order(self) -> np.ndarray:
-        return np.argsort(np.concatenate([np.flatnonzero(rows) for rows in self.rows]))
-
     def each(self, name: str, parts: list[Intake] | None = None) -> np.ndarray:
         """An Intake's array of that name, with every cohort judged alone."""
-        return np.concatenate([getattr(part, name) for part in parts or self.parts])[self._order]
+        stacked = np.concatenate([getattr(part, name) for part in parts or self.parts])
+        return stacked[sample_order(self.rows)]
 
     @cached_property
     def called(self) -> np.ndarray:
@@ -51,9 +48,7 @@ class Applied:
     @cached_property
     def barred(self) -> np.ndarray:
         """A mask of the samples that can be ranked, but get no call before calibration."""
-        return np.any(
-            [rows & bool(p.barrier) for rows, p in zip(self.rows, self.parts, strict=True)], axis=0
-        )
+        return np.select(self.rows, [bool(part.barrier) for part in self.parts], False)
 
     def held_out(self, outcome: Outcome, scored: Any, parts: Any = None) -> np.ndarray:
         """The predictions for the `scored` samples, whose outcome this is."""
@@ -89,11 +84,8 @@ class Applied:
         """Masks of the samples of `size` patients, of each class if any; empty if too few."""
         patients, codes = self.intake.data.patients, self.intake.panel.model.link.groups(y)
         pools = [np.unique(patients[usable & (codes == code)]) for code in np.unique(codes[usable])]
-        if (
-            len(np.unique(y[usable])) < 2
-            or min(map(len, pools)) < 1.5 * size
-            or size * len(pools) < 2
-        ):
+        varies = len(np.unique(y[usable])) > 1
+        if not (varies and min(map(len, pools)) >= 1.5 * size and size * len(pools) > 1):
             return np.zeros((DRAWS, len(y)), dtype=bool)
         drawn = ([rng.choice(pool, size, replace=False) for pool in pools] for _ in range(DRAWS))
         return np.array([np.isin(patients, each) & usable for each in drawn])
@@ -106,7 +98,7 @@ class Applied:
             if part.barrier:
                 reason = "no call is made before calibration"
                 tables[place] = tables[place][["sample"]].assign(refused=reason)
-        return pd.concat(tables).iloc[self._order].reset_index(drop=True)
+        return pd.concat(tables).iloc[sample_order(self.rows)].reset_index(drop=True)
 
     def genes(self, scored: np.ndarray) -> pd.DataFrame:
         """Each gene's effect here beside its effect in training, and its shift, in log2.

@@ -1,13 +1,23 @@
 """A method, and each of its genes, cohort by cohort."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from ..dataset import Dataset
 from ..engine.result import Evaluation
 from ..genes import resolve
 from ..genes.identifiers import best_names
 from ..outcomes import Outcome
+
+
+def cohort_rows(data: Dataset) -> dict[Any, np.ndarray]:
+    """A mask for each cohort, or one of all samples under None."""
+    if data.cohorts is None:
+        return {None: np.ones(len(data.X), dtype=bool)}
+    return {name: (data.cohorts == name).to_numpy() for name in data.cohorts.unique()}
 
 
 def by_cohort(result: Evaluation, method: str = "panel") -> pd.DataFrame | None:
@@ -40,18 +50,14 @@ def reversed_cohorts(result: Evaluation, method: str) -> list[str]:
     That is a negative correlation of their ranks with a target, at a one-sided 2.5% for all
     cohorts and targets together, with the variance doubled as cohorts train on each other.
     """
-    data, outcome, patients = result.data, result.outcome, result.resampling.patients
-    cohorts = pd.Series(data.name, data.X.index) if data.cohorts is None else data.cohorts
-    scores, found = (
-        pd.DataFrame(result.ranking(method).mean(axis=0)[:, : outcome.targets.shape[1]]),
-        [],
-    )
-    limit = special.ndtri(0.025 / cohorts.nunique() / scores.shape[1])
-    for name, rows in cohorts.groupby(cohorts.to_numpy()).indices.items():
-        own = correlations(scores.iloc[rows].rank().to_numpy(), outcome.take(rows)).diagonal()
-        if (own * np.sqrt(len(set(patients[rows])) / 2) < limit).any():
-            found.append(str(name))
-    return found
+    outcome, cohorts, found = result.outcome, cohort_rows(result.data), []
+    scores = pd.DataFrame(result.ranking(method).mean(axis=0)[:, : outcome.targets.shape[1]])
+    limit = special.ndtri(0.025 / len(cohorts) / scores.shape[1])
+    for name, rows in cohorts.items():
+        own = correlations(scores[rows].rank().to_numpy(), outcome.take(rows)).diagonal()
+        if (own * np.sqrt(len(set(result.resampling.patients[rows])) / 2) < limit).any():
+            found.append(str(result.data.name if name is None else name))
+    return sorted(found)
 
 
 def gene_consistency(result: Evaluation, method: str = "panel") -> pd.DataFrame | None:
@@ -60,7 +66,7 @@ def gene_consistency(result: Evaluation, method: str = "panel") -> pd.DataFrame 
     `agree` is the share of cohorts in which it runs the same way as in all together. The genes
     were chosen on these cohorts, so expect less of them in the next.
     """
-    if (cohorts := result.data.cohorts) is None:
+    if result.data.cohorts is None:
         return None
     training, genes, outcome = result.training, result.final[method].genes, result.outcome
     logs = training.log[:, np.searchsorted(training.columns, genes)]
@@ -68,10 +74,8 @@ def gene_consistency(result: Evaluation, method: str = "panel") -> pd.DataFrame 
     two_classes = overall.shape[1] == 2
     column = np.ones(len(genes), dtype=int) if two_classes else np.abs(overall).argmax(axis=1)
     own = (np.arange(len(genes)), column)
-    parts = {str(name): (cohorts == name).to_numpy() for name in cohorts.unique()}
-    table = pd.DataFrame(
-        {name: correlations(logs[rows], outcome.take(rows))[own] for name, rows in parts.items()}
-    )
+    parts = cohort_rows(result.data).items()
+    table = pd.DataFrame({str(k): correlations(logs[r], outcome.take(r))[own] for k, r in parts})
     agree = (np.sign(table).eq(np.sign(overall[own]), axis=0)).where(table.notna()).mean(axis=1)
     targets = np.asarray(outcome.target_names)[column]
     table.insert(0, "correlation with", targets, allow_duplicates=True)
@@ -82,9 +86,8 @@ def gene_consistency(result: Evaluation, method: str = "panel") -> pd.DataFrame 
 
 def correlations(logs: np.ndarray, outcome: Outcome) -> np.ndarray:
     """Of each gene with each of the outcome's targets, within blocks, over its known values."""
-    blocks = np.zeros(len(logs)) if outcome.blocks is None else outcome.blocks
     genes, targets = (
-        (table - table.groupby(blocks).transform("mean")).fillna(0).to_numpy()
+        (table - table.groupby(outcome.block_codes).transform("mean")).fillna(0).to_numpy()
         for table in map(pd.DataFrame, (logs, outcome.targets))
     )
     lengths = np.sqrt((genes**2).sum(axis=0)[:, None] * (~np.isnan(logs.T) @ targets**2))

@@ -8,7 +8,6 @@ from scipy import special
 
 from ..engine.result import Evaluation
 from ..methods.shortcuts import WITH_COVARIATES
-from .verdict import checks
 
 NEARLY = 0.02  # of the headline score
 CLEARLY_FEWER = 2 / 3  # of the genes: a smaller saving is not worth another assay
@@ -64,13 +63,9 @@ def clearly_better(result: Evaluation, method: str) -> str | None:
 
     Those that use covariates are no rivals: `added_value` compares them.
     """
-    pairs = paired_differences(result)
-    pairs = pairs[~pairs["method"].isin(WITH_COVARIATES)]
-    ahead = pairs[(pairs["other"] == method) & (pairs["low"] > 0)].sort_values("difference")
-    for rival in ahead["method"][::-1]:
-        if all(checks(result.outcome, result.held_out_predictions(rival), result.resampling)):
-            return rival
-    return None
+    ahead = paired_differences(result).query("other == @method and low > 0")
+    rivals = ahead.sort_values("difference")["method"][::-1]
+    return next((k for k in rivals if k not in WITH_COVARIATES and result.beats_chance(k)), None)
 
 
 def corrected_winner(result: Evaluation, draws: int = 1000) -> tuple[str, float]:

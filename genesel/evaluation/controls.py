@@ -195,6 +195,12 @@ def _fit_family(
     return results
 
 
+def predict_split(study: Study, job: tuple[str, Split]) -> np.ndarray:
+    """A job for a Runner: a method's predictions, good for a score, in a split of any shape."""
+    fold = Fold(study, job[1])
+    return fold.scorable(study.methods[job[0]].fit(fold.training).predict(fold.unseen))
+
+
 def random_panels(
     result: Evaluation, method: str, panels: int = 99, runner: Runner | None = None
 ) -> Control:

@@ -13,10 +13,9 @@ from ..dataset import Dataset
 from ..engine.folds import Split, derived_seed
 from ..engine.result import Evaluation
 from ..engine.runner import Runner
-from ..engine.study import Fold, Study
 from ..io.follow_up import as_days
 from .added_value import conditional_test
-from .controls import SIGNIFICANCE
+from .controls import SIGNIFICANCE, predict_split
 from .quality import Overview
 
 _FOLLOWS = 0.01  # the p-value under which a fact follows the outcome
@@ -99,12 +98,11 @@ def hidden_batches(overview: Overview, predictions: np.ndarray) -> dict[str, boo
     data = overview.data
     found: dict[str, bool] = {}
     parts = (data.y, data.groups, data.batches, data.cohorts, *data.outcome_columns.values())
-    declared = {part.name for part in parts if part is not None}
-    declared |= set() if data.covariates is None else set(data.covariates)
+    declared = {part.name for part in parts if part is not None} | {*pd.DataFrame(data.covariates)}
     outcome, named, shared = data.outcome, sources(data), split_sources(data)
     scores = predictions.mean(axis=0)[:, : outcome.targets.shape[1]]
     scores = scores - scores.mean(axis=0)
-    blocks = indicators(np.zeros(len(scores)) if data.blocks is None else data.blocks)
+    blocks = indicators(outcome.block_codes)
     for name, column in pd.DataFrame(data.sample_info).items():
         renamed = data.y is not None and column.astype(str).equals(data.y.astype(str))
         if name in declared or renamed or (str(name) in named and str(name) not in shared):
@@ -120,11 +118,8 @@ def hidden_batches(overview: Overview, predictions: np.ndarray) -> dict[str, boo
             # A technical fault may sway the predictions, yet touch too few genes to be a pattern.
             sways = technical and (fixes or _shapes(scores, facts, known, SIGNIFICANCE))
             cuts = (outcome.targets.T @ facts > 0).sum(axis=1).min() > 1
-            if (
-                source
-                or sways
-                or ((cuts or not fixes) and _shapes(overview.patterns, facts, known, _SHAPES))
-            ):
+            shapes = (cuts or not fixes) and _shapes(overview.patterns, facts, known, _SHAPES)
+            if source or sways or shapes:
                 given = (scores, outcome.targets, np.c_[facts, blocks], facts[:, :1], data.patients)
                 p_value = 1 if fixes else conditional_test(*(each[rows] for each in given))
                 holds = p_value <= SIGNIFICANCE / 2  # one-sided, as the interval's lower end is
@@ -158,12 +153,7 @@ def leave_one_batch_out(
         if all(len(np.unique(outcome.strata[rows])) > 1 for rows in (train, test)):
             splits[code] = Split(train, test, derived_seed(result.random_state, code))
     jobs = [(method, split) for split in splits.values()]
-    scores = (runner or Runner()).map(_score_split, result.study, jobs, "Leaving batches out")
+    given = (runner or Runner()).map(predict_split, result.study, jobs, "Leaving batches out")
+    scores = [outcome.take(codes == k).score(each) for k, each in zip(splits, given, strict=True)]
     table = pd.DataFrame({"batch": batches, "samples": np.bincount(codes)})
     return table.assign(**{outcome.headline: pd.Series(scores, list(splits), dtype=float)})
-
-
-def _score_split(study: Study, job: tuple[str, Split]) -> float:
-    fold = Fold(study, job[1])
-    predictions = fold.held_out(study.methods[job[0]].fit(fold.training).predict)
-    return fold.whole.take(job[1].test).score(predictions)

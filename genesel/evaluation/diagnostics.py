@@ -25,9 +25,8 @@ def confusion(result: Evaluation, method: str, rows: Any = slice(None)) -> pd.Da
     calls = result.held_out_predictions(method)[:, rows].argmax(axis=2)
     counts = np.zeros((len(classes), len(classes)))
     np.add.at(counts, (np.broadcast_to(result.outcome.strata[rows], calls.shape), calls), 1)
-    return result.captioned(
-        pd.DataFrame(counts / len(calls), classes, classes), "confusion", method
-    )
+    table = pd.DataFrame(counts / len(calls), classes, classes)
+    return result.captioned(table, "confusion", method)
 
 
 def per_class(result: Evaluation, method: str) -> pd.DataFrame:
@@ -51,8 +50,11 @@ def per_class(result: Evaluation, method: str) -> pd.DataFrame:
     return result.captioned(pd.DataFrame(rows, columns=columns), "per_class", method)
 
 
-def roc_curves(result: Evaluation, method: str, positive: object = None) -> pd.DataFrame:
-    """Each class against the rest, averaged over repeats. Two make one curve, the `positive`'s."""
+def roc_curves(result: Evaluation, method: str, positive: object = None) -> pd.DataFrame | None:
+    """Each class against the rest, averaged over repeats. Two make one curve, the `positive`'s.
+
+    None if the samples are all of one class.
+    """
     outcome, given = _classes(result), result.ranking(method)
     second = 1 if positive is None else outcome.code_of(positive)
     classes, tables = outcome.classes, []
@@ -69,15 +71,14 @@ def roc_curves(result: Evaluation, method: str, positive: object = None) -> pd.D
             "sensitivity": np.r_[0, np.mean(heights, axis=0)],
         }
         tables.append(pd.DataFrame(curve))
-    return result.captioned(pd.concat(tables, ignore_index=True), "roc", method)
+    return result.captioned(pd.concat(tables, ignore_index=True), "roc", method) if tables else None
 
 
 def calibration(result: Evaluation, method: str, bins: int = 5) -> pd.DataFrame:
     """Stated against observed probability, with classes weighted equally as the models assume."""
     outcome, given = _classes(result), result.stated(method)
-    truth = outcome.strata
     weights = np.broadcast_to(outcome.weights[:, np.newaxis], given.shape).ravel()
-    happened = np.broadcast_to(np.eye(given.shape[2])[truth], given.shape).ravel()
+    happened = np.broadcast_to(outcome.targets, given.shape).ravel()
     slots = np.minimum((given.ravel() * bins).astype(int), bins - 1)
     sums = {"stated": given.ravel() * weights, "observed": happened * weights, "weight": weights}
     totals = pd.DataFrame(sums).groupby(slots).sum().query("weight > 0")
@@ -97,18 +98,17 @@ def often_wrong(result: Evaluation, method: str) -> pd.DataFrame:
     given = result.held_out_predictions(method)
     wrong = (given.argmax(axis=2) != truth).mean(axis=0)
     mean = given.mean(axis=0)
-    own = mean[np.arange(len(truth)), truth]
-    mean[np.arange(len(truth)), truth] = -1
-    table = pd.DataFrame(
-        {
-            "sample": result.data.X.index,
-            "label": classes[truth],
-            "called": classes[mean.argmax(axis=1)],
-            "share_wrong": wrong,
-            "probability_of_label": own,
-        }
+    is_label = result.outcome.targets == 1
+    columns = {
+        "sample": result.data.X.index,
+        "label": classes[truth],
+        "called": classes[np.where(is_label, -1, mean).argmax(axis=1)],
+        "share_wrong": wrong,
+        "probability_of_label": mean[is_label],
+    }
+    table = pd.DataFrame(columns)[wrong > 0.5].sort_values(
+        "probability_of_label", ignore_index=True
     )
-    table = table[wrong > 0.5].sort_values("probability_of_label", ignore_index=True)
     return result.captioned(table, "often_wrong", method)
 
 

@@ -65,10 +65,8 @@ class Evidence(Displayed):
 
     @cached_property
     def _batch_follows(self) -> bool:
-        data = self.overview.data
-        if data.batches is None:
-            return False
-        return design.follows_outcome(data, design.indicators(data.batches))
+        data, batches = self.overview.data, self.overview.data.batches
+        return batches is not None and design.follows_outcome(data, design.indicators(batches))
 
     @cached_property
     def _predictions(self) -> np.ndarray:
@@ -166,13 +164,11 @@ class Evidence(Displayed):
         if result.resampling.by_cohort:
             figures = outcome.format_apart(*result.headline(self.method))
             said.append(say["cohorts"].format(*figures, n=result.n_folds))
-        controls = {"shuffled": self.shuffled}
+        shuffled, random = self.shuffled, self.random if self._like_random else None
         if self.verdict == "calibrate":
-            given, controls["shuffled"] = recalibrated(outcome, given, self.shuffled)
+            given, shuffled = recalibrated(outcome, given, shuffled)
             said.append(say["matched"].format(outcome.format(outcome.interval(given, observed)[0])))
-        if self._like_random:
-            controls["random"] = self.random
-        for name, control in controls.items():
+        for name, control in (("shuffled", shuffled), ("random", random)):
             if control:
                 counts = {"matches": control.matches or "None", "runs": len(control.runs)}
                 said.append(say[name].format(**counts, p=control.p_value))
@@ -202,12 +198,8 @@ class Evidence(Displayed):
     @cached_property
     def cautions(self) -> list[str]:
         """What a reader must know before trusting the score. No sample is named."""
-        return [
-            *self._design_cautions(),
-            *self.result.notes,
-            *self._score_cautions(),
-            *self.result.data.cautions,
-        ]
+        own = [*self._design_cautions(), *self.result.notes, *self._score_cautions()]
+        return [*own, *self.result.data.cautions]
 
     def _design_cautions(self) -> list[str]:
         data, outcome = self.overview.data, self.result.outcome
@@ -275,22 +267,20 @@ class Evidence(Displayed):
     ) -> Panel:
         """The method's last fit as a Panel, with this verdict.
 
-        For "panel+covariates", its answer is what its own genes add to the covariates. A cut-off
-        is asked for as in `Panel.fit`, or by the `point` that `operating_point` scored. Survival is
+        For "panel+covariates", its answer is what its own genes add to the covariates. No other
+        method is given this one's verdict, unless the study is confounded. A cut-off is asked
+        for as in `Panel.fit`, or by the `point` that `operating_point` scored. Survival is
         predicted at the `horizon`, or where the panel's baseline ends if that is sooner.
         """
-        findings, method = self.findings, self.method if method is None else method
+        method = self.method if method is None else method
+        made = {k: v for k, v in self.findings.items() if k not in ("added", "adds")}
         answer = [self.finding, self.support, *([point.sentence] if point else [])]
         if method != self.method:
-            findings = {name: findings[name] for name in ("verdict", "cautions")}
+            shares = self.verdict == "confounded" or f"{self.method}+covariates" == method
+            made = {"cautions": self.cautions} | ({"verdict": self.verdict} if shares else {})
             answer = [self.added.sentence] if self.added and method in WITH_COVARIATES else []
-        if point:
-            cut_off = point.request
-        findings = {name: findings[name] for name in findings if name not in ("added", "adds")}
-        findings["answer"] = " ".join(answer)
-        panel = self.result.freeze(
-            method, provenance=findings, identities=self.identities, **cut_off
-        )
+        made["answer"], cut_off = " ".join(answer), point.request if point else cut_off
+        panel = self.result.freeze(method, provenance=made, identities=self.identities, **cut_off)
         if horizon is None or panel.model.horizon is None:
             return panel
         check_horizon(horizon, self.result.outcome.y["time"].max(), self.result.data.time_unit)
@@ -314,12 +304,9 @@ class Evidence(Displayed):
         indices = [nogueira_index(run.genes, len(self.names))[0] for run in runs]
         tops = [run.top_frequency for run in runs]
         table = pd.DataFrame({"stability": indices, "top_frequency": tops})
-        rows = {
-            "Real outcomes": table.iloc[0],
-            "Shuffled: median": table.iloc[1:].median(),
-            "Shuffled: 95th percentile": table.iloc[1:].quantile(0.95),
-        }
-        table = pd.DataFrame(rows).T.dropna(how="all").rename_axis("run")
+        rows = ["Real outcomes", "Shuffled: median", "Shuffled: 95th percentile"]
+        table = pd.concat([table[:1], table[1:].quantile([0.5, 0.95])]).set_axis(rows)
+        table = table.dropna(how="all").rename_axis("run")
         return self.result.captioned(table, "stability" + "_shuffled" * bool(self.shuffled))
 
     @property
@@ -330,7 +317,7 @@ class Evidence(Displayed):
         data = self.result.data
         labels = pd.Series("samples", data.X.index) if data.y is None else data.labels
         counts = pd.crosstab(data.batches, labels).rename(columns=str).rename_axis("batch")
-        table = counts.join(self.across_batches.set_index("batch").iloc[:, -1], rsuffix=" ")
+        table = pd.concat([counts, self.across_batches.set_index("batch").iloc[:, -1]], axis=1)
         cells = patients_in(data.patients, data.batches, labels)
         return self.result.captioned(table, "batches", public=not too_few(cells).any())
 

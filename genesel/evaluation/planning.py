@@ -12,9 +12,9 @@ from ..engine.folds import Split, fold_splits, in_sample_order
 from ..engine.result import Evaluation
 from ..engine.runner import Runner
 from ..engine.settings import LARGE_COHORT
-from ..engine.study import Fold, Study
 from ..errors import GeneselError, option
 from ..outcomes.intervals import Z
+from .controls import predict_split
 from .reporting import shares_of
 
 _SHARES = (0.25, 0.5)  # of each fold's training patients
@@ -36,7 +36,8 @@ def learning_curve(
         raise GeneselError("A frozen panel learns nothing. Give this the result of `evaluate`.")
     outcome, patients = result.outcome, result.resampling.patients
     folds = result.folds[: 1 if len(patients) > LARGE_COHORT else 2]
-    resampling = replace(result.resampling, folds=folds).observed
+    shared = replace(result.resampling, folds=folds).observed
+    runner = runner or Runner(result.n_jobs)
     splits, found = fold_splits(folds, result.random_state), {}
     for share in (*_SHARES, 1):
         smaller = [_thinned(result, split, share) for split in splits]
@@ -44,19 +45,14 @@ def learning_curve(
         if share == 1:
             found[size] = result.held_out_predictions(method), result.resampling.observed
         else:
-            jobs = [(split, method) for split in smaller]
-            run = (runner or Runner(result.n_jobs)).map
-            parts = run(_predict, result.study, jobs, "Learning from fewer patients")
-            found[size] = in_sample_order(parts, folds), resampling
-    name = outcome.headline
-    scores = [outcome.interval(*each) for each in found.values()]
-    table = pd.DataFrame(
-        scores, pd.Index(found, name="patients"), [name, f"{name}_low", f"{name}_high"]
-    )
-    pulls = [
-        outcome.repeated(each[: len(folds)], resampling.folds)[1] for each, _ in found.values()
-    ]
-    gain, margin = table[name].diff(), [np.nan, *map(resampling.margin, np.diff(pulls, axis=0))]
+            jobs = [(method, split) for split in smaller]
+            parts = runner.map(predict_split, result.study, jobs, "Learning from fewer patients")
+            found[size] = in_sample_order(parts, folds), shared
+    name, scores = outcome.headline, [outcome.interval(*each) for each in found.values()]
+    columns = [name, f"{name}_low", f"{name}_high"]
+    table = pd.DataFrame(scores, pd.Index(found, name="patients"), columns)
+    pulls = [outcome.repeated(each[: len(folds)], shared.folds)[1] for each, _ in found.values()]
+    gain, margin = table[name].diff(), [np.nan, *map(shared.margin, np.diff(pulls, axis=0))]
     table = table.assign(gain=gain, gain_low=gain - margin, gain_high=gain + margin)
     return result.captioned(table, "learning_curve", method, sentence=_trend(table, outcome))
 
@@ -70,11 +66,6 @@ def _thinned(result: Evaluation, split: Split, share: float) -> Split:
     groups = table.groupby(list(cells))
     kept = groups.cumcount() < np.maximum(share * groups["stratum"].transform("size"), _FEWEST)
     return replace(split, train=split.train & np.isin(patients, table.index[kept]))
-
-
-def _predict(study: Study, job: tuple[Split, str]) -> np.ndarray:
-    fold = Fold(study, job[0])
-    return fold.scorable(study.methods[job[1]].fit(fold.training).predict(fold.unseen))
 
 
 def _trend(curve: pd.DataFrame, outcome: Any) -> str:
@@ -126,9 +117,8 @@ def validation_size(
     if not (asked := {name: score for name, score in scores.items() if score is not None}):
         raise GeneselError(f"Give the score to expect, such as {option('auc', 0.8)}.")
     all_count = set(asked) == {"r2"} or (prevalence == 1 and set(asked) == {"c_index"})
-    for name, share in (
-        asked | {"margin": margin} | ({} if all_count else {"prevalence": prevalence})
-    ).items():
+    shares = asked | {"margin": margin} | ({} if all_count else {"prevalence": prevalence})
+    for name, share in shares.items():
         if not (isinstance(share, Real) and 0 < float(share) < 1):
             raise GeneselError(f"{option(name)} must lie between 0 and 1, not {share!r}.")
     p = prevalence or 1
@@ -139,9 +129,8 @@ def validation_size(
         "c_index": lambda c: 4 / (9 * p),
         "r2": lambda r: 4 * (1 - r),
     }
-    return ceil(
-        max(s * (1 - s) * factors[name](s) for name, s in asked.items()) * (Z / margin) ** 2
-    )
+    variance = max(s * (1 - s) * factors[name](s) for name, s in asked.items())
+    return ceil(variance * (Z / margin) ** 2)
 
 
 def validation_plan(
@@ -153,10 +142,8 @@ def validation_plan(
     """
     method, positive = result.usable(method), result.positive if positive is None else positive
     given, scores = result.held_out_predictions(method), result.scores_among(method)
-    wanted = result.outcome.to_confirm(
-        given, scores, shares_of(result, positive, prevalence), positive
-    )
-    rows = {}
+    shares, rows = shares_of(result, positive, prevalence), {}
+    wanted = result.outcome.to_confirm(given, scores, shares, positive)
     for title, (name, score, share) in wanted.items():
         if np.isfinite(score) and share != 0:
             hoped = {name: np.clip(score, 1 - _MOST_HOPED, _MOST_HOPED), "prevalence": share}

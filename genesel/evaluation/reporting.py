@@ -68,7 +68,7 @@ def _characteristics(data: Dataset, complete: bool) -> Iterator[tuple[Titled, Ti
             yield {str(name): column}, gaps
         elif complete:
             text = as_text(column)
-            yield {}, {f"{name}: {k}": text.isin([k]) for k in sorted(text.dropna())} | gaps
+            yield {}, {f"{name}: {k}": text.isin([k]) for k in sorted({*text.dropna()})} | gaps
         else:
             yield {}, _levels(name, column, data.patients)
 
@@ -114,8 +114,7 @@ def subgroups(result: Evaluation, method: str = "panel") -> pd.DataFrame:
         inside = mask.to_numpy()
         own, resampling = outcome.take(inside), result.resampling.observed.take(inside)
         if len(set(resampling.patients)) >= SMALLEST_SUBGROUP and can_score(own, resampling):
-            score, low, high, *_ = own.estimates(given[:, inside], resampling).values()
-            rows[title] = (inside.sum(), score, low, high)
+            rows[title] = (inside.sum(), *own.interval(given[:, inside], resampling))
     columns = ["samples", outcome.headline, "low", "high"]
     table = pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="subgroup"), columns)
     return result.captioned(table, "subgroups", method)
@@ -158,9 +157,8 @@ def regression(
 ) -> np.ndarray:
     """Each term's slope and its 95% interval, from terms shaped (repeats, samples, terms)."""
     outcome, resampling = result.outcome.take(rows), result.resampling.take(rows)
-    everyone = np.ones(len(outcome.y), dtype=int)
-    is_blocked = outcome.blocks is not None and not outcome.inseparable
-    blocks = codes_of(outcome.blocks) if is_blocked else 0 * everyone
+    blocks = codes_of(outcome.block_codes * (not outcome.inseparable))
+    everyone = np.ones(len(blocks))
     # Folds train on each other, which can double the variance, and a patient's samples may agree.
     widening = min(result.n_folds, 2) * len(blocks) / resampling.effective_patients(everyone)
     slopes, variances = np.mean([outcome.regress(X[rows], blocks, column) for X in terms], axis=0)

@@ -41,16 +41,15 @@ def risk_table(
     outcome = _survival(result.outcome)
     horizon = outcome.horizon if horizon is None else horizon
     given = result.held_out_predictions(method)[0]
-    survival = outcome.survival(given, horizon)
     table = _table(Run(outcome, result.folds[0], given, [])).set_axis(result.data.X.index)
-    table[f"{_SURVIVAL}{horizon:g}"] = survival
+    table[f"{_SURVIVAL}{horizon:g}"] = outcome.survival(given, horizon)
     table.attrs["unit"] = outcome.unit
     table = table[~pd.Index(result.resampling.patients).duplicated()].rename_axis("sample")
     cohorts = result.data.cohorts
     if result.design == "cohorts" or (method == "panel" and getattr(result, "drifts", None)):
         risks = table.assign(cohort=cohorts).groupby(["cohort", "fold"], dropna=False)["risk"]
         places = (risks.rank() - 0.5) / risks.transform("size")
-        table["risk_group"] = risk_groups(places.to_numpy(), np.array([1 / 3, 2 / 3]))
+        table["risk_group"] = risk_groups(places.to_numpy())
         table.attrs["groups"] = " The groups are thirds of each cohort, not set by fixed cut-offs."
     return _captioned(table, table, "risk_table", horizon)
 
@@ -110,17 +109,10 @@ def _curve(y: np.ndarray) -> pd.DataFrame:
         ends = curve.confidence_interval(method="log-log")
     times, places, leaving = np.unique(y["time"], return_inverse=True, return_counts=True)
     events = np.bincount(places, y["event"]).astype(int)
-    return pd.DataFrame(
-        {
-            "time": times,
-            "survival": curve.evaluate(times),
-            "low": ends.low.evaluate(times),
-            "high": ends.high.evaluate(times),
-            "at_risk": leaving[::-1].cumsum()[::-1],
-            "events": events,
-            "censored": leaving - events,
-        }
-    )
+    steps = {"survival": curve, "low": ends.low, "high": ends.high}
+    table = pd.DataFrame({"time": times} | {k: step.evaluate(times) for k, step in steps.items()})
+    at_risk = leaving[::-1].cumsum()[::-1]
+    return table.assign(at_risk=at_risk, events=events, censored=leaving - events)
 
 
 @passes_none
@@ -235,9 +227,8 @@ def at_horizon(table: pd.DataFrame, horizon: float | None = None) -> pd.DataFram
             rows[name] = mean, max(mean - margin, 0), min(mean + margin, 1)
         rows["predicted"] = chance.mean(), np.nan, np.nan
     scores = pd.DataFrame.from_dict(rows, "index", columns=["estimate", "low", "high"])
-    return _captioned(
-        table, scores.assign(horizon=horizon).rename_axis("measure"), "horizon", horizon
-    )
+    scores = scores.assign(horizon=horizon).rename_axis("measure")
+    return _captioned(table, scores, "horizon", horizon)
 
 
 def _auc(table: pd.DataFrame, happened: np.ndarray, weights: np.ndarray) -> tuple[Any, Any, Any]:

@@ -28,8 +28,8 @@ from ..panel.intake import Intake
 from ..panel.threshold import Threshold
 from . import diagnostics, survival, validation_text
 from .added_value import AddedValue, added_value, can_adjust
-from .applied import Applied, cohort_rows
-from .by_cohort import scores_by
+from .applied import Applied, sample_order
+from .by_cohort import cohort_rows, scores_by
 from .comparison import paired_differences
 from .nested import evaluate
 from .operating_point import operating_point
@@ -139,18 +139,13 @@ class Validation(Displayed, Evaluation):
         if 1 < new.sum() < len(new) and not self.is_barred():
             rows["new samples only"] = rows["panel"] | self.scores_among("panel", new)
         table = pd.DataFrame(rows.values(), pd.Index(list(rows), name="method"))
+        table[["search_score", "stability", "stability_low", "stability_high"]] = np.nan
         return self.captioned(table, "validation_scores")
 
     def _sizes(self, method: str) -> dict[str, float]:
         own = self.applied.get("panel" if method == "calibrated" else method)
         size = len(own.intake.panel.genes if own else self.final[method].genes)
-        unmeasured = ("search_score", "stability", "stability_low", "stability_high")
-        counts = {
-            "refused": np.sum(~own.called) if own else 0,
-            "n_genes": size,
-            "final_genes": size,
-        }
-        return counts | dict.fromkeys(unmeasured, np.nan)
+        return {"refused": np.sum(~own.called) if own else 0, "n_genes": size, "final_genes": size}
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -194,8 +189,8 @@ class Validation(Displayed, Evaluation):
     @property
     def roc_curves(self) -> pd.DataFrame | None:
         """Each class against the rest."""
-        has_curves = self.outcome.makes_calls and self.varies
-        return diagnostics.roc_curves(self, "panel", self.positive) if has_curves else None
+        has_calls = self.outcome.makes_calls
+        return diagnostics.roc_curves(self, "panel", self.positive) if has_calls else None
 
     @property
     def calibration(self) -> pd.DataFrame | None:
@@ -361,9 +356,8 @@ def validate(
     if taken := {"panel", "calibrated"} & set(methods):
         raise GeneselError(f"Give the rival {listing(taken)} another name, in a dict.")
     methods = {"panel": panel} | methods
-    applied = {
-        name: _applied(each, data) for name, each in methods.items() if isinstance(each, Panel)
-    }
+    panels = {name: each for name, each in methods.items() if isinstance(each, Panel)}
+    applied = {k: Applied(Intake.of(p, p.model.link.in_own_terms(data))) for k, p in panels.items()}
     draws: list[np.ndarray] = []
     if own := applied.get("panel"):
         link, data = own.intake.panel.model.link, own.intake.data
@@ -385,10 +379,8 @@ def validate(
     fits, notes = _fitted_here(fitted, cohort, outcome, random_state) if fitted else ({}, [])
     fits |= {name: _frozen(name, each, outcome, scored) for name, each in applied.items()}
     fits = {name: fits[name] for name in methods}
-    repeats = [
-        {"panel": fits["panel"], "calibrated": replace(fits["panel"], predictions=each)} | fits
-        for each in draws
-    ] or [fits]
+    moved = (replace(fits["panel"], predictions=each) for each in draws)
+    repeats = [{"panel": fits["panel"], "calibrated": each} | fits for each in moved] or [fits]
     titles = {"panel": "Panel" if own else "Signature", "calibrated": "After calibration"}
     named = {name: Method(titles.get(name, str(name)), _refuse, "") for name in repeats[0]}
     folds = np.zeros((len(repeats), len(cohort.X)), dtype=int)
@@ -406,10 +398,6 @@ def validate(
 
 def _refuse(training: Any) -> None:
     raise GeneselError("This fits a method again, so it takes the result of `evaluate`.")
-
-
-def _applied(panel: Panel, data: Dataset) -> Applied:
-    return Applied(Intake.of(panel, panel.model.link.in_own_terms(data)))
 
 
 def _directed(method: Any, positive: Any) -> Any:
@@ -451,18 +439,16 @@ def _fitted_here(
     for name, rows in masks.items():
         with blaming(f"Cohort {name!r}") if name else nullcontext():
             results.append(_in_folds(labelled.take(rows), methods, seed, repeats=1))
-    order = np.argsort(np.concatenate([np.flatnonzero(rows) for rows in masks.values()]))
-    fits = {}
+    fits, order = {}, sample_order(masks.values())
     for name in methods:
         ranks = [each.ranking(name)[0] for each in results]
         given = [
             outcome.adopted(each.held_out_predictions(name)[0], each.outcome, own)
             for each, own in zip(results, ranks, strict=True)
         ]
-        ranking = np.concatenate(ranks)[order] if isinstance(methods[name], Signature) else None
-        fits[name] = replace(
-            results[0].final[name], predictions=np.concatenate(given)[order], ranking=ranking
-        )
+        is_fixed = results[0].fits(name)[0].ranking is not None
+        fit = replace(results[0].final[name], predictions=np.concatenate(given)[order])
+        fits[name] = replace(fit, ranking=np.concatenate(ranks)[order]) if is_fixed else fit
     return fits, list(dict.fromkeys(note for each in results for note in each.notes))
 
 

@@ -20,9 +20,8 @@ from .reporting import calibration_slope, expected
 def _say(result: Any, part: str, key: str, *figures: Any, **fields: Any) -> str:
     outcome = result.outcome
     fields |= {"noun": outcome.noun, "metric": outcome.title, "ranking": outcome.ranking_title}
-    return re.sub(
-        r"(?<=[ (])-(?=0\.)", "−", facts("validation")[part][key].format(*figures, **fields)
-    )
+    text = facts("validation")[part][key].format(*figures, **fields)
+    return re.sub(r"(?<=[ (])-(?=0\.)", "−", text)
 
 
 def _ranking(result: Any) -> pd.Series:
@@ -47,9 +46,8 @@ def finding(result: Any) -> str:
     size, drifts = result.summary.loc["panel", "n_genes"], result.drifts if result.verdict else {}
     subject = f"{size}-gene {'panel' if result.panel else 'signature'}"
     drift = "; ".join(f"in {name} " * bool(name) + how for name, how in drifts.items())
-    return _say(
-        result, "findings", _case(result), result.outcome.useful, subject=subject, drift=drift
-    )
+    useful = result.outcome.useful
+    return _say(result, "findings", _case(result), useful, subject=subject, drift=drift)
 
 
 def advice(result: Any) -> str:
@@ -106,30 +104,27 @@ def comparisons(result: Any) -> list[str]:
     return text + ([result.added.sentence] if result.added else [])
 
 
-def _origin(result: Any) -> Iterator[str]:
+def _origin(result: Any) -> list[str]:
+    """Where the panel was made, and where it was calibrated if it was."""
     if not result.panel:
-        yield _say(result, "history", "signature")
-        return
+        return [_say(result, "history", "signature")]
     made = result.panel.provenance
-    for key, record in (("made", made), ("calibrated", made.get("calibration"))):
-        if record:
-            size = {"samples": sum(record["samples"].values())}
-            yield _say(result, "history", key, **record | size)
+    return [
+        _say(result, "history", key, **record | {"samples": sum(record["samples"].values())})
+        for key, record in (("made", made), ("calibrated", made.get("calibration")))
+        if record
+    ]
 
 
 def history(result: Any) -> str:
     """What the panel's own study said, which this validation now tests."""
     made, (first, *later) = result.panel.provenance if result.panel else {}, _origin(result)
-    text = [first]
-    if held_out := made.get("held_out"):
-        score = result.outcome.format(held_out["score"])
-        text.append(_say(result, "history", "score", score=score))
-    text += [
-        _say(result, "history", key, **made) for key in ("verdict", "cautions") if made.get(key)
-    ]
+    score = (held_out := made.get("held_out")) and result.outcome.format(held_out["score"])
+    said = {"score": score, "verdict": made.get("verdict"), "cautions": made.get("cautions")}
+    text = [_say(result, "history", key, **said) for key in said if said[key]]
     # The rest of a caution is advice for that study's own run.
     text += [f"“{each.partition('. ')[0].rstrip('.')}.”" for each in made.get("cautions", ())]
-    return " ".join([*text, *later])
+    return " ".join([first, *text, *later])
 
 
 def cautions(result: Any) -> list[str]:
@@ -176,7 +171,6 @@ def methods_text(result: Any) -> str:
         "intervals": True,
     }
     fields = {"needs": result.panel and result.panel.needs(), "draws": len(result.folds)}
-    text = (
-        _say(result, "methods", k, rivals=in_words(rivals), **fields) for k in applies if applies[k]
-    )
+    fields["rivals"] = in_words(rivals)
+    text = [_say(result, "methods", key, **fields) for key in applies if applies[key]]
     return " ".join([*_origin(result), *text])

@@ -19,33 +19,27 @@ def verdict(
 ) -> str:
     """One word for predictions shaped (repeats, samples, width).
 
-    It is "supported", "weak" or "chance" as all of the `checks` pass, some or none. It is
+    It is "supported", "weak" or "chance" as both the interval for these cohorts and the shuffles
+    beat chance, one of them or neither. It is
     "calibrate" if the samples are ranked well but the cut-off or scale moved: once recalibrated
     the predictions pass every check, score above their own interval as given, and more than
     double their lead over chance.
     """
     moved, control = recalibrated(outcome, predictions, shuffled)
-    score, _, high = outcome.interval(predictions, resampling.observed)
-    attainable = outcome.repeated(moved, resampling.folds)[0]
-    lost = attainable > max(high, 2 * score - outcome.chance)
-    if lost and all(checks(outcome, moved, resampling, control)):
-        return "calibrate"
-    passed = checks(outcome, predictions, resampling, shuffled)
+    score, low, high = outcome.interval(predictions, resampling.observed)
+    if outcome.repeated(moved, resampling.folds)[0] > max(high, 2 * score - outcome.chance):
+        beats_chance = outcome.interval(moved, resampling.observed)[1] > outcome.chance
+        if all(_checks(beats_chance, control)):
+            return "calibrate"
+    passed = _checks(low > outcome.chance, shuffled)
     return "supported" if all(passed) else "weak" if any(passed) else "chance"
 
 
-def checks(
-    outcome: Outcome,
-    predictions: np.ndarray,
-    resampling: Resampling,
-    shuffled: Control | None = None,
-) -> list[bool]:
-    """Whether the interval for the cohorts at hand beats chance, and whether any shuffles do."""
-    passed = [outcome.interval(predictions, resampling.observed)[1] > outcome.chance]
-    # Too few shuffles cannot reach significance, whatever the data.
+def _checks(beats_chance: bool, shuffled: Control | None) -> list[bool]:
+    """That of the interval, and that of the shuffles unless too few could reach significance."""
     if shuffled and 1 / (len(shuffled.runs) + 1) <= SIGNIFICANCE:
-        passed.append(shuffled.p_value <= SIGNIFICANCE)
-    return passed
+        return [beats_chance, shuffled.p_value <= SIGNIFICANCE]
+    return [beats_chance]
 
 
 def recalibrated(

@@ -199,3 +199,9 @@ def test_one_of_several_training_cohorts_is_recognised(scale):
     first = replace(first, X=X[scale], scale=scale)
     frozen = Panel.fit(genesel.combine({"a": first, "b": cohort(seed=2, shift=0.5)}), 6)
     assert validate(frozen, first).seen.all()
+
+
+def test_one_class_has_no_roc_curve():
+    new = cohort(seed=1)
+    result = validate(Panel.fit(cohort(), 3), new.take(new.y == "A"))
+    assert genesel.evaluation.diagnostics.roc_curves(result, "panel") is None

@@ -52,6 +52,13 @@ def test_a_panel_is_not_given_the_findings_of_other_genes_or_samples():
         evidence_for(result, "f-test").freeze()
 
 
+def test_a_panel_is_not_given_another_methods_verdict():
+    methods = {"panel": "panel", "noise": genesel.Signature({"g30": 1, "g31": -1}, "B")}
+    evidence = evidence_for(genesel.evaluate(cohort(), methods, repeats=1, n_jobs=1), "noise")
+    assert evidence.verdict == "chance"
+    assert not evidence.freeze("panel").provenance.get("verdict")
+
+
 def test_what_the_genes_add_stands_on_the_sheet_of_the_model_that_earned_it():
     evidence = evidence_for(scored(cohort(), ["panel", "covariates", "panel+covariates"]))
     alone, both = evidence.freeze(), evidence.freeze("panel+covariates")
