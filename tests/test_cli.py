@@ -110,6 +110,22 @@ def test_an_expected_failure_is_one_line(arguments, message, capsys):
     assert message in line
 
 
+def test_a_notebooks_out_parameter_names_the_run_folder(runs):
+    main(["notebook", "tour", "out=mine"])
+    assert runs[0][2] == "mine"
+
+
+def test_a_word_for_a_number_is_a_mistake_in_the_command_line(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["run", "--seed", "one"])
+    assert "--seed: must be a number, not 'one'" in capsys.readouterr().err
+
+
+def test_an_error_prints_no_control_character_of_a_name(capsys):
+    assert main(["batch", "\x1b[2Jabsent.yaml"]) == 1
+    assert "\x1b" not in capsys.readouterr().err
+
+
 def test_datasets_lists_every_name(capsys):
     from genesel.catalogue import DATASETS
 

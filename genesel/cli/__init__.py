@@ -4,7 +4,6 @@ import argparse
 import errno
 import io
 import os
-import re
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import Any
 from .. import __version__
 from ..errors import GeneselError, option
 from ..report.notebook import COMMANDS, SHIPPED, Notebook, main_notebook
+from ..report.terminal import say, tell
 from . import panels
 from .options import add_groups, add_options, parameters_of
 
@@ -22,7 +22,6 @@ _RUN_USAGE = """%(prog)s FILE --samples SHEET --label COLUMN [options]
        %(prog)s FILE --samples SHEET --value COLUMN [options]
        %(prog)s [DATASET] [options]"""
 _IN_TERMINAL = "GENESEL_COMMAND"  # makes advice name options in place of parameters
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -48,7 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         advice = " Free some space and run this again." if error.errno == errno.ENOSPC else ""
         return _fail(f"{error.strerror or error}{where}.{advice}")
     except KeyboardInterrupt:
-        print("\ngenesel: interrupted. The same command continues the work.", file=sys.stderr)
+        tell("\ngenesel: interrupted. The same command continues the work.")
         return 130
     finally:
         os.environ.pop(_IN_TERMINAL, None)
@@ -56,7 +55,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _fail(message: str) -> int:
-    print(f"genesel: error: {message}", file=sys.stderr)
+    tell(f"genesel: error: {message}")
     return 1
 
 
@@ -140,11 +139,12 @@ def _add_parameters(parser: argparse.ArgumentParser, command: str) -> None:
     add_groups(parser, [p for p in parameters_of(*notebooks).values() if p.name not in taken])
 
 
-def _report(notebook: str, parameters: dict[str, Any], out: str | None) -> None:
+def _report(name: str, texts: dict[str, Any], out: str | None) -> None:
     from ..report.run import run_notebook
 
-    folder = out or Path("reports") / Notebook(notebook).folder_for(parameters)
-    _say_found(run_notebook(notebook, parameters, folder))
+    parameters = (notebook := Notebook(name)).from_text(texts)
+    folder = out or Path("reports") / notebook.folder_for(parameters)
+    _say_found(run_notebook(name, parameters, folder))
 
 
 def _say_found(report: Path) -> None:
@@ -155,19 +155,12 @@ def _say_found(report: Path) -> None:
     found = findings_of(RunFolder(report.parent))
     lines = [found["answer"], found.get("verdict") and f"Verdict: {found['verdict']}"]
     for line in filter(None, [*lines, *(f"Caution: {each}" for each in found["cautions"])]):
-        _say(line)
-    _say(f"Report: {report}")
+        say(line)
+    say(f"Report: {report}")
 
 
-def _say(text: object) -> None:
-    """Print users' names as text, so that none can steer the terminal."""
-    print(_UNPRINTABLE.sub(" ", str(text)))
-
-
-def _run(dataset: Sequence[str] = (), out: str | None = None, **parameters: Any) -> None:
+def _run(out: str | None = None, **parameters: Any) -> None:
     """Choose genes for classes, survival or a number, test them, and write a report."""
-    if dataset:
-        parameters["dataset"] = dataset[0] if len(dataset) == 1 else dataset
     notebook = main_notebook(parameters)
     if foreign := [name for name in parameters if name not in parameters_of(notebook)]:
         outcome = "classes" if notebook == "select_panel" else "--time, --event or --value"
@@ -175,16 +168,17 @@ def _run(dataset: Sequence[str] = (), out: str | None = None, **parameters: Any)
     _report(notebook, parameters, out)
 
 
-def _validate(dataset: Sequence[str], out: str | None = None, **parameters: Any) -> None:
+def _validate(out: str | None = None, **parameters: Any) -> None:
     """Report how a saved panel, or a published signature, does on new, labelled cohorts."""
-    _report("validate", parameters | {"dataset": dataset[0] if len(dataset) == 1 else dataset}, out)
+    _report("validate", parameters, out)
 
 
 def _notebook(name: str, settings: Sequence[str] = (), out: str | None = None) -> None:
     """Run any one notebook into a report."""
     from ..report.batch import parse_settings
 
-    _report(name, parse_settings(Notebook(name), settings), out)
+    texts = parse_settings(Notebook(name), settings)
+    _report(name, texts, out or texts.get("out"))
 
 
 def _reproduce(**options: Any) -> None:
@@ -206,7 +200,7 @@ def _publish(**options: Any) -> None:
     """Turn finished runs into a static website."""
     from ..report.publish import publish
 
-    _say(publish(**options))
+    say(publish(**options))
 
 
 def _datasets(names: Sequence[str] = ()) -> None:

@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from ..errors import GeneselError
@@ -41,30 +41,20 @@ def _add(parser: Any, parameter: Parameter) -> None:
     flags = [*_ALIASES.get(name, []), f"--{name.replace('_', '-')}"]
     has_default = default not in (None, "", [], -1) and not isinstance(default, bool)
     summary = (parameter.help + f" (default: {default})" * has_default).replace("%", "%%")
+    metavar = "N" if parameter.types <= {"int", "float"} else name.upper().split("_")[-1]
+    add = partial(parser.add_argument, *flags, dest=name, help=summary)
     if parameter.types == {"bool"}:
-        parser.add_argument(*flags, dest=name, help=summary, action=argparse.BooleanOptionalAction)
-        return
-    parser.add_argument(
-        *flags,
-        dest=name,
-        help=summary,
-        action=_Typed,
-        const=parameter,
-        nargs="+" if "list" in parameter.types else None,
-        metavar="N" if parameter.types <= {"int", "float"} else name.upper().split("_")[-1],
-    )
+        add(action=argparse.BooleanOptionalAction)
+    elif (
+        "list" in parameter.types
+    ):  # it stays text until it is whole, as the option may be repeated
+        add(nargs="+", action="extend", metavar=metavar)
+    else:
+        add(type=partial(_read, parameter), metavar=metavar)
 
 
-class _Typed(argparse.Action):
-    """Reads words as a batch file's values are read. A list grows when its option is repeated."""
-
-    words: tuple[str, ...] = ()
-
-    def __call__(self, parser: Any, namespace: Any, given: Any, flag: str | None = None) -> None:
-        if self.nargs:
-            self.words = (*self.words, *given)
-        try:
-            value = self.const.read(list(self.words) if self.nargs else given)
-        except GeneselError as error:
-            parser.error(f"{flag}{str(error).removeprefix(self.dest)}")
-        setattr(namespace, self.dest, value)
+def _read(parameter: Parameter, text: str) -> Any:
+    try:
+        return parameter.read(text)
+    except GeneselError as error:
+        raise argparse.ArgumentTypeError(str(error).removeprefix(f"{parameter.name} ")) from None

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from ..errors import GeneselError, counted, option
+from ..report.terminal import say, tell
 from ..storage import atomic_path
 from .options import add_options
 
@@ -90,7 +91,7 @@ def _predict(
         notes.append(f"No prediction for {counted(refused, 'sample')}: see the column `refused`.")
     if out:
         notes += _write(Path(out), lambda path: write_csv(calls, path))
-        print(f"Predictions for {counted(len(calls) - refused, 'sample')}: {out}")
+        say(f"Predictions for {counted(len(calls) - refused, 'sample')}: {out}")
     else:
         write_csv(calls, sys.stdout)
     _tell(notes)
@@ -101,7 +102,7 @@ def _predict(
             given = {"panel": panel, "dataset": dataset} | asked | reading
             page = run_notebook("predict", given, Path(folder, "run"))
             _tell(_write(Path(report), lambda path: shutil.copyfile(page, path)))
-        print(f"Report: {report}", file=sys.stdout if out else sys.stderr)
+        (say if out else tell)(f"Report: {report}")
 
 
 def _calibrate(
@@ -136,8 +137,8 @@ def _calibrate(
     sureness = [moved.threshold.describe()] if moved.threshold and not new else []
     _tell([*data.notes, moved.needs(), *sureness])
     _tell(new, "Caution")
-    print(f"{moved.calibration}\nNew panel: {target}")
-    print(f"Sheet for the laboratory: {sheets[0]} and {sheets[1]}")
+    say(f"{moved.calibration}\nNew panel: {target}")
+    say(f"Sheet for the laboratory: {sheets[0]} and {sheets[1]}")
 
 
 def _taken(out: str) -> GeneselError:
@@ -162,4 +163,4 @@ def _write(path: Path, write: Callable[[Path], Any]) -> list[str]:
 
 def _tell(notes: Iterable[str], kind: str = "Note") -> None:
     for note in notes:
-        print(f"{kind}: {note}", file=sys.stderr)
+        tell(f"{kind}: {note}")

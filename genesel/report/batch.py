@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import sys
 from collections.abc import Mapping, Sequence
 from contextlib import chdir, suppress
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from .folder import PAGE, RunFolder, is_inside
 from .notebook import Notebook, main_notebook
 from .parameters import named_paths, portable
 from .run import run_notebook
+from .terminal import tell
 from .yaml_text import parse_yaml
 
 _LARGEST_FILE = 1_000_000  # bytes
@@ -80,22 +80,18 @@ def carry_out(runs: Sequence[Run], root: Path, again: bool = False) -> list[str]
     failed = []
     for number, run in enumerate(runs, 1):
         kept = not again and run.is_finished(root)
-        say(f"[{number}/{len(runs)}] {run.folder}{': already finished' * kept}")
+        tell(f"[{number}/{len(runs)}] {run.folder}{': already finished' * kept}")
         try:
             if not kept:
                 run_notebook(run.notebook.path, run.parameters, root / run.folder, key=run.key())
         except GeneselError as error:
-            say(str(error))
+            tell(str(error))
             failed.append(run.folder)
     return failed
 
 
-def say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
-
-
 def parse_settings(notebook: Notebook, settings: Sequence[str]) -> dict[str, Any]:
-    """A notebook's parameters from words such as `dataset=khan` and `methods=[mice, mrmr]`."""
+    """Texts by name, from words such as `dataset=khan` and `methods=[mice, mrmr]`."""
     known, given = notebook.parameters, {}
     for setting in settings:
         name, equals, text = setting.partition("=")
@@ -105,7 +101,7 @@ def parse_settings(notebook: Notebook, settings: Sequence[str]) -> dict[str, Any
             name != "dataset" and name in known and known[name].types == {"str"}
         )
         given[name] = text if is_text else parse_yaml(text, name)[0]
-    return notebook.from_text(given)
+    return given
 
 
 def _planned(entries: list[Any], defaults: Any) -> list[Run]:

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import mistune
-from bs4 import BeautifulSoup
+from bs4 import BeautifulSoup, Tag
 from latex2mathml.converter import convert
 from markupsafe import Markup
 from pygments import highlight
@@ -23,6 +23,8 @@ from .templates import render
 _UNSHOWN = ("style", "progress", "saved")  # kinds of output that belong to the live notebook
 _CODE_OR_FORMULA = re.compile(r"(?s)(`+).+?\1|\\\$|\$\$(.+?)\$\$|\$(?!\s)([^$]+?)(?<!\s)\$")
 _PLOT_OBJECTS = re.compile(r"(\[|array\(\[+)?<(Axes|matplotlib\.|seaborn\.|Figure size)|Text\(")
+# Each of genesel's outputs carries its style, which a page has once.
+_OWN_STYLE = re.compile(r'<style>[^<]*</style>\s*(?=<div class="genesel)')
 _PICTURES = ("image/svg+xml", "image/png", "image/jpeg")
 _PYTHON = PythonLexer(), HtmlFormatter()
 _markdown = mistune.create_markdown(escape=False, plugins=["table", "strikethrough"])
@@ -49,8 +51,8 @@ def is_shown(output: Mapping[str, Any]) -> bool:
     return not (is_object or output.get("name") == "stderr" or facts(output)["kind"] in _UNSHOWN)
 
 
-def report_html(cells: Iterable[Cell], record: Mapping[str, Any], **extras: Any) -> str:
-    """The page for the cells of `read_cells`. `extras` go to the template."""
+def body_of(cells: Iterable[Cell]) -> BeautifulSoup:
+    """The HTML for the cells of `read_cells`."""
     parts = []
     code: list[str] = []  # cells with nothing to show between them share one fold
     for cell in [*_arranged(list(cells)), {"cell_type": "markdown", "source": ""}]:
@@ -63,15 +65,15 @@ def report_html(cells: Iterable[Cell], record: Mapping[str, Any], **extras: Any)
             parts.append(f'<details class="code"><summary>Code</summary>{"".join(code)}</details>')
             code = []
         parts.append(shown)
-    body = BeautifulSoup("".join(parts), "html.parser")
-    for style in body.select(".output > style:has(+ .genesel)"):  # the page has it once
-        style.decompose()
+    return BeautifulSoup(_OWN_STYLE.sub("", "".join(parts)), "html.parser")
+
+
+def report_html(body: BeautifulSoup, record: Mapping[str, Any], **extras: Any) -> str:
+    """The page around a body. `extras` go to the template."""
     heading = body.find("h1")
     title = heading.extract().get_text() if heading else record["notebook"]
-    contents = _contents(body)
-    return page(
-        "report.html.j2", title=title, contents=contents, body=Markup(body), record=record, **extras
-    )
+    parts = {"title": title, "contents": _contents(body), "body": Markup(body), "record": record}
+    return page("report.html.j2", **parts, **extras)
 
 
 def page(template: str, **variables: Any) -> str:
@@ -81,14 +83,12 @@ def page(template: str, **variables: Any) -> str:
     return str(render(template, script=script, script_hash=allowed, **variables))
 
 
-def without_dead_links(html: str, exists: Callable[[str], bool]) -> str:
-    """The page, with plain text in place of each relative link that leads nowhere."""
-    whole = BeautifulSoup(html, "html.parser")
-    for link in whole.select("main a[href]:not([download])"):
+def unlink_dead(html: Tag, exists: Callable[[str], bool]) -> None:
+    """Put plain text in place of each relative link that leads nowhere."""
+    for link in html.find_all("a", href=True, download=False):
         address = urlsplit(str(link["href"]))
         if address.path and not address.scheme and not exists(unquote(address.path)):
             link.unwrap()
-    return str(whole)
 
 
 def _arranged(cells: list[Cell]) -> list[Cell]:
@@ -149,7 +149,7 @@ def without_colors(text: str) -> str:
 def _contents(body: BeautifulSoup) -> list[tuple[str, str]]:
     """Give each section a distinct id, and list the sections."""
     sections: dict[str, str] = {}
-    for heading in body.select("h2"):
+    for heading in body.find_all("h2"):
         text = heading.get_text().strip()
         anchor = re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-") or "section"
         if anchor in sections:

@@ -6,7 +6,6 @@ progress stays in its `.unfinished` subfolder.
 
 import json
 import shutil
-import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -18,6 +17,7 @@ from filelock import FileLock, Timeout
 from ..errors import GeneselError
 from ..storage import atomic_path, sha256
 from .parameters import named_paths
+from .terminal import tell
 
 FORMAT_VERSION = 1
 RECORD = "run.json"
@@ -128,7 +128,7 @@ def _locked(path: Path, out: Path) -> Iterator[None]:
             lock.acquire(timeout=1 if attempt == 0 else -1)
             break
         except Timeout:
-            print(f"Waiting for another run that is writing to {out}.", file=sys.stderr, flush=True)
+            tell(f"Waiting for another run that is writing to {out}.")
         except (FileNotFoundError, FileExistsError):  # a run that ended just removed the folder
             if attempt > _LOCK_ATTEMPTS:
                 raise
@@ -175,7 +175,7 @@ def _keep_aside(path: Path) -> None:
     if path.exists() or path.is_symlink():
         names = (path.with_stem(f"{path.stem}.kept-{number}") for number in count(1))
         kept = path.rename(next(name for name in names if not name.exists()))
-        print(f"{path} was not as genesel wrote it, so it is kept as {kept.name}.", file=sys.stderr)
+        tell(f"{path} was not as genesel wrote it, so it is kept as {kept.name}.")
 
 
 def _files(folder: Path) -> list[str]:

@@ -7,9 +7,12 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
+
+from .notebook import RUNNING_NOTEBOOK, SHIPPED, Notebook
 
 # Its input closes when we end, even by `kill -9`. It then ends the kernel's process group. SIGTERM
 # spares joblib's resource tracker, which frees the workers' shared memory and then exits.
@@ -20,15 +23,20 @@ with contextlib.suppress(OSError):
     os.killpg(int(sys.argv[1]), signal.SIGTERM)
 shutil.rmtree(sys.argv[2], ignore_errors=True)
 """
+# A shipped notebook's first imports, and its workers. Collecting garbage as often as usual would
+# walk again and again through all that the imports and the figures made.
+_HEAD_START = (
+    "import gc; gc.disable(); from genesel.evaluation import Runner; gc.freeze(); gc.enable(); "
+    "gc.set_threshold(700, 10, 100); Runner({!r}).start()"
+)
 _LONGEST_SOCKET_PATH = 90
 
 
 @contextmanager
-def running_kernel(variables: Mapping[str, str], first: str) -> Iterator[KernelManager]:
-    """A kernel on this very interpreter, whose temporary files go when it does.
-
-    It runs the code `first` as it starts.
-    """
+def running_kernel(notebook: Notebook, parameters: Mapping[str, Any]) -> Iterator[KernelManager]:
+    """A kernel on this very interpreter, whose temporary files go when it does."""
+    is_shipped = notebook.path in SHIPPED.values()
+    n_jobs = 1 if parameters.get("scheduler") else parameters.get("n_jobs", 1)
     scratch = tempfile.TemporaryDirectory(prefix="genesel-", ignore_cleanup_errors=True)
     with scratch as private, ExitStack() as ending:
         manager = KernelManager(
@@ -44,11 +52,11 @@ def running_kernel(variables: Mapping[str, str], first: str) -> Iterator[KernelM
             extra_arguments=[
                 "--HistoryManager.enabled=False",
                 "--InlineBackend.figure_formats=svg",
-                f"--IPKernelApp.code_to_run={first}",
+                f"--IPKernelApp.code_to_run={_HEAD_START.format(n_jobs) * is_shipped}",
             ],
             env={
                 **os.environ,
-                **variables,
+                RUNNING_NOTEBOOK: notebook.name if is_shipped else str(notebook.path),
                 "MPLBACKEND": "module://matplotlib_inline.backend_inline",
                 "TMPDIR": private,
             },

@@ -5,7 +5,6 @@ and files are copied on the same rule. Each folder of a site is itself a run tha
 """
 
 import fnmatch
-import re
 import shlex
 import shutil
 from collections.abc import Iterable
@@ -15,10 +14,12 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from bs4 import BeautifulSoup
+
 from ..errors import GeneselError, counted
 from ..outcomes.disclosure import too_few
 from ..panel.file import read as read_panel
-from .export import content, facts, is_shown, outputs_of, report_html, without_dead_links
+from .export import body_of, content, facts, is_shown, outputs_of, report_html, unlink_dead
 from .findings import executed_cells, findings_of
 from .folder import NOTEBOOK, PAGE, RECORD, RunFolder, check_replaceable, replacing, write_record
 from .notebook import Cell, repeat_command
@@ -30,9 +31,6 @@ Runs = dict[str, RunFolder]
 
 _SITE = "publish"  # in place of a notebook's name, in the site's own run.json
 _FIELDS = ("notebook", "finished", "dataset", "seed", "versions")  # of a run's record, published
-# The places in a page of its links to the index, and to the run that chose its panel.
-_HOME = re.compile(r'(?<=<a class="home" href=")[^"]*')
-_MAKER = re.compile(r'(<p class="byline maker">.*</p>\s*)?(?=</header>)')
 _TOO_FEW = (
     "A class or cohort has fewer than five patients, or fewer than five had an event. Only the "
     "overall result is published: read the run's own report, and its cautions, before using it."
@@ -144,7 +142,9 @@ def _publish_run(run: RunFolder, target: Path, whole: bool) -> tuple[dict[str, A
         files = [file for file in run.files if (target / file).is_file()]
         if cells:  # tables and figures are downloaded from where they stand
             files = [file for file in files if not file.startswith(("tables/", "figures/"))]
-        html = report_html(cells, shown, home=".", files=files, unsaid=_unsaid(shown, cells))
+        html = report_html(
+            body_of(cells), shown, home=True, files=files, unsaid=_unsaid(shown, cells)
+        )
         (target / PAGE).write_text(html, encoding="utf-8")
     return shown, left_out
 
@@ -152,11 +152,14 @@ def _publish_run(run: RunFolder, target: Path, whole: bool) -> tuple[dict[str, A
 def _finish_run(site: Path, name: str, records: dict[str, dict[str, Any]], whole: bool) -> None:
     """Once every run is in place, links between them can be made and checked."""
     target, root = site / name, "../" * len(Path(name).parts)
+    page: Any = BeautifulSoup((target / PAGE).read_text(encoding="utf-8"), "html.parser")
+    page.select_one("a.home")["href"] = f"{root}index.html"
+    for earlier in page.select("header .maker"):
+        earlier.decompose()
     link = render("maker.html.j2", root=root, maker=maker_of(name, records))
-    html = (target / PAGE).read_text(encoding="utf-8")
-    html = _MAKER.sub(lambda _: link, _HOME.sub(f"{root}index.html", html, count=1), count=1)
-    html = without_dead_links(html, lambda link: (target / link).is_file())
-    (target / PAGE).write_text(html, encoding="utf-8")
+    page.header.append(BeautifulSoup(link, "html.parser"))
+    unlink_dead(page.main, lambda link: (target / link).is_file())
+    (target / PAGE).write_text(str(page), encoding="utf-8")
     names = [path.relative_to(target).as_posix() for path in target.rglob("*")]
     write_record(target, records[name], () if whole else names)
 

@@ -9,9 +9,10 @@ from ..errors import GeneselError, check_choice, listing
 from ..evaluation import Runner
 from ..papers.datasets import ROWS, STAND_IN_PER_CLASS, Row, find_row
 from ..papers.published import AUTHORS, FACTS
-from .batch import Run, carry_out, say
+from .batch import Run, carry_out
 from .notebook import Notebook
 from .run import run_notebook
+from .terminal import tell
 
 PIECES = ".pieces"
 
@@ -64,7 +65,7 @@ def reproduce(
     done = [root / name for name, run in latest.items() if run.is_finished(root)]
     comparison = root / _comparison(bundled, quick)
     if done:
-        say("Comparing the runs.")
+        tell("Comparing the runs.")
         run_notebook("compare", {"runs": done}, comparison)
     if failed:
         rest = f" The others are compared in {comparison / 'report.html'}." if done else ""
@@ -78,22 +79,22 @@ def _planned(
     """The runs to make, and the names that are neither a dataset nor a readable file."""
     names = [datasets] if isinstance(datasets, str) else datasets or _default_names(paper)
     if not datasets and paper != "relieff-ga":
-        say("Skipping Ovary, which has no copy here: give its file with --datasets.")
+        tell("Skipping Ovary, which has no copy here: give its file with --datasets.")
     runs: dict[str, Run] = {}
     failed = []
     for name in map(str, names):
         try:
             if not (own := _runs_for(name, paper, bundled, quick)):
-                say(f"Skipping {name}: it has no bundled copy.")
+                tell(f"Skipping {name}: it has no bundled copy.")
             elif (copy := own[0].parameters["dataset"]) != name:
-                say(f"Using {copy} for {name}.")
+                tell(f"Using {copy} for {name}.")
             for run in own:
                 if runs.setdefault(run.folder, run).parameters != run.parameters:
                     raise GeneselError(f"Another file has the same name as {name}. Rename one.")
         except GeneselError as error:
             if len(names) == 1:
                 raise
-            say(str(error))
+            tell(str(error))
             failed.append(name)
     if not runs and not failed:
         raise GeneselError("Nothing is left to run: these datasets have no bundled copy.")
