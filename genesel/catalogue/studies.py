@@ -59,8 +59,7 @@ def notterman(path: Path) -> Dataset:
     table = table[table.index.notna()]
     X = table.filter(regex=r"^(Tumor|Normal) \d+$").T
     labels, patients = zip(*X.index.str.split(), strict=True)
-    descriptions = table[["Description"]].fillna("").set_axis(["description"], axis=1)
-    descriptions["description"] = descriptions["description"].str.strip('" ')
+    descriptions = table["Description"].fillna("").str.strip('" ').to_frame("description")
     return Dataset(X, labels, [f"P{number}" for number in patients], gene_info=descriptions)
 
 
@@ -118,11 +117,9 @@ def tcga_crc(path: Path) -> Dataset:
     study = _r_object(path, "crcTCGAsubset")
     X = study.assayData["exprs"].to_pandas().T
     info = study.phenoData.data.loc[X.index, ["CMS.Syn", "MSI", "gender", "age"]]
-    info = info.astype("string").rename(columns=str)
+    info = info.astype("string").rename(columns=str).dropna(subset="CMS.Syn")
     genes = study.featureData.data[["symbol", "entrez"]].astype("string").fillna("").astype(str)
-    labelled = info["CMS.Syn"].notna().to_numpy()
-    info = info[labelled]
-    return Dataset(X[labelled], list(info["CMS.Syn"]), gene_info=genes, sample_info=info)
+    return Dataset(X.loc[info.index], list(info["CMS.Syn"]), gene_info=genes, sample_info=info)
 
 
 def tcga_brca(values: Path, groups: Path) -> Dataset:

@@ -75,7 +75,7 @@ def resolve(
 
 def listed_ids(ids: Any) -> list[str]:
     """One id or several, as text. A missing one is empty: NAN is an alias of SCN11A."""
-    listed = [ids] if isinstance(ids, str | int) else ids
+    listed = [ids] if pd.api.types.is_scalar(ids) else ids
     return ["" if pd.isna(gene) is True else str(gene) for gene in listed]
 
 

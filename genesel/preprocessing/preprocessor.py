@@ -87,6 +87,7 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """
         if self.normalise not in (None, True, False):
             raise GeneselError(f"normalise must be True, False or None, not {self.normalise!r}.")
+        normalise = None if self.normalise is None else bool(self.normalise)
         y, cohorts = align(y, X, "labels"), align(cohorts, X, "cohorts")
         X = self._values(X, reset=True)
         codes = _class_codes(_by_sample(y, "y", len(X)))
@@ -98,9 +99,10 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.housekeepers_ = find_housekeepers(X, self.scale_, self.symbols_, forced)
         barred = np.full(X.shape[1], self.measurable is not None)
         barred[self._columns(self.measurable)] = False
-        wanted = self._wanted_references(X)
+        if (wanted := self._wanted_references(X)) and normalise is False:
+            raise GeneselError("reference_genes are for normalising, but normalise is False.")
         self.normalised_by_, self.references_, levels = choose_references(
-            X, self.scale_, self.normalise, wanted, barred | forced, self.housekeepers_
+            X, self.scale_, normalise, wanted, barred | forced, self.housekeepers_
         )
         recipe = Recipe(self.scale_, levels)
         parts = [recipe.shifts(X[rows, self.references_]) for rows in row_blocks(X.shape)]
@@ -218,8 +220,6 @@ class Preprocessor(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 raise GeneselError(f"These reference genes are mostly undetected: {names}.")
         else:
             check_count("reference_genes", wanted, 0)
-        if wanted and self.normalise is False:
-            raise GeneselError("reference_genes are for normalising, but normalise is False.")
         return wanted or 0
 
     def _too_shallow(self, X: np.ndarray, codes: np.ndarray, cohorts: Any) -> np.ndarray:

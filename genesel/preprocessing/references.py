@@ -20,7 +20,7 @@ _MOST_REFERENCES = 2_000
 _PROFILE_ROWS = 200
 
 
-def well_measured(X: np.ndarray, scale: str, most: int) -> np.ndarray:
+def well_measured(X: np.ndarray, scale: str) -> np.ndarray:
     """Varying genes seen in nearly every sample, evenly spread over the brighter half."""
     rows = some_rows(X, _PROFILE_ROWS)
     rows = rows if scale in UNLOGGED else to_log(rows, scale)
@@ -30,7 +30,7 @@ def well_measured(X: np.ndarray, scale: str, most: int) -> np.ndarray:
     columns = np.flatnonzero(varies & (share > 0) & (share >= min(0.9, np.quantile(share, 0.95))))
     brightness = rows.sum(axis=0, where=seen)[columns] / share[columns]
     columns = columns[np.argsort(-brightness, kind="stable")][: max(100, rows.shape[1] // 2)]
-    return columns[:: max(1, -(-len(columns) // most))]
+    return columns[:: max(1, -(-len(columns) // _MOST_REFERENCES))]
 
 
 def choose_references(
@@ -46,18 +46,17 @@ def choose_references(
     `wanted` is the columns to use, or how many of the steadiest genes, not of the mask `barred`.
     `anchors` are the columns of housekeepers.
     """
-    rows = some_rows(X, _PROFILE_ROWS)
+    rows, asked = some_rows(X, _PROFILE_ROWS), normalise or wanted
     none = "", np.empty(0, dtype=np.int64), np.empty(0)
     if isinstance(wanted, list):
-        return "named", np.array(wanted), _usual_levels(positive_logs(rows[:, wanted], scale))
+        return "named", np.array(wanted), row_medians(_levelled(rows[:, wanted], scale).T)
     if normalise is False:
         return none
-    if len(anchors) and not (wanted or normalise):
-        return "housekeepers", anchors, _usual_levels(positive_logs(rows[:, anchors], scale))
-    asked = normalise or wanted
+    if len(anchors) and not asked:
+        return "housekeepers", anchors, row_medians(_levelled(rows[:, anchors], scale).T)
     if not asked and X.shape[1] < _FEWEST_TO_NORMALISE.get(scale, np.inf):
         return none
-    columns = well_measured(X, scale, _MOST_REFERENCES)
+    columns = well_measured(X, scale)
     if len(columns) <= wanted:
         if not asked:
             return none
@@ -68,14 +67,12 @@ def choose_references(
     anchors = anchors if wanted else anchors[:0]
     if wanted and barred[columns].mean() > 0.5:  # an even spread would miss most of those allowed
         free = np.flatnonzero(~barred)
-        columns = np.union1d(columns, free[well_measured(X[:, free], scale, _MOST_REFERENCES)])
+        columns = np.union1d(columns, free[well_measured(X[:, free], scale)])
     columns = np.concatenate([columns, np.setdiff1d(anchors, columns)])
-    logs, anchored = positive_logs(rows[:, columns], scale), np.isin(columns, anchors)
-    levels = np.nanmean(logs, axis=0)
-    ratios = (logs - levels)[:, anchored if anchored.any() else slice(None)]
-    logs = logs - np.nan_to_num(row_medians(ratios))[:, None]
+    anchored = np.isin(columns, anchors)
+    logs = _levelled(rows[:, columns], scale, anchored if anchored.any() else slice(None))
     spread = np.nanstd(logs, axis=0)
-    if scale == "log" and not asked and levels.std() <= np.median(spread):
+    if scale == "log" and not asked and np.nanmean(rows[:, columns], 0).std() <= np.median(spread):
         return none  # genes have no levels of their own: these are ratios or z-scores
     if not wanted:
         return "profile", columns, row_medians(logs.T)
@@ -86,9 +83,10 @@ def choose_references(
     return "stable", columns[steadiest], row_medians(logs[:, steadiest].T)
 
 
-def _usual_levels(logs: np.ndarray) -> np.ndarray:
-    shifts = np.nan_to_num(row_medians(logs - np.nanmean(logs, axis=0)))
-    return row_medians((logs - shifts[:, None]).T)
+def _levelled(values: np.ndarray, scale: str, by: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """Logs, with the samples brought to one level by their median ratio over the columns `by`."""
+    logs = positive_logs(values, scale)
+    return logs - np.nan_to_num(row_medians((logs - np.nanmean(logs, axis=0))[:, by]))[:, None]
 
 
 def share_seen(X: np.ndarray, scale: str, columns: Sequence[int] | np.ndarray) -> np.ndarray:

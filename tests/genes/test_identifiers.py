@@ -67,6 +67,20 @@ def test_lookups_equal_pandas(name, column):
     assert {key: tables.lookup(name, column)[key] for key in wanted} == expected.to_dict()
 
 
+def test_searching_accessions_equals_a_join():
+    plain = plain_table("genbank_to_entrez")
+    wanted = [*plain["accession"].iloc[::97], plain["accession"].iloc[-1]]
+    genes = plain[plain["accession"].isin(wanted)].groupby("accession")["entrez"].unique()
+    assert plain["accession"].is_monotonic_increasing
+    assert {name: tables.accession(name) for name in wanted} == genes.map("|".join).to_dict()
+    assert tables.accession("X0246") == tables.accession("") == ""
+
+
+@pytest.mark.parametrize("gene", [np.int64(7157), 7157.0, "TP53"])
+def test_one_id_needs_no_list(gene):
+    assert symbols(resolve(gene)) == ["TP53"]
+
+
 def test_every_gene_gets_its_own_symbol_and_name():
     genes, columns = plain_table("human_genes"), ["entrez", "symbol", "name"]
     found = resolve(genes["entrez"], id_type="entrez")

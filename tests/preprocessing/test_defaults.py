@@ -56,6 +56,10 @@ def test_depth_is_not_biology_once_divided_out(form):
     assert steps.support_[reads > 300].all() and not steps.support_[reads < 3].any()
 
 
+def test_a_numpy_false_turns_normalisation_off():
+    assert not Preprocessor(normalise=np.False_).fit(*counts(depth=4)).normalised_by_
+
+
 def test_cohorts_are_joined_by_sample_id():
     X, y = counts(depth=4)
     table, cohorts = pd.DataFrame(per_million(X)), pd.Series(y).sample(frac=1, random_state=0)
