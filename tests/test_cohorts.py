@@ -178,3 +178,9 @@ def test_a_covariate_that_one_cohorts_sheet_lacks_is_left_out():
     )
     with pytest.raises(GeneselError, match="no column 'grde'"):
         open_study(cohorts, covariates=["age", "grde"])
+
+
+def test_categories_that_look_like_numbers_stay_categories():
+    grade = pd.DataFrame({"grade": pd.Categorical([1, 2, 3] * 10)}, cohort(1).X.index)
+    pooled = combine([cohort(seed, covariates=grade) for seed in (1, 2)])
+    assert set(pooled.covariates["grade"]) == {"1", "2", "3"}

@@ -98,8 +98,9 @@ def test_barcodes():
     assert "barcodes" in note and "TCGA" not in note
 
 
-def test_a_sheet_column_of_patients():
-    sheet = pd.DataFrame({"Patient ID": [*"aabcdefg", "NA", "NA"], "case": [*"xyzxyzxyzx"]})
+@pytest.mark.parametrize("gap", ["NA", None, "not reported", "[Not Available]"])
+def test_a_sheet_column_of_patients(gap):
+    sheet = pd.DataFrame({"Patient ID": [*"aabcdefg", gap, gap], "case": [*"xyzxyzxyzx"]})
     assert found(replace(noise(np.arange(10)), sample_info=sheet)) == [0, *range(9)]
 
 

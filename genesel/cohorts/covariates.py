@@ -121,8 +121,9 @@ class Encoder:
 
     def notes(self, table: pd.DataFrame | None) -> list[str]:
         """Sentences on the samples whose covariates were taken as the average patient's."""
+        unknown = {name: f", or none of {listing(levels)}," for name, levels in self.levels.items()}
         return [
-            f"{name} is blank{self._others(name)} in {counted(gaps, 'sample')}, which "
+            f"{name} is blank{unknown.get(name, '')} in {counted(gaps, 'sample')}, which "
             "took the average of the training samples."
             for name, column in self._columns(table)
             if (gaps := int(column.isna().sum()))
@@ -132,9 +133,6 @@ class Encoder:
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
         terms = tuple(Term(**term) for term in stored["terms"])
         return cls(terms, dict(stored["levels"]), dict(stored["limits"]))
-
-    def _others(self, name: str) -> str:
-        return f", or none of {listing(self.levels[name])}," if name in self.levels else ""
 
     def _columns(self, table: pd.DataFrame | None) -> Iterator[tuple[str, pd.Series]]:
         table = pd.DataFrame(table).rename(columns=str)

@@ -17,17 +17,16 @@ from sklearn.utils.extmath import randomized_svd
 
 from ..dataset import Dataset
 from ..errors import counted, in_words
+from ..io.numbers import present
 from ..outcomes.value import FEWEST_PATIENTS
 from ..preprocessing import infer_scale, log_terms, to_log
 from ..preprocessing.logs import row_medians
 from ..preprocessing.scale import some_rows
-from ..preprocessing.tally import Tally
 from ..storage import facts
 
 _BARCODE = re.compile(r"(?i)(TCGA[-._]\w\w[-._][A-Z0-9]{4}|TARGET[-._]\d\d[-._][A-Z0-9]{6})")
 COLUMNS = {kind: "|".join(words.split()) for kind, words in facts("columns").items()}
 _SOURCE = "(characteristics)?(bcr)?({sources})({source_endings})?(ch1)?".format(**COLUMNS)
-_NOT_AN_ID = {"", "-", "--", "?", "na", "n/a", "nan", "none", "null", "unknown", "not available"}
 _GENES, _FEWEST_GENES, _FEWEST_SAMPLES = 2000, 15, 8
 _MAIN_PATTERNS = 4
 _LARGEST_SET = 12  # more alike samples than this are a subtype or a batch
@@ -75,8 +74,7 @@ def sources(data: Dataset) -> dict[str, np.ndarray]:
     for name, column in pd.DataFrame(data.sample_info).items():
         plain = re.sub("[^a-z0-9]", "", str(name).lower())
         if name not in in_use and re.fullmatch(_SOURCE, plain):
-            ids = column.astype(str).str.strip()
-            ids = ids.where(column.notna() & ~ids.str.lower().isin(_NOT_AN_ID))
+            ids = present(column.dropna().astype(str).str.strip()).reindex(column.index)
             ids = ids if data.cohorts is None else data.cohorts.astype(str) + "\t" + ids
             # With few values, "case" holds a diagnosis.
             if ids.nunique() >= (_FEWEST_PATIENTS if plain == "case" else 2):
@@ -153,21 +151,16 @@ def _profiles(data: Dataset) -> np.ndarray:
     rows = some_rows(X, 100)
     scale = data.scale or infer_scale(X)
     terms = log_terms(rows, scale)
-    tally = Tally(np.array([len(rows)]), X.shape[1], -np.inf)
-    tally.add(to_log(rows, scale, terms), np.zeros(len(rows)))
-    genes = np.flatnonzero(tally.known >= 0.8 * len(rows))
-    genes = genes[np.argsort(-tally.mean[genes])[: max(_GENES // 2, len(genes) // 2)]]
-    genes = genes[np.argsort(-tally.spread[genes])[:_GENES]]
-    values = to_log(X.take(genes[tally.spread[genes] > 1e-6], axis=1), scale, terms)
-    if not values.shape[1]:
-        return values
-    blocks = np.zeros(len(X)) if data.blocks is None else data.blocks
+    logs = pd.DataFrame(to_log(rows, scale, terms)).dropna(axis=1, thresh=0.8 * len(rows))
+    brighter = logs.mean().nlargest(max(_GENES // 2, logs.shape[1] // 2)).index
+    spreads = logs[brighter].std(ddof=0).nlargest(_GENES)
+    table = pd.DataFrame(to_log(X.take(spreads.index[spreads > 1e-6], axis=1), scale, terms))
+    if table.empty:
+        return table.to_numpy()
+    blocks = pd.Series(0 if data.blocks is None else data.blocks, table.index)
     # Centring a batch of two or three would erase its samples.
-    blocks = np.where(pd.Series(blocks).groupby(blocks).transform("size") > 3, blocks, -1)
-    for block in np.unique(blocks):
-        own = values[blocks == block]
-        means = np.nansum(own, axis=0) / np.maximum(np.isfinite(own).sum(axis=0), 1)
-        values[blocks == block] -= means
+    blocks = blocks.where(blocks.groupby(blocks).transform("size") > 3, -1)
+    values = (table - table.groupby(blocks).transform("mean")).to_numpy()
     values = np.nan_to_num(values - row_medians(values)[:, None])
     values = values / np.maximum(values.std(axis=0), 1e-9)
     return values - values.mean(axis=1, keepdims=True)

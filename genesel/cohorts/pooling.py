@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from ..catalogue import open_dataset
 from ..dataset import Dataset, source_id
@@ -20,6 +21,7 @@ from ..io.names import bare
 from ..preprocessing import Preprocessor, levels_lost, scale_of, to_log
 from ..preprocessing.references import BROAD_PROFILE, find_housekeepers
 from ..preprocessing.scale import SCALE_WORDS
+from .covariates import as_text
 
 _LISTS = ("classes", "covariates", "time")  # options whose list is not one item a cohort
 _COMMON_LEVEL = 10.0  # in log2: about where the brighter half of an array's genes lie
@@ -36,10 +38,7 @@ def open_study(dataset: Any, **reading: Any) -> Dataset:
     **reading
         The options of `read`. One that is a list, such as `samples`, has an item for each cohort.
     """
-    if not isinstance(dataset, Mapping | list | tuple):
-        dataset = [dataset]
-    sources = dict(dataset) if isinstance(dataset, Mapping) else _named(dataset)
-    if not sources:
+    if not (sources := _named(dataset)):
         raise GeneselError("Name a dataset or a file to read.")
     cohorts, absent = {}, list[AbsentColumn]()
     for position, (name, source) in enumerate(sources.items()):
@@ -72,12 +71,13 @@ def _open_cohort(options: dict[str, Any], absent: list[AbsentColumn]) -> Dataset
     return _open_cohort(options | {"covariates": others}, absent)
 
 
-def _named(sources: Sequence[Any]) -> dict[str, Any]:
-    """Each source under its file's name or, where those repeat, its folder's or a number."""
-    paths = [
-        Path(source if isinstance(source, str | Path) else str(getattr(source, "name", "data")))
-        for source in sources
-    ]
+def _named(given: Any) -> dict[str, Any]:
+    """Sources by name: as a mapping has them, or by their files, their folders or their order."""
+    if isinstance(given, Mapping):
+        return {str(name): source for name, source in given.items()}
+    sources = given if isinstance(given, list | tuple) else [given]
+    titles = (s if isinstance(s, str | Path) else getattr(s, "name", "data") for s in sources)
+    paths = [Path(str(title)) for title in titles]
     for names in ([p.name.partition(".")[0] for p in paths], [p.parent.name for p in paths]):
         if all(names) and len(set(names)) == len(names):
             return dict(zip(names, sources, strict=True))
@@ -139,37 +139,34 @@ def combine(cohorts: Mapping[str, Dataset] | Sequence[Dataset]) -> Dataset:
     measured = ~np.isnan(values).any(axis=0)
     if not measured.any():
         raise GeneselError("Every gene that the cohorts share is mostly blank in one of them.")
-    ids = _sample_ids(parts)
-    sheets = [pd.DataFrame(data.sample_info, data.X.index) for data in parts.values()]
+    cohort = pd.Index([name for name in parts for _ in parts[name].X.index], name="cohort")
+    ids = pd.Index([str(sample) for data in parts.values() for sample in data.X.index])
+    ids = ids if ids.is_unique else cohort.rename(None) + ":" + ids
+    sheet = pd.concat(pd.DataFrame(data.sample_info, data.X.index) for data in parts.values())
+    known = {field: _within_cohorts(parts, field) for field in ("groups", "batches")}
+    known |= outcome | {"covariates": covariates, "sample_info": sheet}
     return Dataset(
         pd.DataFrame(np.ascontiguousarray(values[:, measured]), ids, genes["id"][measured]),
-        groups=_within_cohorts(parts, "groups", ids),
-        batches=_within_cohorts(parts, "batches", ids),
         name=" + ".join(parts),
         scale="ratio" if set(scales.values()) == {"ratio"} else "log",
         citation="; ".join(_distinct(data.citation for data in parts.values())),
         platform="; ".join(_distinct(data.platform for data in parts.values())),
         gene_info=genes.loc[measured, ["symbol", "entrez"]].fillna(""),
-        sample_info=pd.concat(sheets).set_axis(ids) if any(s.size for s in sheets) else None,
         notes=(f"The {len(parts)} cohorts share {counted(measured.sum(), 'gene')}.", *notes),
         cautions=tuple(cautions),
         sources=_merged({name: data.sources for name, data in parts.items()}),
-        covariates=None if covariates is None else covariates.set_axis(ids),
-        cohorts=pd.Series(
-            [name for name in parts for _ in parts[name].X.index], ids, name="cohort"
-        ),
+        cohorts=cohort.to_series(ids),
         cohort_scales=scales,
         time_unit="".join(units[:1]),
         event_name=event_names.pop() if len(event_names) == 1 else "event",
         left_out=_merged({name: data.left_out for name, data in parts.items()}),
         reading={"cohorts": {name: dict(data.reading) for name, data in parts.items()}},
-        **{field: values.set_axis(ids) for field, values in outcome.items()},
+        **{field: part.set_axis(ids) for field, part in known.items() if part.size},
     )
 
 
 def _checked(cohorts: Any) -> dict[str, Dataset]:
-    given = _named(cohorts) if isinstance(cohorts, list | tuple) else cohorts
-    if not isinstance(given, Mapping) or len(parts := {str(k): v for k, v in given.items()}) < 2:
+    if len(parts := _named(cohorts)) < 2:
         raise GeneselError("combine takes two or more Datasets by name: {'first': a, 'second': b}.")
     seen: dict[bytes, str] = {}
     for name, data in parts.items():
@@ -199,60 +196,42 @@ def _merged(mappings: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
     }
 
 
-def _sample_ids(parts: dict[str, Dataset]) -> pd.Index:
-    pairs = [(name, str(sample)) for name, data in parts.items() for sample in data.X.index]
-    clash = len({sample for _, sample in pairs}) < len(pairs)
-    return pd.Index([f"{name}:{sample}" if clash else sample for name, sample in pairs])
-
-
-def _within_cohorts(parts: dict[str, Dataset], field: str, ids: pd.Index) -> pd.Series | None:
+def _within_cohorts(parts: dict[str, Dataset], field: str) -> pd.Series:
     """Patients or batches, led by their cohort: patient 1 here is not patient 1 there."""
-    given = [getattr(data, field) for data in parts.values()]
-    if all(column is None for column in given):
-        return None
-    names = []
-    for (name, data), column in zip(parts.items(), given, strict=True):
+    names, titles = [], []
+    for name, data in parts.items():
         alone = data.X.index if field == "groups" else ["all"] * len(data.X)
+        column = getattr(data, field)
         names += [f"{name}:{value}" for value in (alone if column is None else column)]
-    return pd.Series(names, ids, name=next(c.name for c in given if c is not None))
+        titles += [] if column is None else [column.name]
+    return pd.Series(names, name=titles[0]) if titles else pd.Series()
 
 
-def _shared_genes(identities: dict[str, pd.DataFrame]) -> tuple[dict[str, pd.Series], pd.DataFrame]:
-    """For each cohort, its columns' keys (missing if not shared); and the genes, by key.
+def _shared_genes(identities: dict[str, pd.DataFrame]) -> tuple[pd.Series, pd.DataFrame]:
+    """The key of each column of each cohort, missing if it is not shared; and the genes, by key.
 
     An id that every cohort has keeps its own column, so a shared probe is compared with itself.
     """
-    ids = {name: table["id"].map(source_id).str.upper() for name, table in identities.items()}
-    genes = {name: sure_genes(table) for name, table in identities.items()}
-    common = {name for name in set.intersection(*map(set, ids.values())) if name[:4] != "AFFX"}
-    known = pd.concat(genes[name].set_axis(ids[name]) for name in ids)
-    known = known[(known != "") & known.index.isin(common)]
+    table = pd.concat(identities)
+    ids, genes = table["id"].map(source_id), sure_genes(table).replace("", np.nan)
+    cohort, upper = table.index.get_level_values(0).to_series(ids.index), ids.str.upper()
+
+    def is_in_all(names: pd.Series) -> pd.Series:
+        return cohort.groupby(names).transform("nunique") == len(identities)
+
     # The same number may be a clone in one cohort and an Entrez id in another.
-    common -= set(known.index[known.groupby(level=0).transform("nunique") > 1])
-    by_gene = set.intersection(*map(set, genes.values())) - {"", *known[known.index.isin(common)]}
-    keys = {
-        name: ("id " + ids[name]).where(
-            ids[name].isin(common), genes[name].where(genes[name].isin(by_gene))
-        )
-        for name in ids
-    }
-    if not common and not by_gene:
-        examples = (f"{name} has {listing(table['id'][:2])}" for name, table in identities.items())
+    is_one_gene = genes.groupby(upper).transform("nunique") <= 1
+    by_id = is_in_all(upper) & is_one_gene & ~upper.str.startswith("AFFX")
+    keys = ("id " + upper).where(by_id, genes.where(is_in_all(genes) & ~genes.isin(genes[by_id])))
+    if keys.isna().all():
+        examples = (f"{name} has {listing(ids[name][:2])}" for name in identities)
         raise GeneselError(
             f"The cohorts share no gene: {'; '.join(examples)}. "
             "Give each file a column of gene symbols."
         )
-    rows = pd.concat(
-        pd.DataFrame(
-            {
-                "id": table["id"].map(source_id).where(ids[name].isin(common), best_names(table)),
-                "symbol": table["symbol"].where(genes[name] != ""),
-                "entrez": genes[name].where(genes[name] != ""),
-            }
-        ).set_axis(keys[name])
-        for name, table in identities.items()
-    )
-    return keys, rows.groupby(level=0, sort=False).first()
+    symbols = table["symbol"].where(genes.notna())
+    about = {"id": ids.where(by_id, best_names(table)), "symbol": symbols, "entrez": genes}
+    return keys, pd.DataFrame(about).groupby(keys, sort=False).first()
 
 
 def _logged(data: Dataset, symbols: Sequence[str]) -> tuple[np.ndarray, str, str]:
@@ -295,80 +274,70 @@ def _outcome(parts: dict[str, Dataset]) -> dict[str, pd.Series]:
     if len(set(has.values())) > 1:
         each = (f"{name} has {kinds.get(field, 'none')}" for name, field in has.items())
         raise GeneselError(f"The cohorts need the same kind of outcome, but {in_words(each)}.")
-    fields = {"time": ["time", "event"], "": []}.get(field := has.popitem()[1], [field])
-    columns = {f: {name: getattr(data, f) for name, data in parts.items()} for f in fields}
-    if field == "y":
-        columns["y"] = classes = _spelt_alike(columns["y"])
-        most, every = max(map(pd.Series.nunique, classes.values())), pd.concat(classes.values())
-        if most == 1 < every.nunique():
+    fields = next(iter(parts.values())).outcome_columns
+    outcome = {f: _stacked({name: getattr(d, f) for name, d in parts.items()}) for f in fields}
+    if "y" in outcome:
+        outcome["y"] = classes = _spelt_alike(outcome["y"])
+        if (most := classes.groupby(level=0).nunique().max()) == 1 < classes.nunique():
             raise GeneselError(
                 f"No cohort has two classes: {_levels_by_cohort(classes)}. A difference between "
                 "the classes could not be told from one between the laboratories."
             )
-        if most < every.nunique():
+        if most < classes.nunique():
             raise GeneselError(
                 f"The cohorts name their classes differently: {_levels_by_cohort(classes)}. "
                 f"Rename them alike, or keep those that they share with {option('classes')}."
             )
-    if field == "time" and not all(data.time_unit for data in parts.values()):
-        longest = pd.Series({name: times.max() for name, times in columns["time"].items()})
+    if "time" in outcome and not all(data.time_unit for data in parts.values()):
+        longest = outcome["time"].groupby(level=0).max()
         if longest.max() > 9 * longest.min():  # months are 12 to a year, and days 30 to a month
             raise GeneselError(
                 f"Follow-up reaches {longest.max():g} in {longest.idxmax()} but {longest.min():g} "
                 f"in {longest.idxmin()}. Give the times of all cohorts in the same unit, or "
                 f"name each cohort's with {option('time_unit')}."
             )
-    return {field: _stacked(each) for field, each in columns.items()}
+    return outcome
 
 
 def _stacked(columns: dict[str, pd.Series]) -> pd.Series:
-    return pd.concat(columns.values(), ignore_index=True).rename(next(iter(columns.values())).name)
+    """One column under the first cohort's heading. The first level of its index is the cohort."""
+    cells = {name: column.astype(object).reset_index(drop=True) for name, column in columns.items()}
+    return pd.concat(cells).rename(next(iter(columns.values())).name)
 
 
-def _spelt_alike(columns: dict[str, pd.Series]) -> dict[str, pd.Series]:
+def _spelt_alike(column: pd.Series) -> pd.Series:
     """Categories in the first cohort's spelling, unless case tells some apart, as in AA and Aa."""
-    levels = [column.dropna().unique() for column in columns.values()]
-    exact = any(len({str(level).casefold() for level in each}) < len(each) for each in levels)
-
-    def key(level: Any) -> str:
-        text = str(level).strip().removesuffix(".0")
-        return text if exact else text.casefold()
-
-    first = {key(level): level for each in reversed(levels) for level in each}
-    if len({isinstance(level, str) for level in first.values()}) > 1:
-        first = {plain: str(level) for plain, level in first.items()}
-    return {
-        name: column.astype(object).map(lambda level: first[key(level)], na_action="ignore")
-        for name, column in columns.items()
-    }
+    text = as_text(column).fillna("")
+    caseless = text.str.casefold()
+    is_exact = (caseless.groupby(level=0).nunique() < text.groupby(level=0).nunique()).any()
+    return column.groupby(text if is_exact else caseless).transform("first")
 
 
-def _levels_by_cohort(columns: dict[str, pd.Series]) -> str:
-    return "; ".join(f"{name} has {listing(c.dropna().unique())}" for name, c in columns.items())
+def _levels_by_cohort(column: pd.Series) -> str:
+    cohorts = column.groupby(level=0, sort=False)
+    return "; ".join(f"{name} has {listing(own.dropna().unique())}" for name, own in cohorts)
 
 
-def _covariates(parts: dict[str, Dataset]) -> tuple[pd.DataFrame | None, list[str]]:
+def _covariates(parts: dict[str, Dataset]) -> tuple[pd.DataFrame, list[str]]:
     """The covariates that every cohort has, and a caution for each other."""
     found: dict[str, dict[str, pd.Series]] = {}
     for name, data in parts.items():
-        for title, column in () if data.covariates is None else data.covariates.items():
+        for title, column in pd.DataFrame(data.covariates).items():
             found.setdefault(str(title).strip().casefold(), {})[name] = column
-    shared, notes = [], []
+    shared, notes = {}, []
     for columns in found.values():
-        title = next(iter(columns.values())).name
+        title = (column := _stacked(columns)).name
+        are_numbers = [is_numeric_dtype(own) for own in columns.values() if own.notna().any()]
         if lacking := [name for name in parts if name not in columns]:
             notes.append(f"The covariate {title!r} was left out: it is not in {in_words(lacking)}.")
-            continue
-        filled = [name for name, column in columns.items() if column.notna().any()]
-        numeric = {pd.api.types.is_numeric_dtype(columns[name]) for name in filled}
-        if False in numeric:
-            columns = _spelt_alike(columns)
-            levels = [set(columns[name].dropna()) for name in filled]
-            varied = [each for each in levels if len(each) > 1]
-            if True in numeric or (varied and not set.intersection(*varied)):
+        elif all(are_numbers):
+            shared[title] = column.infer_objects()
+        else:
+            shared[title] = column = _spelt_alike(as_text(column))
+            varied = [set(own.dropna()) for _, own in column.groupby(level=0) if own.nunique() > 1]
+            if any(are_numbers) or (varied and not set.intersection(*varied)):
                 raise GeneselError(
-                    f"The cohorts record {title!r} differently: {_levels_by_cohort(columns)}. "
+                    f"The cohorts record {title!r} differently: {_levels_by_cohort(column)}. "
                     "Code it alike in all."
                 )
-        shared.append(_stacked(columns))
-    return (pd.concat(shared, axis=1) if shared else None), notes
+    return pd.DataFrame(shared), notes
