@@ -29,19 +29,14 @@ def readable(table: pd.DataFrame, columns: str = "") -> pd.DataFrame:
     return shown.rename(columns=plain | _HEADINGS).reset_index(drop=True)
 
 
-def published_cells() -> pd.DataFrame:
-    """The papers' tables of accuracy, in columns that cannot be taken for ours."""
-    names = {"n_genes": "published_genes", "sd": "published_sd"}
-    return published.table("accuracies").rename(columns=names)
-
-
 def cells(results: Results, paper: str, table: int | None = None) -> pd.DataFrame:
     """Our scores for a paper, each with the published one (or NaN) and the difference.
 
     With a `table`, only its cells are given, and all of them. MICE's Table 4 repeats cells of its
     Table 3, so it is given only when asked for.
     """
-    theirs = published_cells().query("paper == @paper")
+    apart = {"n_genes": "published_genes", "sd": "published_sd"}  # never to be taken for ours
+    theirs = published.table("accuracies").rename(columns=apart).query("paper == @paper")
     theirs = theirs[(theirs["table"] == table) if table else (theirs["table"] != 4)]
     runs = results["runs"].loc[results["runs"]["paper"] == paper, [*RUN, "row", "provenance"]]
     ours = runs.merge(results["scores"], on=RUN)

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullLocator
 
@@ -49,7 +48,7 @@ def control_scores(
 ) -> Axes:
     """The scores of a control's runs, with the real score as a line."""
     ax = style.axes(ax, (6.8, 2.2))
-    sns.histplot(x=scores, bins=25, color=MUTED, label=label, ax=ax)
+    ax.hist(scores, bins=25, color=MUTED, alpha=0.75, edgecolor="white", label=label)
     ax.axvline(observed, color=HELD_OUT, linewidth=2.5, label="The real run")
     ax.set(ylabel="Runs")
     ax.yaxis.set_major_locator(MaxNLocator(4, integer=True))

@@ -1,8 +1,9 @@
 """Figures with a mark for each sample."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter
 
@@ -21,11 +22,10 @@ def components(
 ) -> Axes:
     """The samples on two principal components, coloured by a label."""
     ax, colors, markers = axes(ax), class_colors(labels), class_markers(labels)
+    dots: Any = dict(s=45 if len(scores) < 300 else 14, alpha=0.85, edgecolors="white", lw=0.5)
     for name, color in colors.items():
         x, y = scores[(labels == name).to_numpy()].to_numpy().T
-        size = 45 if len(scores) < 300 else 14
-        style = {"color": color, "marker": markers[name], "s": size, "alpha": 0.85}
-        sns.scatterplot(x=x, y=y, label=plain(name), legend=False, ax=ax, **style)
+        ax.scatter(x, y, color=color, marker=markers[name], label=plain(name), **dots)
     ax.set(xlabel=scores.columns[0], ylabel=scores.columns[1])
     _class_legend(ax, title, len(colors))
     return ax

@@ -8,7 +8,6 @@ from typing import Any
 
 import matplotlib as mpl
 from matplotlib.backends.backend_svg import FigureCanvasSVG, RendererSVG
-from matplotlib.collections import Collection
 
 _MOST_SHAPES = 2_000  # drawn as vectors in one collection; more become a picture
 # Text stays text: it can be edited, and the reader's fonts supply any glyph that ours lack.
@@ -28,7 +27,7 @@ class _Canvas(FigureCanvasSVG):
 
 def to_svg(figure: Any) -> bytes:
     """What `savefig` gives with a tight box, without the trial drawing that it makes first."""
-    for shapes in figure.findobj(Collection):
+    for shapes in (each for ax in figure.axes for each in ax.collections):
         values = shapes.get_array()
         if max(len(shapes.get_offsets()), 0 if values is None else values.size) > _MOST_SHAPES:
             shapes.set_rasterized(True)
