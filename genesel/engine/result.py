@@ -187,12 +187,15 @@ class Evaluation:
     @cached_property
     def predictions(self) -> pd.DataFrame:
         """A row for each method, repeat and sample, with its outcome and what was predicted."""
+        return pd.concat(map(self.predictions_of, self.methods), ignore_index=True)
+
+    def predictions_of(self, method: str) -> pd.DataFrame:
+        """One method's rows of `predictions`."""
         tables = [
             pd.DataFrame(
                 {"method": method, "repeat": repeat, "fold": self.folds[repeat]}
                 | {"sample": self.data.X.index, **self.outcome.table(given)}
             )
-            for method in self.methods
             for repeat, given in enumerate(self.held_out_predictions(method))
         ]
         return pd.concat(tables, ignore_index=True)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..errors import GeneselError
+from ..errors import GeneselError, listing
 from ..genes import annotate, enrich, load_network
 from ..genes.gene_sets import BUILT_IN, typical_processes
 from ..genes.identifiers import rows_for, species_of
@@ -25,6 +25,8 @@ def gene_table(evidence: Evidence, *methods: str) -> pd.DataFrame:
     """
     chosen = evidence.result.genes
     chosen = chosen[chosen["method"].isin(methods)] if methods else chosen
+    if chosen.empty:
+        raise GeneselError(f"No gene was chosen by {listing(methods or evidence.result.methods)}.")
     own = chosen["frequency"][chosen["method"] == evidence.method]
     genes = list(chosen["gene"].unique())
     table = chosen.assign(by_luck=evidence.by_luck(own)).reset_index(drop=True)

@@ -88,8 +88,8 @@ def calibration(result: Evaluation, method: str, bins: int = 5) -> pd.DataFrame:
 
 
 def predictions_of(result: Evaluation, method: str) -> pd.DataFrame:
-    """One method's rows of `result.predictions`."""
-    return result.captioned(result.predictions.query("method == @method"), "predicted", method)
+    """`Evaluation.predictions_of`, with a caption."""
+    return result.captioned(result.predictions_of(method), "predicted", method)
 
 
 def often_wrong(result: Evaluation, method: str) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from ..engine.runner import Runner
 from ..engine.stability import nogueira_index
 from ..errors import counted, in_words, listing, option
 from ..genes import resolve
-from ..genes.identifiers import rows_for
+from ..genes.identifiers import best_names, rows_for
 from ..methods.gene_lists import GeneList
 from ..methods.shortcuts import WITH_COVARIATES
 from ..outcomes.disclosure import patients_in, too_few
@@ -106,8 +106,7 @@ class Evidence(Displayed):
     @cached_property
     def names(self) -> pd.Series:
         """For each gene id, its symbol where one is known."""
-        symbols = self.identities.set_index("id")["symbol"]
-        return symbols.fillna(symbols.index.to_series())
+        return best_names(self.identities).set_axis(self.identities["id"])
 
     @property
     def genes(self) -> list[str]:

@@ -78,7 +78,7 @@ def operating_point(
         return None
     member, weights, given = found.observed, found.weights, result.held_out_predictions(method)
     column, prevalence = outcome.strata[member.argmax()], float(weights @ member)
-    if member.all() or not member.any():
+    if member.all():
         return None
     right = (given.argmax(axis=2) == column) == member
     if asked and result.design == "frozen":

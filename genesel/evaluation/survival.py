@@ -217,11 +217,9 @@ def at_horizon(table: pd.DataFrame, horizon: float | None = None) -> pd.DataFram
     if (column := f"{_SURVIVAL}{horizon:g}") in table:
         chance, blocks = 1 - _numbers(table, column), _cells(table, "block")
         rates = np.bincount(blocks, weights * happened) / np.bincount(blocks, weights).clip(1e-12)
-        for name, values in (
-            ("brier", (happened - chance) ** 2),
-            ("brier_reference", (happened - rates[blocks]) ** 2),
-            ("observed", happened),
-        ):
+        errors = {"brier": happened - chance, "brier_reference": happened - rates[blocks]}
+        averaged = {name: each**2 for name, each in errors.items()} | {"observed": happened}
+        for name, values in averaged.items():
             mean = np.average(values, weights=weights)
             margin = Z * np.linalg.norm(weights * (values - mean)) / weights.sum()
             rows[name] = mean, max(mean - margin, 0), min(mean + margin, 1)

@@ -25,6 +25,7 @@ from ..outcomes import Outcome, Resampling
 from ..outcomes.disclosure import patients_in, too_few
 from ..panel import Panel
 from ..panel.intake import Intake
+from ..panel.prevalence import class_shares
 from ..panel.threshold import Threshold
 from . import diagnostics, survival, validation_text
 from .added_value import AddedValue, added_value, can_adjust
@@ -119,8 +120,7 @@ class Validation(Displayed, Evaluation):
     def predictions(self) -> pd.DataFrame:
         """`predict`'s table with each sample's outcome. A refused sample has its reason."""
         if not self.intake:
-            own = self.outcome.table(self.held_out_predictions("panel")[0])
-            return pd.DataFrame({"sample": self.data.X.index, **own, "refused": ""})
+            return self.predictions_of("panel").loc[:, "sample":].assign(refused="")
         table = self.applied["panel"].table(self.prevalence)
         for name, values in reversed(self.intake.data.outcome_columns.items()):
             table.insert(1, "label" if name == "y" else name, values.to_numpy())
@@ -407,7 +407,7 @@ def _directed(method: Any, positive: Any) -> Any:
     return Signature(method.rule or method.weights, positive, method.weights.index)
 
 
-def _asked(panel: Any, outcome: Outcome, positive: Any, prevalence: Any) -> tuple[Any, Any]:
+def _asked(panel: Any, outcome: Any, positive: Any, prevalence: Any) -> tuple[Any, Any]:
     """The positive class, and the prevalence with that class's name beside a bare number."""
     sizes = pd.Series(panel.provenance["samples"] if isinstance(panel, Panel) else {})
     Threshold.asked(outcome, positive)
@@ -418,7 +418,10 @@ def _asked(panel: Any, outcome: Outcome, positive: Any, prevalence: Any) -> tupl
         raise GeneselError(f"{option('prevalence')} is for classes, and this panel has none.")
     if positive is None and len(sizes) == 2:
         positive = sizes[::-1].idxmin()
-    return None if positive is None else str(positive), prevalence or None
+    positive = None if positive is None else str(positive)
+    if prevalence:  # refused now if need be, and not by whichever table first uses it
+        class_shares(outcome.sizes, prevalence, positive)
+    return positive, prevalence or None
 
 
 def _frozen(name: str, applied: Applied, outcome: Outcome, scored: np.ndarray) -> Fit:
@@ -437,7 +440,7 @@ def _fitted_here(
     """Each method's held-out predictions from folds of each cohort, and notes on absent genes."""
     labelled, masks, results = outcome.labelled(cohort), cohort_rows(cohort), []
     for name, rows in masks.items():
-        with blaming(f"Cohort {name!r}") if name else nullcontext():
+        with nullcontext() if name is None else blaming(f"Cohort {listing([name])}"):
             results.append(_in_folds(labelled.take(rows), methods, seed, repeats=1))
     fits, order = {}, sample_order(masks.values())
     for name in methods:

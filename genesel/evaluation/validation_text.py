@@ -52,9 +52,8 @@ def finding(result: Any) -> str:
 
 def advice(result: Any) -> str:
     """What to do next."""
-    if (case := _case(result)) == "weak":
-        *_, (measure, size) = validation_plan(result)["within_5_points"].items()
-        return _say(result, "advice", case, size=size, measure=measure)
+    if (case := _case(result)) == "weak" and len(plan := validation_plan(result)):
+        return _say(result, "advice", "planned", plan["within_5_points"].iloc[-1], plan.index[-1])
     if case == "calibrate" and result.panel.assay.calibrated and not result.intake.is_elsewhere:
         case = "again"
     return _say(result, "advice", "signature" if case == "supported" and not result.panel else case)

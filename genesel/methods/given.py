@@ -52,7 +52,7 @@ def _as_method(name: Any, given: Any, data: Dataset) -> Method:
         selects = hasattr(given, "transform") and not hasattr(given, "predict")
         fit = partial(_selected if selects else fit_estimator, given)
         return Method(str(name), fit, "the authors' own estimator was fitted")
-    if isinstance(given := Signature(given) if _has_weights(given) else given, Signature):
+    if isinstance(given, Signature):
         return given.method(name, data)
     if not np.iterable(given):
         raise GeneselError(
@@ -92,9 +92,12 @@ def _has_weights(method: Any) -> bool:
 
 
 def as_mapping(methods: Any) -> dict[str, Any]:
-    """Methods by name, from a mapping, a list, one method, or shortcuts in one text."""
+    """Methods by name, from a mapping, a list, one method, or shortcuts in one text.
+
+    Weights by gene become a Signature.
+    """
     if isinstance(methods, Mapping):
-        return dict(methods)
+        return {k: Signature(each) if _has_weights(each) else each for k, each in methods.items()}
     if isinstance(methods, str):
         methods = methods.replace(",", " ").split()
     methods = [methods] if hasattr(methods, "fit") or not np.iterable(methods) else list(methods)
@@ -102,4 +105,4 @@ def as_mapping(methods: Any) -> dict[str, Any]:
     own = [name for name, each in zip(names, methods, strict=True) if not isinstance(each, str)]
     if len(set(own)) < len(own):
         raise GeneselError("Name your own methods in a dict, as in {'mine': pipeline}.")
-    return dict(zip(names, methods, strict=True))
+    return as_mapping(dict(zip(names, methods, strict=True)))

@@ -157,7 +157,8 @@ class Outcome(ABC):
     ) -> Expected | None:
         """The risk of the `positive` class or of the event by the `horizon`, or the number.
 
-        `shares(sizes)` gives the classes' shares where the test is used. None without a class.
+        `shares(sizes)` gives the classes' shares where the test is used. None without a class,
+        or without a sample of it.
         """
 
     @staticmethod
@@ -217,9 +218,8 @@ class Outcome(ABC):
         if best - given <= max(resampling.margin(other - own), DRIFT):
             return ""
         cost = f"{self.title} from {self.format(best)} to {self.format(given)}"
-        return (
-            f"its {'cut-off' if self.makes_calls else 'scale'} has moved, which lowers its {cost}"
-        )
+        moved = "cut-off" if self.makes_calls else "scale"
+        return f"its {moved} has moved, which lowers its {cost}"
 
     @abstractmethod
     def to_confirm(self, given: np.ndarray, scores: dict, shares: Any, positive: Any) -> dict:

@@ -9,9 +9,8 @@ from scipy.sparse import csr_array
 
 def codes_of(*columns: Any) -> np.ndarray:
     """A code from 0 for each combination of the columns' values. A blank is a value too."""
-    codes = np.zeros(len(columns[0]), dtype=int)
-    for column in columns:
-        own = pd.factorize(np.asarray(column), use_na_sentinel=False)[0]
+    codes, *others = (pd.factorize(np.asarray(each), use_na_sentinel=False)[0] for each in columns)
+    for own in others:
         codes = pd.factorize(codes * len(codes) + own)[0]
     return codes
 

@@ -267,7 +267,7 @@ class Classes(Outcome):
         self, predictions: np.ndarray, positive: object, shares: Any, horizon: float | None
     ) -> Expected | None:
         """Samples are weighted to the shares, and so that knowing their batch earns nothing."""
-        if positive is None:
+        if positive is None or not self.sizes.iloc[self.code_of(positive)]:
             return None
         code, own = self.code_of(positive), shares(self.sizes).to_numpy()
         fair = (self.natural_weights @ self.targets)[self.sizes > 0].all()
@@ -286,7 +286,7 @@ class Classes(Outcome):
         table.insert(1, "direction", np.where(change > 0, "higher", "lower"))
         roles = table["direction"] + " in " + table["class"].astype(str)
         amounts = [
-            f"{2**size:,.1f}× " if in_folds else f"{size:.2f} log units " for size in abs(change)
+            f"{2**gap:,.1f}× " if in_folds else f"{gap:.2f} log units " for gap in abs(change)
         ]
         return table.assign(fold_change=np.exp2(change), role=roles, change=amounts + roles)
 
@@ -328,12 +328,8 @@ class Classes(Outcome):
     def estimates(self, predictions: np.ndarray, resampling: Resampling) -> dict[str, float]:
         """Each metric is pooled within a repeat, and averaged over repeats."""
         pooled = np.mean([self.metrics(given) for given in predictions], axis=0)
-        by_fold = np.array(
-            [
-                [self.metrics(given, row == fold) for fold in range(resampling.n_folds)]
-                for given, row in zip(predictions, resampling.folds, strict=True)
-            ]
-        )
+        repeats, folds = zip(predictions, resampling.folds, strict=True), range(resampling.n_folds)
+        by_fold = np.array([self.metrics(given, row == k) for given, row in repeats for k in folds])
         balanced, plain = map(resampling.effective_patients, (self.weights, self.natural_weights))
         # At chance, an AUC varies 4/3 as much as a balanced accuracy does.
         trials = (balanced, plain, 0.75 * balanced, balanced)
@@ -342,7 +338,7 @@ class Classes(Outcome):
         for index, name in enumerate(METRICS):
             span = 2 if name == "mcc" else 1  # MCC runs from −1, and is mapped to a share
             share = min(1.0, (pooled[index] + span - 1) / span)
-            margin = resampling.fold_margin(by_fold[..., index]) / span
+            margin = resampling.fold_margin(by_fold[:, index]) / span
             ends = resampling.share_interval(share, trials[index], margin, guesses[index])
             result |= self._with_ends(name, pooled[index], *(span * end - span + 1 for end in ends))
         return result

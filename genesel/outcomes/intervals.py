@@ -61,7 +61,7 @@ class Resampling:
         return replace(self, folds=self.folds[:, rows], patients=self.patients[rows])
 
     def fold_error(self, fold_scores: np.ndarray) -> tuple[float, float]:
-        """Nadeau and Bengio's standard error for scores shaped (repeats, folds), and its freedom.
+        """Nadeau and Bengio's standard error for the scores of all repeats' folds, and its freedom.
 
         Training sets overlap, so more repeats cannot shrink it to nothing. For k cohorts it is
         the error of predicting one more, s √(1 + 1/k), with k − 1 degrees of freedom.
@@ -82,11 +82,10 @@ class Resampling:
 
         A few folds can agree by luck, so it is never less than the error over patients.
         """
-        sizes = np.array([np.bincount(row, minlength=self.n_folds) for row in self.folds])
-        sums = [
-            np.bincount(*pair, self.n_folds) for pair in zip(self.folds, influence, strict=True)
-        ]
-        error, freedom = self.fold_error(sums / np.where(sizes, sizes / len(self.patients), np.nan))
+        # A fold's score is off the whole's by its samples' mean influence, times all the samples.
+        repeats = zip(influence, self.folds, strict=True)
+        means = [own[row == fold].mean() for own, row in repeats for fold in np.unique(row)]
+        error, freedom = self.fold_error(np.array(means) * len(self.patients))
         return max(error, self.patient_error(influence)), freedom
 
     def patient_error(self, influence: np.ndarray) -> float:

@@ -240,3 +240,28 @@ def test_a_card_says_when_its_score_is_that_after_calibration(panel):
     for data in (new, replace(new, X=(new.X - new.X.mean()) / new.X.std())):
         card = _score_in_words({"notebook": "validate", "findings": validate(panel, data).findings})
         assert ("after calibration" in card) == (data is not new)
+
+
+def test_a_cohort_without_events_is_too_small_to_say(prognostic):
+    new = cohort("survival", seed=1)
+    result = validate(prognostic, replace(new, event=np.zeros(len(new.X), dtype=bool)))
+    assert result.verdict == "weak" and "test it on more patients" in repr(result)
+
+
+def test_a_bad_prevalence_is_refused_at_once(panel):
+    with pytest.raises(GeneselError, match="shares between 0 and 1"):
+        validate(panel, cohort(seed=1), positive="B", prevalence=20)
+
+
+def test_bare_weights_are_a_rival_like_any_signature(panel):
+    weights = {"g0": 1, "g1": -1}
+    rivals = {"bare": weights, "named": Signature(weights, "B")}
+    result = validate(panel, cohort(seed=1), rivals=rivals, positive="B")
+    assert result.summary.loc["bare", "auc"] == result.summary.loc["named", "auc"]
+    assert set(evaluation.diagnostics.predictions_of(result, "bare")["method"]) == {"bare"}
+
+
+def test_nothing_is_expected_of_a_class_that_is_absent():
+    three, new = Panel.fit(cohort(classes=3)), cohort(classes=3, seed=1)
+    result = validate(three, new.take(new.y != "C"), positive="C")
+    assert evaluation.observed_and_expected(result) is None

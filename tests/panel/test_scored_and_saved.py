@@ -63,6 +63,8 @@ def test_what_the_genes_add_stands_on_the_sheet_of_the_model_that_earned_it():
     evidence = evidence_for(scored(cohort(), ["panel", "covariates", "panel+covariates"]))
     alone, both = evidence.freeze(), evidence.freeze("panel+covariates")
     assert "covariates" not in alone.provenance["answer"]
+    with pytest.raises(GeneselError, match="No gene was chosen by 'covariates'"):
+        evaluation.gene_table(evidence, "covariates")
     assert both.provenance["answer"] == evidence.added.sentence
     assert both.genes == evidence.added.genes and both.covariates == ["age", "stage"]
 
