@@ -1,6 +1,6 @@
 """The user's choice of outcome, patients, batches and covariates, applied to a table of samples."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -14,9 +14,8 @@ from .table import Hints, Table, with_gaps
 from .tidy import set_aside_copies
 
 OUTCOMES = {"label", "time", "event", "value"}
-FIELDS = {"label": "y", "group": "groups", "batch": "batches"} | {
-    name: name for name in ("time", "event", "value", "covariates", "cohorts")
-}
+_NAMES = {"label": "y", "group": "groups", "batch": "batches", "cohorts": "cohorts"}
+FIELDS = _NAMES | {name: name for name in ("time", "event", "value", "covariates")}
 _SEVERAL = ("time", "covariates")
 
 
@@ -29,6 +28,10 @@ def settle_options(asked: dict[str, Any], samples: Any) -> Any:
             f"Survival takes both {option('time')}, the length of follow-up, and "
             f"{option('event')}, whether it ended in the event."
         )
+    if not isinstance(classes := asked.get("classes", ""), str):
+        if not isinstance(classes, Iterable) or isinstance(classes, Mapping):
+            raise GeneselError(f"`classes` must be a list like ['A', 'Rest=B+C'], not {classes!r}.")
+        asked["classes"] = list(map(str, classes))
     given = []
     for name in [name for name in asked if name in FIELDS]:
         column = asked[name]
@@ -43,7 +46,7 @@ def settle_options(asked: dict[str, Any], samples: Any) -> Any:
                 f"`{name}` must be the name of a column, not a {type(column).__name__}. "
                 "Without `samples`, it may also be a Series indexed by sample id."
             )
-        asked[name] = list(map(str, column)) if is_list else str(column)
+        asked[name] = list(dict.fromkeys(map(str, column))) if is_list else str(column)
     return pd.concat(given, axis=1, sort=False).rename_axis("sample") if given else samples
 
 
@@ -59,7 +62,7 @@ def named(asked: dict[str, Any], name: str, columns: Iterable[str] = ()) -> list
     headings = [given, *(given[:end] for end in reversed(ends))]
     found = [heading for heading in headings if folded(heading) in map(folded, columns)]
     if name in _SEVERAL and not found:
-        return [part.strip() for part in given.split(",")]
+        return list(dict.fromkeys(filter(None, map(str.strip, given.split(","))))) or [given]
     return found[:1] or (headings[-1:] if list(columns) else headings)
 
 
@@ -84,7 +87,7 @@ def apply_design(table: Table, hints: Hints, has_outcome: bool, has_sheet: bool)
     for name in ("label", "group", "batch", "covariates"):
         for column in columns.get(name, []) if name != "label" or name in hints.asked else ():
             labels.unify(table, column, are_classes=name in ("label", "covariates"))
-    parts = _outcome(table, columns, asked, hints)
+    parts = _outcome(table, columns, hints)
     for values in parts.values():
         if values.isna().all():
             raise GeneselError(f"The column {values.name!r} is empty for every sample.")
@@ -93,36 +96,37 @@ def apply_design(table: Table, hints: Hints, has_outcome: bool, has_sheet: bool)
     if "label" in columns:
         _classes(table, columns["label"][0], hints.asked)
     text = table.rows
-    parts = {name: values[text.index] for name, values in parts.items()}
-    for name in columns.keys() & {"label", "group", "batch", "cohorts"}:
-        parts[FIELDS[name]] = with_gaps(text[columns[name][0]])
-    if "covariates" in columns:
+    # A Dataset's own numbers and covariates stay as they are: as text, they might read otherwise.
+    parts |= {name: table.facts[name] for name in columns if name not in hints.asked | _NAMES}
+    parts = {name: values.reindex(text.index) for name, values in parts.items()}
+    for name in columns.keys() & _NAMES:
+        parts[_NAMES[name]] = with_gaps(text[columns[name][0]])
+    if hints.time_unit and "time" in parts:
+        if table.facts["time_unit"] not in ("", hints.time_unit):
+            raise GeneselError(f"The times have another unit. Leave out {option('time_unit')}.")
+        table.facts["time_unit"] = hints.time_unit
+    if "covariates" in columns and "covariates" not in parts:
         known = {name: _covariate(table, name, hints.decimal) for name in columns["covariates"]}
         parts["covariates"] = pd.DataFrame(known)
-    return parts
+    return dict.fromkeys(FIELDS.values()) | parts
 
 
-def _outcome(table: Table, columns: dict, asked: dict, hints: Hints) -> dict[str, pd.Series]:
-    if "value" in columns:
+def _outcome(table: Table, columns: dict, hints: Hints) -> dict[str, pd.Series]:
+    if "value" in hints.asked:
         return {"value": numbers(table.rows[columns["value"][0]], hints.decimal)}
-    if "time" not in columns:
+    if not hints.asked.get("time"):
         return {"y": with_gaps(table.rows[columns["label"][0]])} if "label" in columns else {}
-    if "time" in hints.asked:
-        tissue.leave_out_normals(table, columns.get("covariates", []))
+    tissue.leave_out_normals(table, columns.get("covariates", []))
     text = table.rows
-    cells, heading = text[columns["event"][0]], named(asked, "event", text)[0]
-    event = events.events(cells, asked["event"][len(heading) + 1 :])
+    cells, heading = text[columns["event"][0]], named(hints.asked, "event", text)[0]
+    event = events.events(cells, hints.asked["event"][len(heading) + 1 :])
     kind = events.event_name(cells[event == 1])
     names = follow_up.time_columns(columns["time"], list(text), kind == "death")
     time, unit = follow_up.follow_up(text[names], event, hints.decimal)
     source = f"in {cells.name!r}, and follow-up is taken from {listing(names)}"
     table.notes.append(f"The event is {listing(cells[event == 1].unique())} {source}.")
     table.drop_rows(time < 0, "Samples left out for a negative time", "a negative time")
-    if "time" in hints.asked:  # else they are a Dataset's own
-        table.facts |= {"time_unit": unit, "event_name": kind}
-    if hints.time_unit and table.facts["time_unit"] not in ("", hints.time_unit):
-        raise GeneselError(f"The times have another unit. Leave out {option('time_unit')}.")
-    table.facts["time_unit"] = hints.time_unit or table.facts["time_unit"]
+    table.facts |= {"time_unit": unit, "event_name": kind}
     return {"event": event, "time": time}
 
 

@@ -1,7 +1,6 @@
 """A file or a folder for each sample, or a file for each qPCR plate, joined into one table."""
 
 import hashlib
-import re
 from pathlib import Path
 
 import numpy as np
@@ -56,13 +55,12 @@ def _sample_files(folder: Path, paths: list[Path], hints: Hints) -> tuple[str, d
     """The best layout nearest the top, and its tables. A damaged file beside those is an error."""
     kinds: dict[tuple[bool, str], dict[Path, Table]] = {}
     faults, genes, size = {}, pd.DataFrame(), 0
-    for path in (path for path in paths if not WORDS["other_file"].fullmatch(suffix(path))):
+    for path in paths:
         try:
             with blaming(path.relative_to(folder)):
                 found = _read_sample(path, hints)
         except GeneselError as error:
-            faults[path] = error
-            continue
+            faults[path], found = error, None
         if found:
             program, table = found
             # One copy of the genes serves all the files, or they would outweigh the values.
@@ -70,29 +68,28 @@ def _sample_files(folder: Path, paths: list[Path], hints: Hints) -> tuple[str, d
             # Salmon writes genes beside transcripts in the same layout.
             kinds.setdefault((".genes." not in path.name, program), {})[path] = table
             check_size(size := size + len(table.values))
-    ranks = {k: (len(next(iter(kinds[k])).parts), k[0], list(LAYOUTS).index(k[1])) for k in kinds}
-    best = min(ranks, key=ranks.__getitem__, default=None)
-    beside = {(len(path.parts), suffix(path)) for path in (kinds[best] if best else ())}
-    for path, fault in faults.items():
-        is_telling = re.search("different measures|PlexSet|well", str(fault))
-        if (len(path.parts), suffix(path)) in beside or (is_telling and not best):
-            raise fault
-    if not best:
+    if not kinds:
         raise GeneselError(
             "The folder has no qPCR plates, and no count files of HTSeq, featureCounts, STAR, GDC, "
             "Salmon, kallisto, RSEM or NanoString. To read one table, give the path of its file."
+            + "".join(f"\nNot read: {fault}" for fault in list(faults.values())[:3])
         )
+    depths = {kind: min(len(path.parts) for path in tables) for kind, tables in kinds.items()}
+    best = min(kinds, key=lambda kind: (depths[kind], kind[0], list(LAYOUTS).index(kind[1])))
+    program, tables, top = best[1], kinds[best], depths[best]
+    beside = {(len(path.parts), suffix(path)) for path in tables}
+    if damaged := [path for path in faults if (len(path.parts), suffix(path)) in beside]:
+        raise faults[damaged[0]]
     # Further down, a file that has the name of a sample at the top is a copy. A plate's name
     # says nothing of its samples.
-    top = ranks[best][0]
-    taken = {sample_name(p) for p in kinds[best] if len(p.parts) == top and best[1] != "qPCR"}
-    copies = {p for p in kinds[best] if len(p.parts) > top and sample_name(p) in taken}
-    return best[1], {path: table for path, table in kinds[best].items() if path not in copies}
+    taken = {sample_name(path) for path in tables if len(path.parts) == top and program != "qPCR"}
+    copies = {path for path in tables if len(path.parts) > top and sample_name(path) in taken}
+    return program, {path: table for path, table in tables.items() if path not in copies}
 
 
 def _read_sample(path: Path, hints: Hints) -> tuple[str, Table] | None:
     """A file's layout and its table, or None if it is neither one sample's values nor a plate."""
-    if suffix(path) in ADVICE:
+    if suffix(path) in ADVICE or WORDS["other_file"].fullmatch(suffix(path)):
         return None
     is_book = suffix(path) in excel.SUFFIXES
     lines = [] if is_book else read_text(path, MAX_SMALL_BYTES).split("\n")

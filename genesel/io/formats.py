@@ -64,11 +64,11 @@ def stated_scale(first: str, path: Path) -> str | None:
 
 
 def from_dataset(data: Dataset, hints: Hints, has_outcome: bool) -> Table:
-    """Its outcome and design become text about the samples, and stand unless others are asked."""
+    """Its outcome and design join the text about the samples, and stand unless others are asked."""
     rows = margin(data.X.index, pd.DataFrame(data.sample_info).items())
     genes = margin(data.X.columns, pd.DataFrame(data.gene_info).items())
     table = Table(data.X.to_numpy(), rows, genes, scale=hints.scale or data.scale)
-    table.facts = vars(data) | dict.fromkeys(FIELDS.values())
+    table.facts = dict(vars(data))
     table.notes, table.left_out = list(data.notes), dict(data.left_out)
     for name, field in FIELDS.items():
         if has_outcome and (values := getattr(data, field)) is not None:
@@ -76,7 +76,7 @@ def from_dataset(data: Dataset, hints: Hints, has_outcome: bool) -> Table:
             text = margin(rows.index, (frame.astype(int) if name == "event" else frame).items())
             for column in text.columns.difference(rows.columns if name in hints.asked else []):
                 rows[column] = text[column]
-            table.own[name] = f"{text.columns[0]}=1" if name == "event" else list(text)
+            table.own[name], table.facts[field] = list(text), values.set_axis(rows.index)
     return table
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable
 
 import pandas as pd
 
@@ -76,13 +76,11 @@ def _class_key(cell: str) -> str:
     return _LOOSE_END.sub("", folded(cell))
 
 
-def choose_classes(table: Table, column: str, classes: Sequence[str] | str) -> None:
+def choose_classes(table: Table, column: str, classes: list[str] | str) -> None:
     """Keep the named classes, merging `B+C` and renaming by `Name=B+C`; or drop those like `-D`."""
-    if not isinstance(classes, Iterable) or isinstance(classes, Mapping):
-        raise GeneselError(f"`classes` must be a list such as ['A', 'Rest=B+C'], not {classes!r}.")
     cells = table.rows[column].tolist()
     present = {_class_key(cell): cell for cell in cells}
-    terms = [classes] if isinstance(classes, str) else [str(term) for term in classes]
+    terms = [classes] if isinstance(classes, str) else classes
 
     def is_class(text: str) -> bool:
         return _class_key(text) in present

@@ -74,10 +74,7 @@ def read_csv(path: str | Path, **options: Any) -> pd.DataFrame:
     frame = pd.read_csv(io.StringIO(marked, newline=""), **exact | {"low_memory": False} | options)
     frame = frame.rename(index=_restored, columns=_restored)
     frame.index.names = [_restored(name) for name in frame.index.names]
-    for position, dtype in enumerate(frame.dtypes):
-        if not pd.api.types.is_numeric_dtype(dtype):
-            frame.isetitem(position, frame.iloc[:, position].map(_restored))
-    return frame
+    return frame.apply(lambda cells: cells.map(_restored) if cells.dtype.kind == "O" else cells)
 
 
 def _restored(cell: Any) -> Any:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from genesel import read
+from genesel import Dataset, read
 from genesel.io import read_matrix
 from tests.io.checks import assert_matrix, refused
 
@@ -149,3 +149,18 @@ def test_samples_to_predict_take_covariates_and_no_outcome(X, sheet):
     data = read_matrix(X, samples=sheet.assign(age=range(8))[1:], covariates="age")
     assert (data.y, list(data.covariates["age"])) == (None, [1, 2, 3, 4, 5, 6, 7])
     assert data.left_out == {"pt-0": "not in the sample sheet"}
+
+
+def test_a_datasets_own_numbers_and_categories_are_not_read_again(X):
+    grades = pd.DataFrame({"grade": pd.Categorical([1, 2] * 4)}, X.index)
+    data = Dataset(X, time=np.add(MONTHS, 10_000), event=EVENTS, covariates=grades)
+    again = read(data, pd.DataFrame({"site": "a"}, X.index[1:]), batch="site", time_unit="days")
+    assert (list(again.time), again.time_unit) == (list(data.time[1:]), "days")
+    assert list(again.covariates["grade"].cat.categories) == [1, 2]
+    for asked in ({"covariates": "time"}, {"value": "grade"}):
+        with refused("cannot be a covariate"):
+            read(data, **asked)
+
+
+def test_a_column_named_twice_or_a_last_comma_is_harmless(survival):
+    assert list(survival([1, 0], time="months, months,").time) == MONTHS

@@ -158,6 +158,7 @@ def test_na_is_missing_where_r_or_cbioportal_says_so(text, X, write):
     ("classes", "expected"),
     [
         (["A", "B"], "A A B B"),
+        (pd.Series(["A", "B"]).unique(), "A A B B"),
         ("a, B+ER+", "A A B+ER+ B+ER+ B+ER+ B+ER+"),
         (["Rest=A+B", "ER+"], "Rest Rest Rest Rest ER+ ER+"),
         (["ER++x, y", "A"], "A A ER++x,y ER++x,y ER++x,y ER++x,y"),
