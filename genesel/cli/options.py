@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from ..errors import GeneselError
@@ -13,11 +13,12 @@ from ..report.parameters import Parameter
 _ALIASES = {"n_jobs": ["--jobs"]}
 
 
-@cache
-def parameters_of(first: str, *others: str) -> dict[str, Parameter]:
+def parameters_of(*notebooks: str) -> dict[str, Parameter]:
     """What these notebooks declare. The first to have a name describes it."""
-    own = Notebook(first).parameters
-    return own | parameters_of(*others) | own if others else own
+    found: dict[str, Parameter] = {}
+    for notebook in map(Notebook, notebooks):
+        found |= {name: new for name, new in notebook.parameters.items() if name not in found}
+    return found
 
 
 def add_options(parser: argparse.ArgumentParser, names: Sequence[str]) -> None:
@@ -45,9 +46,7 @@ def _add(parser: Any, parameter: Parameter) -> None:
     add = partial(parser.add_argument, *flags, dest=name, help=summary)
     if parameter.types == {"bool"}:
         add(action=argparse.BooleanOptionalAction)
-    elif (
-        "list" in parameter.types
-    ):  # it stays text until it is whole, as the option may be repeated
+    elif "list" in parameter.types:  # text until it is whole, as the option may be repeated
         add(nargs="+", action="extend", metavar=metavar)
     else:
         add(type=partial(_read, parameter), metavar=metavar)

@@ -63,7 +63,7 @@ def run_batch(path: str | Path, out: str | Path | None = None, again: bool = Fal
         raise GeneselError(f"{path} needs a list called `runs`, such as `runs: [dataset: nci60]`.")
     for key in set(batch) - anchors:  # such as `base: &base`, for `<<: *base`
         check_choice("batch key", key, ("out", "defaults", "runs"))
-    root = Path(out) if out else path.parent / str(batch.get("out") or "reports")
+    root = Path(out or path.parent / Path(str(batch.get("out") or "reports")).expanduser())
     with chdir(path.parent):  # paths in the file are relative to it
         runs = _planned(batch["runs"], batch.get("defaults") or {})
         failed = carry_out(runs, here / root, again)

@@ -34,7 +34,7 @@ def run_notebook(
     Path
         The report, `report.html` in `out`.
     """
-    notebook, out = Notebook(name), Path(out)
+    notebook, out = Notebook(name), Path(out).expanduser()
     given = notebook.checked(parameters)
     check_replaceable(out, notebook.name, given)
     with replacing(out) as staging:

@@ -28,6 +28,7 @@ from .privacy import names_samples, smallest_group
 from .session import SESSION, Kept, dataset_of, mixture, only_assigns
 from .shown import Figure, Text, flat
 
+_NO_FOLDER = "Nothing was written. To save the results, set `out` to a folder."
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "matplotlib")
 
 
@@ -64,9 +65,8 @@ def save(
         The answer for the terminal and a site's index, such as `evidence.findings`.
     """
     if not out:
-        return Saved(
-            False, escape("Nothing was written. To save the results, set `out` to a folder.")
-        )
+        return Saved(False, escape(_NO_FOLDER))
+    out = Path(out).expanduser()
     given = {name: Kept(content, True) for name, content in (public or {}).items()}
     given |= {name: Kept(content, False) for name, content in (private or {}).items()}
     running, data = os.environ.get(RUNNING_NOTEBOOK), dataset_of(result)
@@ -83,8 +83,8 @@ def save(
     parameters = SESSION.parameters if source in SHIPPED else _as_computed(result)
     notebook = Path(running or notebook).stem
     record = {"notebook": notebook} | _record(source, parameters, data, findings)
-    check_replaceable(Path(out), notebook, parameters)
-    with replacing(Path(out)) as staging:
+    check_replaceable(out, notebook, parameters)
+    with replacing(out) as staging:
         for name, kept in files.items():
             _write(kept.content, name, staging)
         write_record(staging, record, [name for name in files if _is_public(files[name], data)])
@@ -92,7 +92,7 @@ def save(
     for kind in ("table", "figure"):
         if n := sum(name.startswith(f"{kind}s/") for name in files):
             parts.append(counted(n, kind))
-    return Saved(False, escape(f"Wrote {in_words([*parts, RECORD])} to {Path(out)}."))
+    return Saved(False, escape(f"Wrote {in_words([*parts, RECORD])} to {out}."))
 
 
 def _record(source: str, parameters: dict[str, Any], data: Any, findings: Any) -> dict[str, Any]:

@@ -77,6 +77,12 @@ def test_a_mistake_anywhere_is_found_before_the_first_run(batch_file, calls, res
     assert not calls
 
 
+def test_a_tilde_in_out_is_the_home_folder(batch_file, calls, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    run_batch(batch_file("out: ~/results\nruns: [notebook: a.ipynb]"))
+    assert list(calls) == [tmp_path / "home/results/a"]
+
+
 def test_runs_may_share_a_base_and_pool_cohorts(batch_file, calls, tmp_path):
     text = """
     base: &base {notebook: a.ipynb, seed: 3, n_genes: 5}

@@ -13,7 +13,7 @@ import pytest
 
 from genesel import plots, report
 from genesel.cli import main
-from genesel.report.export import report_html
+from genesel.report.export import body_of, report_html
 from genesel.report.publish import publish
 from tests.report.notebooks import CLASS, GENE, SAMPLE, all_text
 
@@ -134,7 +134,7 @@ def test_the_main_report_on_hostile_files_and_its_site(browser, tmp_path, monkey
 def page_of(shown, path):
     output = {"data": shown._repr_mimebundle_()[0]}
     cell = {"cell_type": "code", "source": "", "tags": [], "outputs": [output]}
-    path.write_text(report_html([cell], {"notebook": "one"}, files=[]), encoding="utf-8")
+    path.write_text(report_html(body_of([cell]), {"notebook": "one"}, files=[]), encoding="utf-8")
     return path.as_uri()
 
 

@@ -143,6 +143,13 @@ def test_a_panel_or_findings_from_other_data_are_not_saved(tmp_path):
     report.save(tmp_path, "mine", data, private={"panel.json": panel.calibrate(data)})
 
 
+def test_a_tilde_in_out_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    report.save("~/run", "mine")
+    assert (tmp_path / "home/run/run.json").is_file()
+
+
 def test_what_is_no_file_is_refused_by_name(tmp_path):
     with pytest.raises(GeneselError, match=r"plot\.svg must be a table, text or a Path, not Axes"):
         report.save(tmp_path, "mine", public={"plot.svg": axes()})
