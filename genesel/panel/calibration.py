@@ -145,10 +145,10 @@ def moved(panel: AnyPanel, intake: Intake, y: Any, prevalence: Any = None) -> An
         calibrated=True,
     )
     theirs = assay.ranges_of(raw, reading.scale, groups, unused | intake.absent)
-    usual = [np.r_[each.levels, recipe.levels][: old.n_wells] for each in (model, new)]
+    result = replace(panel, model=new, assay=assay, platform=intake.data.platform, earlier=None)
     # The fewer the samples, the less sure the new levels and spreads, and the wider the ranges.
     stretch *= (1 + 1 / (len(raw) + known)) / (1 + 1 / known if known else 1)
     # The samples' own ranges take over as they grow many, if they have every kind of outcome.
     trust = len(raw) / (len(raw) + DOZEN) * (y is None or len(set(groups)) == len(model.effects))
-    assay = replace(assay, ranges=old.ranges.moved(usual[0], usual[1], stretch, theirs, trust))
-    return replace(panel, model=new, assay=assay, platform=intake.data.platform, earlier=None)
+    ranges = old.ranges.moved(panel.usual, result.usual, stretch, theirs, trust)
+    return replace(result, assay=replace(assay, ranges=ranges))

@@ -35,7 +35,7 @@ class Intake(Origin):
 
         On another platform any gene may have, and leaving it out does more harm than good.
         """
-        if not self._is_a_plate or self.is_wide or self.barrier:
+        if not self._is_a_plate or self.is_wide:
             return self.dead
         return self.dead | self._strays
 

@@ -42,9 +42,7 @@ class Origin:
         _check_genes(panel, data, match)
         raw = matching.values_of(data, match)
         _check_values(panel, data, raw)
-        reading = scales.read(panel.assay, raw, data)
-        reading.check_scale(data.name)
-        return cls(panel, data, match, reading)
+        return cls(panel, data, match, scales.read(panel.assay, raw, data))
 
     def take(self, rows: np.ndarray) -> Self:
         reading = replace(self.reading, raw=self.reading.raw[rows])
@@ -132,9 +130,7 @@ class Origin:
     def is_elsewhere(self) -> bool:
         """Whether the file comes from another platform or laboratory than the panel's own."""
         assay = self.panel.assay
-        if self._is_declared_elsewhere or self._strange:
-            return True
-        if not assay.has_levels and (self.reading.is_far or self._is_another_study):
+        if self._is_declared_elsewhere or self._strange or self.barrier:
             return True
         outside = assay.ranges.outside(self.wells, False)
         # A plate that has shifted as a whole must not hide behind the wells that this put out.
@@ -167,8 +163,9 @@ class Origin:
         # Two-colour ratios may be declared as logs in training, and as ratios later.
         if assay.has_levels and reading.are_ratios and (reading.is_far or self._strange):
             why = "these are ratios or z-scores, which have lost the levels that the panel compares"
-        elif reading.misreading:
-            why = reading.fault
+        elif kind := reading.misreading():
+            why = f"its values {kind.words}"
+            why += f" (× {kind.factor:.3f} gives base 2)" * (kind.factor > 1)
         elif not assay.has_levels and (reading.is_far or self._strange or self._is_another_study):
             why = "the panel was made for one study's ratios or z-scores, and these seem not to be"
         elif assay.normalised_by == "nothing" and (

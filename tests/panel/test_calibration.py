@@ -155,3 +155,12 @@ def test_times_that_belie_their_declared_unit_are_refused(change):
     )
     with pytest.raises(GeneselError, match="Check the unit"):
         frozen.calibrate(replace(new, time=change(new.time)))
+
+
+@pytest.mark.parametrize("size", [3, 8])
+def test_samples_in_another_base_are_not_pooled_with_an_earlier_calibration(size):
+    moved = Panel.fit(cohort(seed=0), size).calibrate(cohort(n=6, seed=20))
+    later = cohort(n=6, seed=40)
+    assert moved.calibrate(later).provenance["calibration"]["adds"]
+    in_base_10 = replace(later, X=later.X * np.log10(2), scale="log")
+    assert not moved.calibrate(in_base_10).provenance["calibration"]["adds"]
