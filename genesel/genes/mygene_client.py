@@ -1,16 +1,16 @@
 """MyGene.info through its own client, with a deadline, a bounded retry and a dated disk cache."""
 
-import hashlib
 import json
 import os
 import re
+import sqlite3
 import time
 from collections.abc import Collection, Iterable
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import date, timedelta
 from typing import Any
 
-from ..storage import atomic_path, cache_folder, facts, is_offline
+from ..storage import cache_folder, facts, is_offline
 from .deadline import within
 
 DEFAULT_URL = "https://mygene.info/v3"
@@ -29,6 +29,7 @@ _SENDABLE = re.compile(r"\w[\w.@/():;'+&\[\]-]{0,39}")
 _failures: dict[str, tuple[float, str]] = {}
 
 Gene = dict[str, str]
+Answers = dict[str, tuple[list[Gene], str]]  # by term: its genes, and the day of the answer
 
 
 class MyGene:
@@ -55,24 +56,24 @@ class MyGene:
     def _answers(self, terms: list[str], scopes: str, fields: str, size: int) -> dict[str, list]:
         if not (wanted := list(filter(_SENDABLE.fullmatch, dict.fromkeys(terms)))):
             return {}
-        question = hashlib.sha256(repr([self.url, self.species, scopes, fields]).encode())
-        path = cache_folder() / "mygene" / f"{question.hexdigest()[:16]}.json"
-        known = {}  # by term: the day of its answer, and its genes
-        with suppress(OSError, ValueError):  # a cache that is absent or damaged only costs time
-            known = json.loads(path.read_bytes())
+        question = json.dumps([self.url, self.species, scopes, fields])
+        known = _cached(question, wanted)
         oldest = str(date.today() - FRESH)
-        needed = [term for term in wanted if term not in known or known[term][0] < oldest]
+        needed = [term for term in wanted if term not in known or known[term][1] < oldest]
         step, seconds = FIRST_BATCH, FIRST_SECONDS
         try:
             while needed:
                 fetched = self._fetch(needed[:step], scopes, fields, seconds)
-                known |= {term: (str(date.today()), genes) for term, genes in fetched.items()}
-                with suppress(OSError), atomic_path(path) as scratch:
-                    scratch.write_text(json.dumps(known))
+                answers = {term: (genes, str(date.today())) for term, genes in fetched.items()}
+                known |= answers
+                _remember(question, answers)
                 needed, step, seconds = needed[step:], size, BATCH_SECONDS
         except ConnectionError as problem:
             self.notes.append(f"MyGene.info was not available: {problem}.")
-        return {term: known[term][1] for term in wanted if term in known}
+        return {
+            term: [gene | {"source": f"MyGene.info, {day}"} for gene in genes]
+            for term, (genes, day) in known.items()
+        }
 
     def _fetch(self, terms: list[str], scopes: str, fields: str, seconds: float) -> dict[str, list]:
         """The genes of some terms, or a ConnectionError that says why not."""
@@ -117,6 +118,33 @@ class MyGene:
         raise ConnectionError(problem)
 
 
+def _cached(question: str, terms: list[str]) -> Answers:
+    """A cache that is absent or damaged only costs time."""
+    path = cache_folder() / "mygene.sqlite"
+    if path.is_file():
+        with suppress(sqlite3.Error, ValueError), closing(sqlite3.connect(path)) as cache:
+            found = cache.execute(
+                "SELECT term, genes, day FROM answers"
+                " WHERE question = ? AND term IN (SELECT value FROM json_each(?))",
+                (question, json.dumps(terms)),
+            )
+            return {term: (json.loads(genes), day) for term, genes, day in found}
+    return {}
+
+
+def _remember(question: str, answers: Answers) -> None:
+    """In SQLite, so that runs side by side keep each other's answers."""
+    rows = [(question, term, json.dumps(genes), day) for term, (genes, day) in answers.items()]
+    with suppress(sqlite3.Error, OSError):
+        cache_folder().mkdir(parents=True, exist_ok=True)
+        with closing(sqlite3.connect(cache_folder() / "mygene.sqlite")) as cache, cache:
+            cache.execute(
+                "CREATE TABLE IF NOT EXISTS answers"
+                " (question, term, genes, day, PRIMARY KEY (question, term))"
+            )
+            cache.executemany("REPLACE INTO answers VALUES (?, ?, ?, ?)", rows)
+
+
 def _grouped(terms: list[str], hits: list[Any]) -> dict[str, list[Gene]]:
     """A term may have several hits, so they are joined by its text, never by position.
 
@@ -127,7 +155,7 @@ def _grouped(terms: list[str], hits: list[Any]) -> dict[str, list[Gene]]:
         genes.setdefault(str(hit["query"]), []).extend([] if hit.get("notfound") else [_gene(hit)])
     if genes.keys().isdisjoint(terms):
         raise ValueError("The reply answers none of the terms.")
-    return genes
+    return {term: genes[term] for term in genes.keys() & terms}
 
 
 def _each(value: Any) -> list[Any]:
@@ -152,5 +180,4 @@ def _gene(hit: dict[str, Any]) -> Gene:
         "go_process": go("BP"),
         "go_function": go("MF"),
         "go_component": go("CC"),
-        "source": f"MyGene.info, {date.today()}",
     }

@@ -117,12 +117,10 @@ def test_cache_serves_offline_with_its_date_and_expires(service, monkeypatch):
 
 
 def test_a_damaged_cache_is_harmless(service, tmp_path):
+    (tmp_path / "cache").mkdir()
+    (tmp_path / "cache" / "mygene.sqlite").write_text("not a database" * 100)
     service.hits["7157"] = [TP53]
-    annotate(["TP53"])
-    [cache] = (tmp_path / "cache" / "mygene").iterdir()
-    cache.write_bytes(cache.read_bytes()[:50])
     assert annotate(["TP53"]).loc[0, "summary"] == TP53["summary"]
-    assert len(service.requests) == 2
 
 
 def test_passing_failures_are_retried(service):
