@@ -23,6 +23,11 @@ def read_delimited(top: Grid, hints: Hints) -> Table:
     some = list(enumerate(zip_longest(*lower, fillvalue="")))[:width]
     some = some[:50] + some[50 :: width // 100 + 1]
     numeric = [at for at, cells in some if _are_numbers(cells)]
+    if not numeric and width == 1 and top.rows[1:]:
+        raise GeneselError(
+            f"The table has no expression values: it has one column, which starts with "
+            f"{listing(top.rows[0][:1])}. Separate its cells by tabs, commas, semicolons or spaces."
+        )
     if not numeric:
         raise GeneselError(NO_VALUES.format(option("samples")) if top.rows[1:] else NO_ROWS)
     header, start = _find_header(top, numeric, hints) if hints.header else (None, 0)

@@ -247,6 +247,7 @@ def test_duplicate_genes_and_dates_are_named(X, write):
         ("g1,1.5,2.5\ng2,3,4\n", "no header row"),
         ("g1,10,20,30,40\ng2,3,4,5,6\n", "no header row"),
         ("gene,S1,S2\ng1,,\ng2,NA,NA\n", "no expression values"),
+        ("gene|S1|S2\ng1|1|2\ng2|3|4\n", "one column.*Separate its cells"),
         ("sample,sex,age\nS1,F,50\nS2,M,60\n", "no expression values.*sample sheet"),
         ("gene,S1\ng1,1\n\0\0\0", "NUL"),
         ("gene,S1\ng1,1\n".encode("utf-16-le"), "NUL"),
