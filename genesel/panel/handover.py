@@ -17,6 +17,8 @@ from .assay import DYNAMIC_RANGE, FLOORED
 from .parts import Parts
 from .ranges import FAINT, most_out
 
+_TEMPLATES = Environment(loader=PackageLoader("genesel.panel", ""), autoescape=True)
+
 
 @dataclass(frozen=True, eq=False)
 class Handover:
@@ -132,9 +134,8 @@ class Handover:
 
     def render(self, page: bool) -> str:
         """As HTML: a whole page, or a part of one."""
-        templates = Environment(loader=PackageLoader("genesel.panel", ""), autoescape=True)
         assay = self.panel.assay
-        return templates.get_template("handover.html.j2").render(
+        return _TEMPLATES.get_template("handover.html.j2").render(
             sheet=self,
             panel=self.panel,
             recipe=assay.steps(assay.scale),

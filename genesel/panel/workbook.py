@@ -19,6 +19,7 @@ from .assay import DYNAMIC_RANGE
 from .ranges import REACH
 
 ROWS = 96  # a plate
+_YELLOW = PatternFill("solid", start_color="FFF9DB")
 _MEDIAN = '(LARGE({0},INT((COUNTIF({0},">0")+1)/2))+LARGE({0},INT(COUNTIF({0},">0")/2)+1))/2'
 _LOGS = {
     "ct": f"MAX({LAST_CYCLE}-{{v}},0)",
@@ -56,7 +57,7 @@ class _Page:
     def entry(self, title: str) -> str:
         address = self.column(title, ())
         for row in range(2, ROWS + 2):
-            self.page.cell(row, self.width).fill = PatternFill("solid", start_color="FFF9DB")
+            self.page.cell(row, self.width).fill = _YELLOW
         return address
 
 
