@@ -25,6 +25,10 @@ class Problem:
         return int(self.folds.max()) + 1
 
 
+def batches(rows: np.ndarray, size: int) -> list[np.ndarray]:
+    return np.split(rows, range(size, len(rows), size))
+
+
 class Engine(ABC):
     """Predicts every sample from the folds it is not in. Results are (subsets, samples) codes."""
 

@@ -196,7 +196,11 @@ def test_memory_limits_change_nothing(name, folds, monkeypatch):
 def test_ordinary_data_is_rarely_refitted(name, folds, monkeypatch):
     """A refit is always right, so only this shows that the shortcuts are what the tests check."""
     refits = []
-    monkeypatch.setattr(base.GaussianEngine, "_refit", lambda *call: refits.extend(call[2]))
+
+    def count(engine, columns, predicted):
+        refits.extend(set(engine.problem.folds[predicted < 0]))
+
+    monkeypatch.setattr(base.GaussianEngine, "_refit", count)
     X, y = np.random.default_rng(0).standard_normal((20, 40)), np.arange(20) % 3
     scorer, genes = SubsetScorer(name, X, y, folds), np.arange(40)
     for size in genes:

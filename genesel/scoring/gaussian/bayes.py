@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from ..._kernels.bayes import subset_deviances
-from .base import GaussianEngine, packed
+from ..._kernels.gaussian import bayes_deviances
+from .base import GaussianEngine
 from .models import SMOOTHING
 
 
 class BayesEngine(GaussianEngine):
     def subset_deviances(self, subsets: list[np.ndarray]) -> np.ndarray:
-        used, genes, starts = packed(subsets)
+        used, genes = np.unique(np.concatenate(subsets), return_inverse=True)
+        starts = np.cumsum([0, *map(len, subsets)])
         return self._deviances(used, np.arange(0), genes, starts)
 
     def addition_deviances(self, base: np.ndarray, candidates: np.ndarray) -> np.ndarray:
@@ -24,5 +25,5 @@ class BayesEngine(GaussianEngine):
             variances = scatter / np.maximum(fold.counts, 1)[:, np.newaxis]
             shares, means = fold.counts / fold.counts.sum(), points[len(fold.held) :]
             floors = SMOOTHING * shares @ (variances + (means - shares @ means) ** 2)
-            out[fold.held] = subset_deviances(variances, points, floors, subsets).transpose(1, 2, 0)
+            out[fold.held] = bayes_deviances(variances, points, floors, subsets).transpose(1, 2, 0)
         return out

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from ..._kernels import lda
-from ..._kernels.lda import LIMIT, Factor
 from ..engine import Problem
-from .base import Fold, GaussianEngine, packed
-from .models import LDA, thin_svd
+from .base import Fold, GaussianEngine
+from .factor import Factor, full_rank_distances
+from .models import LDA
 
 MEMORY = 2**25  # numbers kept between forward steps; past it, factors are made afresh
 
@@ -14,10 +13,11 @@ MEMORY = 2**25  # numbers kept between forward steps; past it, factors are made 
 class LDAEngine(GaussianEngine):
     def __init__(self, problem: Problem, model: LDA) -> None:
         super().__init__(problem, model)
-        ranks = [lda.max_rank(fold.counts) for fold in self.folds]
         # The most genes for which a downdate can leave the covariance invertible.
-        self.downdate_up_to = min(ranks) if problem.n_folds == len(problem.y) else 0
-        self._kept: dict[int, tuple[list[int], Factor]] = {}
+        self.downdate_up_to = (
+            min(map(_rank, self.folds)) if problem.n_folds == len(problem.y) else 0
+        )
+        self._kept: dict[bytes, tuple[list[int], Factor]] = {}
 
     def subset_deviances(self, subsets: list[np.ndarray]) -> np.ndarray:
         out = self.unknown(len(subsets))
@@ -42,56 +42,54 @@ class LDAEngine(GaussianEngine):
         return np.flatnonzero(doubts if doubts.sum() >= len(self.folds) else [])
 
     def _left_out(self, base: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-        basis, *_, trace = factor = self._factor(self.whole, base.tolist(), self.values(base))
+        factor = self._factor(self.whole, base.tolist(), self.values(base))
         # The pseudo-inverse depends on the scale of the genes, which differs between folds.
-        if not (trace < LIMIT and len(basis) == len(base)):
+        if not (factor.room > 0 and len(factor.basis) == len(base)):
             return self.unknown(len(candidates))
-        Z, points = self._standardised(self.values(candidates), self.whole)
-        return lda.left_out_distances(factor, Z, points, self.problem.y, self.whole.counts)
+        Z, means = self._standardised(self.values(candidates), self.whole)
+        return factor.left_out(Z, means, self.problem.y)
 
     def _additions_by_fold(self, base: np.ndarray, candidates: np.ndarray) -> np.ndarray:
         out, genes = self.unknown(len(candidates)), base.tolist()
         base_values, values = self.values(base), self.values(candidates)
         for fold in self.folds:
-            *_, trace = factor = self._factor(fold, genes, base_values)
-            if trace < LIMIT:
+            if (factor := self._factor(fold, genes, base_values)).room > 0:
                 Z, points = self._standardised(values, fold)
-                out[fold.held] = lda.addition_distances(factor, Z, points, fold.counts)
+                out[fold.held] = factor.additions(Z, points, len(fold.held), _rank(fold))
         return out
 
     def _subsets_by_fold(self, subsets: list[np.ndarray]) -> np.ndarray:
-        used, genes, starts = packed(subsets)
+        used = np.unique(np.concatenate(subsets))
+        places = [np.searchsorted(used, genes) for genes in subsets]
         out, values = self.unknown(len(subsets)), self.values(used)
         for fold in self.folds:
-            Z_t, points_t = (np.ascontiguousarray(a.T) for a in self._standardised(values, fold))
-            y = np.delete(self.problem.y, fold.held)
-            out[fold.held] = lda.subset_distances(Z_t, points_t, (genes, starts), y, fold.counts)
+            Z, points = map(np.asfortranarray, self._standardised(values, fold))
+            y, varies = self.problem.y[fold.train], np.any(Z, axis=0)
+            about = len(fold.held), np.equal.outer(y, y).astype(float), _rank(fold)
+            for i, genes in enumerate(genes[varies[genes]] for genes in places):
+                out[fold.held, :, i] = full_rank_distances(Z[:, genes], points[:, genes], *about)
         return out
 
     def _standardised(self, values: np.ndarray, fold: Fold) -> tuple[np.ndarray, np.ndarray]:
+        """A fold's Z and its points. A gene with no spread becomes 0."""
         Z, scatter, points = self.moments(values, fold)
-        lda.standardise(Z, scatter, points)
-        return Z, points
+        lengths = np.sqrt(scatter.sum(axis=0))
+        scale = 1 / np.where(lengths > 0, lengths, np.inf)
+        return np.multiply(Z, scale, out=Z), points * scale
 
     def _factor(self, fold: Fold, genes: list[int], values: np.ndarray) -> Factor:
         """A fold's factor of some genes, extended from its last one if that was a step ago."""
-        key = int(fold.held[0]) if len(fold.held) else -1
-        known, factor = self._kept.pop(key, ([], None))
-        if factor is None or known != genes:
-            if factor is not None and known == genes[:-1] and factor[-1] < LIMIT:
-                last = self._standardised(values[:, -1:].copy(), fold)
-                factor = lda.extend(factor, *last)
-            else:
-                factor = _factorise(*self._standardised(values, fold))
-        size = factor[0].size + factor[1].size
+        known, factor = self._kept.pop(fold.held.tobytes(), ([], None))
+        if factor and genes and known == genes[:-1] and factor.room > 0:
+            factor = factor.extended(*self._standardised(values[:, -1:].copy(), fold))
+        elif not factor or known != genes:
+            factor = Factor.of(*self._standardised(values, fold))
+        size = factor.basis.size + factor.inverse.size
         if size * len(self._kept) < MEMORY or fold is self.whole:
-            self._kept[key] = genes, factor
+            self._kept[fold.held.tobytes()] = genes, factor
         return factor
 
 
-def _factorise(Z: np.ndarray, points: np.ndarray) -> Factor:
-    left, spreads, axes = thin_svd(Z)
-    rank = np.count_nonzero(spreads**2 > lda.IN_SPAN)
-    weights = spreads[:rank] ** -2.0
-    images = points @ axes[:rank].T / spreads[:rank]
-    return left[:, :rank].T.copy(), np.diag(weights), images, weights.sum()
+def _rank(fold: Fold) -> int:
+    """The most directions that a fold's deviations can span."""
+    return len(fold.train) - int(np.count_nonzero(fold.counts))

@@ -14,16 +14,22 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..._kernels.lda import TOLERANCE
-
+TOLERANCE = 1e-4  # LinearDiscriminantAnalysis's `tol`
 SHRINKAGE = 0.1
 SMOOTHING = 1e-9  # GaussianNB's `var_smoothing`
 
 
 def first_best(scores: np.ndarray) -> np.ndarray:
-    """The first class, along axis 1, whose log score is within rounding error of the highest."""
-    best = scores.max(axis=1, keepdims=True)
-    return (scores >= best - (1e-9 + 1e-13 * np.abs(best))).argmax(axis=1)
+    """The first class, along axis 1, whose log score is within rounding error of the highest.
+
+    It is −1 where a score is NaN. `argmax` would be several times slower along so short an axis.
+    """
+    bar = scores.max(axis=1)
+    bar -= 1e-9 + 1e-13 * np.abs(bar)
+    codes = np.full(bar.shape, -1, dtype=np.int16)
+    for code in reversed(range(scores.shape[1])):
+        codes += (scores[:, code] >= bar) * (code - codes)
+    return codes
 
 
 def centre(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,10 +1,11 @@
 """QDA. Its ridge follows the subset's variance, so a step works in the base's eigenvectors."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ..._kernels.qda import bordered_forms
+from ..._kernels.gaussian import bordered_forms
 from ..engine import Problem
 from .base import GaussianEngine
 from .models import QDA, SHRINKAGE, centre, thin_svd, variances
@@ -22,7 +23,11 @@ class Density:
     label: int
     members: np.ndarray
     judged: np.ndarray
-    inside: np.ndarray  # (judged, 1): whether each is a member
+
+    @cached_property
+    def inside(self) -> np.ndarray:
+        """Of shape (judged, 1): whether each is a member."""
+        return np.isin(self.judged, self.members)[:, np.newaxis]
 
 
 class QDAEngine(GaussianEngine):
@@ -37,17 +42,11 @@ class QDAEngine(GaussianEngine):
                     continue
                 shared[fold.held] = False
                 if fold.counts[label]:
-                    members = np.setdiff1d(np.flatnonzero(in_class), fold.held)
-                    self._add_density(label, members, fold.held)
+                    members = fold.train[in_class[fold.train]]
+                    self.densities.append(Density(label, members, fold.held))
             if shared.any():
-                self._add_density(label, np.flatnonzero(in_class), np.flatnonzero(shared))
-
-    def _add_density(self, label: int, members: np.ndarray, judged: np.ndarray) -> None:
-        inside = np.isin(judged, members)[:, np.newaxis]
-        self.densities.append(Density(label, members, judged, inside))
-
-    def subset_deviances(self, subsets: list[np.ndarray]) -> np.ndarray:
-        return np.dstack([self.addition_deviances(genes[:-1], genes[-1:]) for genes in subsets])
+                members, judged = np.flatnonzero(in_class), np.flatnonzero(shared)
+                self.densities.append(Density(label, members, judged))
 
     def addition_deviances(self, base: np.ndarray, candidates: np.ndarray) -> np.ndarray:
         out = np.zeros((*self.counts.shape, len(candidates)))
