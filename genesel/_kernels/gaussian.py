@@ -9,13 +9,16 @@ FACTORS_PER_LOG = 16  # this many multiply without overflow
 
 @kernel
 def class_moments(
-    values: np.ndarray, y: np.ndarray, train: np.ndarray, held: np.ndarray, n_classes: int
+    values: np.ndarray, y: np.ndarray, held: np.ndarray, n_classes: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Deviations (training samples, genes), their sums of squares (classes, genes), and points.
 
     The points are the held-out samples and then the class means, measured from the first training
     sample. Equal values give deviations of exactly 0. An absent class gets zeros.
     """
+    in_training = np.ones(len(y), dtype=np.bool_)
+    in_training[held] = False
+    train = np.nonzero(in_training)[0]
     n_genes, origin = values.shape[1], values[train[0]]
     deviations, scatter = np.empty((len(train), n_genes)), np.zeros((n_classes, n_genes))
     points = np.zeros((len(held) + n_classes, n_genes))

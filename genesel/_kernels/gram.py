@@ -97,30 +97,10 @@ def _mirror(out: np.ndarray) -> None:
 
 
 @kernel
-def subset_sums(panels: np.ndarray, masks: np.ndarray, products: bool, out: np.ndarray) -> None:
-    """A matrix in `out` for each row of the boolean `masks`."""
-    genes = np.empty(masks.shape[1], np.int64)
-    for row, mask in enumerate(masks):
-        size = np.uint64(0)
-        for gene in range(len(mask)):  # without a branch, which random masks would defeat
-            genes[size] = gene
-            size += np.uint64(mask[gene])
-        out[row].fill(0.0)
-        _add_genes(out[row], panels, genes[:size], products)
-        _mirror(out[row])
-
-
-@kernel
-def extended_sums(
-    panels: np.ndarray, base: np.ndarray, genes: np.ndarray, products: bool, out: np.ndarray
+def subset_sums(
+    panels: np.ndarray, genes: np.ndarray, starts: np.ndarray, products: bool, out: np.ndarray
 ) -> None:
-    """A matrix in `out` for each gene: `base` plus that gene's terms."""
-    values = np.empty(len(base))
-    for row in range(len(genes)):
-        for i in range(len(base)):
-            values[i] = panels[i // TILE, genes[row], i % TILE]
-        for i in range(len(base)):
-            own = values[i]
-            for j in range(len(base)):
-                term = own * values[j] if products else (own - values[j]) ** 2
-                out[row, i, j] = base[i, j] + term
+    """Add the terms of genes[starts[s] : starts[s + 1]] to each matrix out[s]."""
+    for s, sums in enumerate(out):
+        _add_genes(sums, panels, genes[starts[s] : starts[s + 1]], products)
+        _mirror(sums)

@@ -27,6 +27,10 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     return compiled
 
 
+# For functions that allocate nothing: counting references to their arrays can double their time.
+step = kernel(_nrt=False)
+
+
 def is_first_run() -> bool:
     """Whether no compiled kernel has been saved yet."""
     return not any(any(folder.glob("*.nbi")) for folder in _CACHE_FOLDERS)

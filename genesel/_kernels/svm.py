@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .jit import kernel
+from .jit import kernel, step
 
 SMO_TOLERANCE = 1e-3  # LIBSVM's
 PIVOT_TOLERANCE = 1e-6
@@ -27,8 +27,6 @@ INDEX = 2**15 - 1
 NOBODY = -(2**63)
 N_FREE, DEPTH, BASE, SHARED = range(4)  # the places in Machine.counts
 
-# These allocate nothing, and counting references to a machine's arrays would double their time.
-step = kernel(_nrt=False)
 inlined = kernel(_nrt=False, forceinline=True)
 
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from .jit import kernel
+from .jit import kernel, step
 
 RANKED = 16  # splits kept for a node; one more slot is for a subset that has none of their genes
 SPARSE = 8  # a subset with under 1/8 of the genes would too often miss the ranking
@@ -33,7 +33,6 @@ NODE = np.dtype(
         ("ceiling", "f8"),  # no split can be purer
         ("visit", "i8"),  # the last (tree, subset) pair to come here
         ("slot", "i4"),  # the split which that pair took
-        ("middle", "i4"),  # where that split parts `Samples.members`; 0 until it has done so
         ("scanned", "i4"),  # the ranking covers this many genes of the node's order
     ]
 )
@@ -66,14 +65,13 @@ class Samples(NamedTuple):
     """The training samples in the node at hand."""
 
     y: np.ndarray
-    members: np.ndarray  # the tree's samples, arranged so that each node's are a run
-    span: np.ndarray  # the start and end of this node's run, and the end of the root's
+    members: np.ndarray  # the node's samples lead it
+    reach: np.ndarray  # how many those are, or 0 before the root; and the node's depth
     weights: np.ndarray  # by sample; 0 outside the node, unless it is small
     totals: np.ndarray  # weight by class
     left: np.ndarray  # scratch, by class
     ascending: np.ndarray  # scratch: one row like those of `Genes.ascending`
     bits: np.ndarray  # scratch, by rank
-    path: np.ndarray  # the nodes above this one
 
 
 @kernel
@@ -91,41 +89,30 @@ def gene_order(seed: np.uint64, n_shuffles: int, n_genes: int) -> tuple[int, int
     return int(row % n_shuffles), int(start % n_genes)
 
 
-@kernel
-def _enter(
-    genes: Genes, trees: Trees, tree: int, sample: int, cache: Cache, depth: int, here: Samples
-) -> None:
-    """Set `here` to the tree's samples that took the same first `depth` turns as `sample`."""
-    members, span, path, drawn = here.members, here.span, here.path, trees.weights[tree]
-    if depth == 0 or cache.nodes[path[0]].middle == 0:
-        span[2] = 0
+@step
+def _enter(genes: Genes, drawn: np.ndarray, sample: int, path: np.ndarray, here: Samples) -> None:
+    """Narrow `here` to the drawn samples that follow `sample` to the end of a path of splits."""
+    members, size = here.members, here.reach[0]
+    if not size:
         for i in range(len(drawn)):
-            members[span[2]] = i
-            span[2] += drawn[i] > 0
-    start, end = 0, span[2]
-    for number in path[:depth]:
-        node = cache.nodes[number]
-        split = cache.splits[number, node.slot]
-        if node.middle == 0:
-            middle = start
-            for i in range(start, end):
-                members[i], members[middle] = members[middle], members[i]
-                middle += genes.values[split.gene, members[middle]] <= split.threshold
-            node.middle = middle
-        if genes.values[split.gene, sample] > split.threshold:
-            start = node.middle
-        else:
-            end = node.middle
-    span[0], span[1] = start, end
-    if (end - start) * SMALL >= len(drawn):
+            members[size] = i
+            size += np.uint64(drawn[i] > 0)
+    for split in path[here.reach[1] :]:
+        values, above, size = genes.values[split.gene], members[:size], np.uint64(0)
+        side = values[sample] > split.threshold
+        for member in above:
+            members[size] = member
+            size += np.uint64((values[member] > split.threshold) == side)
+    here.reach[0], here.reach[1] = size, len(path)
+    if size * SMALL >= len(drawn):
         here.weights[:] = 0
     here.totals[:] = 0
-    for member in members[start:end]:
+    for member in members[:size]:
         here.weights[member] = drawn[member]
         here.totals[here.y[member]] += drawn[member]
 
 
-@kernel
+@step
 def _link(cache: Cache, tree: int, seed: np.uint64, here: Samples) -> int:
     """The leaf or node for the samples `here`. Splits that part them alike share one."""
     weight = squares = 0.0
@@ -140,7 +127,7 @@ def _link(cache: Cache, tree: int, seed: np.uint64, here: Samples) -> int:
         return ~largest
 
     key = mix(seed + np.uint64(tree))
-    for member in here.members[here.span[0] : here.span[1]]:
+    for member in here.members[: here.reach[0]]:
         key += mix(np.uint64(member + 1))
     bucket = np.int64(key >> np.uint64(1)) % len(cache.table)
     while cache.table[bucket] != UNKNOWN:
@@ -163,7 +150,7 @@ def _link(cache: Cache, tree: int, seed: np.uint64, here: Samples) -> int:
 @kernel(inline="always")
 def _sort_members(genes: Genes, gene: int, here: Samples) -> None:
     """Put a small node's samples in `here.ascending`, by setting a bit at each one's rank."""
-    for i in range(here.span[0], here.span[1]):
+    for i in range(here.reach[0]):
         rank = genes.ranks[gene, here.members[i]]
         here.bits[rank >> np.uint32(6)] |= np.uint64(1) << np.uint64(rank & 63)
     count, previous = 0, np.inf  # the first sample has no earlier entry to mark
@@ -209,7 +196,7 @@ def _best_cut(
     return bar, cut
 
 
-@kernel
+@step
 def _threshold(values: np.ndarray, ascending: np.ndarray, cut: int, weights: np.ndarray) -> float:
     """Midway between the node's own values on either side of a cut."""
     below, above = cut, cut + 1
@@ -221,7 +208,7 @@ def _threshold(values: np.ndarray, ascending: np.ndarray, cut: int, weights: np.
     return low / 2 + high / 2 if low / 2 + high / 2 < high else low
 
 
-@kernel
+@step
 def _rank(
     genes: Genes,
     node: Any,
@@ -237,7 +224,7 @@ def _rank(
     them splits the node.
     """
     shuffle, start = gene_order(node.seed, len(genes.shuffles), len(mask))
-    size = here.span[1] - here.span[0]
+    size: Any = np.int64(here.reach[0])
     small = size * SMALL < len(here.y)
     ascending, size = (here.ascending, size) if small else (genes.ascending, len(here.y))
     for tried, place in enumerate(places):
@@ -298,75 +285,46 @@ def _first_ranked(
 
 
 @kernel
-def _columns(masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each subset's columns at the start of a row, and how many there are."""
-    columns = np.empty(masks.shape, dtype=np.int32)
-    sizes = np.empty(len(masks), dtype=np.int64)
-    for subset in range(len(masks)):
-        size = 0
-        for gene in range(masks.shape[1]):
-            columns[subset, size] = gene
-            size += masks[subset, gene]
-        sizes[subset] = size
-    return columns, sizes
-
-
-@kernel
-def _workspace(y: np.ndarray, n_classes: int) -> Samples:
-    return Samples(
-        y,
-        np.empty(len(y), dtype=np.uint32),
-        np.empty(3, dtype=np.int64),
-        np.empty(len(y)),
-        np.empty(n_classes),
-        np.empty(n_classes),
-        np.empty((1, len(y)), dtype=np.uint32),
-        np.zeros(len(y) // 64 + 1, dtype=np.uint64),
-        np.empty(len(y), dtype=np.int64),
-    )
-
-
-@kernel
 def vote(
-    genes: Genes, trees: Trees, cache: Cache, y: np.ndarray, masks: np.ndarray, root_of_genes: bool
+    genes: Genes, trees: Trees, cache: Cache, here: Samples, subsets: tuple, root_of_genes: bool
 ) -> np.ndarray:
     """The trees' votes, of shape (subsets, samples, classes).
 
+    `subsets` holds their masks, their columns end to end, and where each one's columns start.
     A node splits on the best of the subset's m genes or, with `root_of_genes`, of the first √m
     that it meets. Voting on a sample stops once a class has the majority.
     """
-    (n_subsets, n_genes), n_samples, n_classes = masks.shape, len(y), np.int64(y.max()) + 1
+    masks, columns, starts = subsets
+    (n_subsets, n_genes), n_samples, n_classes = masks.shape, len(here.y), len(here.totals)
     votes = np.zeros((n_subsets, n_samples, n_classes))
     majority = len(trees.held_out) / n_samples / 2  # every sample gets as many votes
     nodes, splits, table, roots, counters = cache
     values, shuffles = genes.values, genes.shuffles
-    here = _workspace(y, n_classes)
-    every_place = np.arange(n_genes)
+    every_place, path = np.arange(n_genes), np.empty(n_samples, dtype=SPLIT)
     decided = np.zeros((n_subsets, n_samples), dtype=np.bool_)
-    columns, sizes = _columns(masks)
 
-    for tree in range(len(roots)):
+    for tree, drawn in enumerate(trees.weights):
         for subset in range(n_subsets):
             if counters[0] + n_samples >= len(nodes):  # no room for a whole tree: start afresh
                 table[:] = UNKNOWN
                 roots[:] = UNKNOWN
                 counters[0] = 0
             counters[1] += 1
-            size = sizes[subset]
+            size = starts[subset + 1] - starts[subset]
             draws = int(np.sqrt(size)) if root_of_genes else size
             for held in range(trees.starts[tree], trees.starts[tree + 1]):
                 sample = trees.held_out[held]
                 if decided[subset, sample]:
                     continue
-                depth = np.int64(0)
+                depth = here.reach[0] = here.reach[1] = np.int64(0)
                 if roots[tree] == UNKNOWN:
-                    _enter(genes, trees, tree, sample, cache, depth, here)
+                    _enter(genes, drawn, sample, path[:depth], here)
                     roots[tree] = _link(cache, tree, trees.seeds[tree], here)
                 link = roots[tree]
                 while link > 0:
                     node = nodes[link]
                     if node.visit != counters[1]:  # the split is not chosen yet
-                        node.visit, node.middle, slot = counters[1], 0, UNSPLITTABLE
+                        node.visit, slot = counters[1], UNSPLITTABLE
                         if size * SPARSE >= n_genes:
                             limit = n_genes
                             if draws < size:
@@ -374,7 +332,7 @@ def vote(
                             slot = _first_ranked(splits, link, masks, subset, limit)
                             unbeatable = slot >= 0 and splits[link, slot].purity >= node.ceiling
                             if node.scanned < limit and not unbeatable:
-                                _enter(genes, trees, tree, sample, cache, depth, here)
+                                _enter(genes, drawn, sample, path[:depth], here)
                                 ranking = splits[link, :RANKED]
                                 places = every_place[node.scanned : limit]
                                 node.scanned += _rank(
@@ -382,10 +340,10 @@ def vote(
                                 )
                                 slot = _first_ranked(splits, link, masks, subset, limit)
                         if slot < 0:  # rank the subset's own genes, in the spare slot
-                            _enter(genes, trees, tree, sample, cache, depth, here)
+                            _enter(genes, drawn, sample, path[:depth], here)
                             ranking = splits[link, RANKED:]
                             ranking[0].purity = 0
-                            places = _places(genes, node.seed, columns[subset, :size])
+                            places = _places(genes, node.seed, columns[starts[subset] :][:size])
                             _rank(genes, node, ranking, places, draws, masks[subset], here)
                             slot = RANKED if ranking[0].purity > 0 else UNSPLITTABLE
                         node.slot = slot
@@ -393,10 +351,10 @@ def vote(
                         break
                     split = splits[link, node.slot]
                     side = np.int64(values[split.gene, sample] > split.threshold)
-                    here.path[depth] = link
+                    path[depth] = split
                     depth += 1
                     if split.links[side] == UNKNOWN:
-                        _enter(genes, trees, tree, sample, cache, depth, here)
+                        _enter(genes, drawn, sample, path[:depth], here)
                         seed = mix(node.seed + np.uint64(1 + side))
                         split.links[side] = _link(cache, tree, seed, here)
                     link = split.links[side]
@@ -404,7 +362,7 @@ def vote(
                     votes[subset, sample, ~link] += 1
                     decided[subset, sample] = votes[subset, sample, ~link] > majority
                 else:
-                    _enter(genes, trees, tree, sample, cache, depth, here)
+                    _enter(genes, drawn, sample, path[:depth], here)
                     for code in range(n_classes):
                         votes[subset, sample, code] += here.totals[code] / here.totals.sum()
     return votes

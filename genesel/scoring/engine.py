@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
+BATCH = 128  # subsets at a time
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -29,6 +31,12 @@ def batches(rows: np.ndarray, size: int) -> list[np.ndarray]:
     return np.split(rows, range(size, len(rows), size))
 
 
+def packed(masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The columns that each row marks, end to end, and where each row's start and the last end."""
+    places, width = np.flatnonzero(masks), masks.shape[1]
+    return places % width, np.searchsorted(places, width * np.arange(len(masks) + 1))
+
+
 class Engine(ABC):
     """Predicts every sample from the folds it is not in. Results are (subsets, samples) codes."""
 
@@ -41,10 +49,9 @@ class Engine(ABC):
 
     def predict_additions(self, base: np.ndarray, candidates: np.ndarray) -> np.ndarray:
         """A row for each candidate column joined to the base columns, which may be none."""
-        masks = np.zeros((len(candidates), self.problem.X.shape[1]), dtype=bool)
-        masks[:, base] = True
-        masks[np.arange(len(candidates)), candidates] = True
-        return self.predict(masks)
+        genes = np.arange(self.problem.X.shape[1])
+        in_base, parts = np.isin(genes, base), batches(candidates[:, np.newaxis], BATCH)
+        return np.concatenate([self.predict(in_base | (genes == part)) for part in parts])
 
 
 class PlainEngine(Engine):

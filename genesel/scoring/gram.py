@@ -1,14 +1,14 @@
 """What kNN and the SVMs share: each subset becomes one samples × samples matrix."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
 from math import prod
+from typing import Any
 
 import numpy as np
 
 from .._kernels import gram
 from ..errors import GeneselError
-from .engine import Engine, Problem
+from .engine import BATCH, Engine, Problem, batches, packed
 
 MOST_SAMPLES = 20_000  # one matrix is then 3.2 GB
 BATCH_BYTES = 2**19  # matrices are classified while still in the processor's cache
@@ -52,27 +52,23 @@ class GramEngine(Engine):
         """Held-out predictions from padded matrices, given each one's number of genes."""
 
     def predict(self, masks: np.ndarray) -> np.ndarray:
-        predicted, sizes = [], masks.sum(axis=1, dtype=np.int32)
-        for rows, out in self._batches(len(masks)):
-            gram.subset_sums(self.panels, masks[rows].copy(), self.products, out)
-            predicted.append(self.classify(out, sizes[rows]))
-        return np.concatenate(predicted)
+        parts = map(packed, batches(masks, BATCH))
+        return np.concatenate([self._predict(0.0, 0, *part) for part in parts])
 
     def predict_additions(self, base: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-        mask = np.zeros(self.problem.X.shape[1], dtype=bool)
-        mask[base] = True
-        sums = aligned(1, self.side, self.side)
-        gram.subset_sums(self.panels, mask[np.newaxis], self.products, sums)
-        predicted = np.empty((len(candidates), len(self.problem.y)), dtype=np.int64)
-        for rows, out in self._batches(len(candidates)):
-            genes = np.array(candidates[rows])  # writable and contiguous: one compiled signature
-            gram.extended_sums(self.panels, sums[0], genes, self.products, out)
-            out[mask[genes]] = sums
-            predicted[rows] = self.classify(out, mask.sum() + ~mask[genes])
-        return predicted
+        base, sums = np.unique(base), aligned(1, self.side, self.side)
+        sums.fill(0)
+        gram.subset_sums(self.panels, base, np.array([0, len(base)]), self.products, sums)
+        is_new = ~np.isin(candidates, base)
+        return self._predict(sums, len(base), candidates[is_new], np.append(0, is_new.cumsum()))
 
-    def _batches(self, count: int) -> Iterator[tuple[slice, np.ndarray]]:
-        """Rows of the subsets, and room for their matrices that the next batch overwrites."""
-        out = aligned(min(self.batch, count), self.side, self.side)
-        for start in range(0, count, self.batch):
-            yield slice(start, start + self.batch), out[: count - start]
+    def _predict(self, base: Any, size: int, genes: np.ndarray, starts: np.ndarray) -> np.ndarray:
+        """For `packed` subsets, each joined to a base of `size` genes whose sums are given."""
+        predicted, room = [], aligned(min(self.batch, len(starts) - 1), self.side, self.side)
+        for first in range(0, len(starts) - 1, self.batch):
+            ends = starts[first : first + self.batch + 1]
+            sums = room[: len(ends) - 1]
+            sums[:] = base
+            gram.subset_sums(self.panels, genes, ends, self.products, sums)
+            predicted.append(self.classify(sums, size + np.diff(ends)))
+        return np.concatenate(predicted)

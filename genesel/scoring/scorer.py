@@ -87,13 +87,22 @@ class SubsetScorer:
 
     def score_additions(self, base: Any, candidates: Any) -> np.ndarray:
         """One accuracy for each candidate column joined to the base columns: a forward step."""
-        base, candidates = np.asarray(base, dtype=np.int64), np.asarray(candidates, dtype=np.int64)
+        base, candidates = self._columns(base), self._columns(candidates)
+        if not len(candidates):
+            return np.zeros(0)
         return self._accuracy(self.engine.predict_additions(base, candidates))
 
     def score_prefixes(self, order: Any) -> np.ndarray:
         """The accuracies of the first 1, 2, ... columns of a ranking."""
         steps = [self.score_additions(order[:i], order[i : i + 1]) for i in range(len(order))]
         return np.concatenate(steps)
+
+    def _columns(self, genes: Any) -> np.ndarray:
+        """Column numbers from 0. The compiled code would read any others from outside X."""
+        try:
+            return np.arange(self.problem.X.shape[1])[np.asarray(genes, dtype=np.int64)]
+        except (IndexError, ValueError) as error:
+            raise GeneselError(f"Give the genes as column numbers of X: {error}.") from None
 
     def _accuracy(self, predicted: np.ndarray) -> np.ndarray:
         return np.count_nonzero(predicted == self.problem.y, axis=1) / len(self.problem.y)

@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
 from .._kernels.svm import Pair, duel
-from .engine import Problem
+from .engine import Problem, packed
 from .gram import GramEngine
 
 STEPS_PER_SAMPLE = 100  # the cap on one fit
@@ -32,8 +32,7 @@ class SvmEngine(GramEngine):
         held = np.zeros((problem.n_folds, problem.n_classes), dtype=np.int64)
         np.add.at(held, (folds, y), 1)
         self.trained = held < held.sum(axis=0)  # folds × classes
-        samples = np.argsort(folds, kind="stable")
-        starts = np.concatenate([[0], held.sum(axis=1).cumsum()])
+        samples, starts = packed(folds == np.arange(problem.n_folds)[:, np.newaxis])
         self.pairs = {}
         for codes in combinations(range(problem.n_classes), 2):
             first, second = (np.flatnonzero(y == code) for code in codes)

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from .._kernels.trees import NODE, RANKED, SPLIT, Cache, Genes, Trees, vote
-from .engine import Engine, Problem
+from .._kernels.trees import NODE, RANKED, SPLIT, Cache, Genes, Samples, Trees, vote
+from .engine import BATCH, Engine, Problem, batches, packed
 
 N_TREES = 100  # votes on each sample in an ensemble
 N_SHUFFLES = 32
 CACHE_BYTES = 2**26
-BATCH = 128  # subsets that go through a tree together
 
 
 class TreeEngine(Engine):
@@ -38,29 +37,28 @@ class TreeEngine(Engine):
             cache = self._idle_caches.pop()
         except IndexError:
             cache = _empty_cache(*self.trees.weights.shape)
-        predicted = np.concatenate(
-            [self._votes(batch, cache).argmax(axis=2) for batch in _batches(masks)]
-        )
+        here, predicted = _workspace(self.problem), []
+        for batch in batches(masks, BATCH):
+            subsets = batch.copy(), *packed(batch)
+            votes = vote(self.genes, self.trees, cache, here, subsets, self.root_of_genes)
+            predicted.append(votes.argmax(axis=2))
         self._idle_caches.append(cache)
-        return predicted
-
-    def predict_additions(self, base: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-        in_full = super().predict_additions
-        return np.concatenate([in_full(base, batch) for batch in _batches(candidates)])
-
-    def _votes(self, masks: np.ndarray, cache: Cache) -> np.ndarray:
-        y = self.problem.y.astype(np.uint32)
-        return vote(self.genes, self.trees, cache, y, masks.copy(), self.root_of_genes)
+        return np.concatenate(predicted)
 
 
-def _batches(rows: np.ndarray) -> list[np.ndarray]:
-    return np.split(rows, range(BATCH, len(rows), BATCH))
+def _workspace(problem: Problem) -> Samples:
+    n, y = len(problem.y), problem.y.astype(np.uint32)
+    totals, left = np.empty((2, problem.n_classes))
+    ascending, bits = np.empty((1, n), np.uint32), np.zeros(n // 64 + 1, np.uint64)
+    return Samples(
+        y, np.empty_like(y), np.empty(2, np.uint64), np.empty(n), totals, left, ascending, bits
+    )
 
 
 def _sorted_genes(X: np.ndarray, rng: np.random.Generator) -> Genes:
     values = X.T.copy()
     ascending, ranks = np.empty((2, *values.shape), dtype=np.uint32)
-    for genes in _batches(np.arange(len(values))):
+    for genes in batches(np.arange(len(values)), BATCH):
         order = values[genes].argsort(axis=1)
         ranks[genes], ascending[genes] = order.argsort(axis=1), 2 * order
         ascending[genes, :-1] += np.diff(np.sort(values[genes], axis=1)) > 0
@@ -78,9 +76,10 @@ def _trees(folds: np.ndarray, bootstrap: bool, rng: np.random.Generator) -> Tree
     else:  # a tree for each fold; they share a seed, as clones of one estimator do
         held = folds == np.arange(folds.max() + 1)[:, np.newaxis]
         weights, seeds = ~held, np.repeat(rng.integers(2**63), len(held))
-    starts = np.concatenate([[0], held.sum(axis=1).cumsum()])
-    held_out = np.nonzero(held)[1].astype(np.uint32)
-    return Trees(weights.astype(np.uint8), seeds.astype(np.uint64), starts, held_out)
+    held_out, starts = packed(held)
+    return Trees(
+        weights.astype(np.uint8), seeds.astype(np.uint64), starts, held_out.astype(np.uint32)
+    )
 
 
 def _bootstraps(

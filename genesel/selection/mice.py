@@ -29,11 +29,12 @@ class Determinants:
     def __init__(self, X: np.ndarray, members: list[np.ndarray], ridges: np.ndarray) -> None:
         self.X, self.ridges = X, ridges
         self.inside = np.array([np.isin(np.arange(len(X)), rows) for rows in members])
-        spread = np.sqrt(_variances(X, np.arange(len(X))))
-        self.varies = spread > 0
-        self.scale = np.divide(1, spread, out=np.zeros_like(spread), where=self.varies)
+        overall = _variances(X, np.arange(len(X)))
+        within = [overall if len(rows) == len(X) else _variances(X, rows) for rows in members]
+        self.varies = overall > 0
+        self.scale = 1 / np.sqrt(np.where(self.varies, overall, np.inf))
         # The variance that the set leaves, without the ridge.
-        self.unexplained = np.array([_variances(X, rows) for rows in members]) * self.scale**2
+        self.unexplained = np.array(within) * self.scale**2
         self.of_set = np.zeros(len(members))
         self.ranks = np.zeros(len(members), dtype=int)
         self.weights = np.empty((len(members), 0, len(X)))  # covariances × steps × samples

@@ -97,3 +97,13 @@ def test_measurements_as_labels_and_bad_seeds_are_named():
         SubsetScorer("1nn", X, X[:, 0])
     with pytest.raises(GeneselError, match="random_state must be"):
         SubsetScorer("1nn", X, Y, random_state=-1)
+
+
+@pytest.mark.parametrize("name", ["1nn", "lda", "tree"])
+def test_a_forward_step_takes_only_columns_that_exist(name):
+    scorer = SubsetScorer(name, np.random.default_rng(0).normal(size=(8, 3)), np.arange(8) % 2)
+    assert scorer.score_additions([0], []).shape == (0,)
+    assert scorer.score_additions([0], [-1]) == scorer.score_additions([0], [2])
+    for base, candidates in ([0], [10**9]), ([3], [0]), ([], ["CST3"]):
+        with pytest.raises(GeneselError, match="column numbers"):
+            scorer.score_additions(base, candidates)

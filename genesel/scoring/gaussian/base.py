@@ -14,7 +14,6 @@ MIN_BLOCK = 256  # subsets, so that work on their base is shared however many sa
 
 
 class Fold(NamedTuple):
-    train: np.ndarray
     held: np.ndarray
     counts: np.ndarray  # training samples of each class
 
@@ -39,13 +38,14 @@ class GaussianEngine(Engine):
     def addition_deviances(self, base: np.ndarray, candidates: np.ndarray) -> np.ndarray:
         """Deviances for each candidate joined to the base, which does not hold it."""
 
-    def subset_deviances(self, subsets: list[np.ndarray]) -> np.ndarray:
-        """Deviances for each array of columns."""
+    def subset_deviances(self, masks: np.ndarray) -> np.ndarray:
+        """Deviances for each row of a boolean array."""
+        subsets = map(np.flatnonzero, masks)
         return np.dstack([self.addition_deviances(genes[:-1], genes[-1:]) for genes in subsets])
 
     def predict(self, masks: np.ndarray) -> np.ndarray:
-        subsets = ([np.flatnonzero(mask) for mask in block] for block in self._blocks(masks))
-        predicted = np.concatenate([self._decide(self.subset_deviances(each)) for each in subsets])
+        parts = map(self.subset_deviances, self._blocks(masks))
+        predicted = np.concatenate([*map(self._decide, parts)])
         for row in np.flatnonzero(predicted.min(axis=1) < 0):
             self._refit(np.flatnonzero(masks[row]), predicted[row])
         return predicted
@@ -63,14 +63,14 @@ class GaussianEngine(Engine):
         return self.problem.X.take(columns, axis=1)
 
     def moments(self, values: np.ndarray, fold: Fold) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return class_moments(values, self.problem.y, fold.train, fold.held, len(fold.counts))
+        return class_moments(values, self.problem.y, fold.held, len(fold.counts))
 
     def unknown(self, n_subsets: int) -> np.ndarray:
         return np.full((*self.counts.shape, n_subsets), np.nan)
 
     def _fold(self, held: np.ndarray) -> Fold:
         counts = np.bincount(self.problem.y[~held], minlength=self.problem.n_classes)
-        return Fold(np.flatnonzero(~held), np.flatnonzero(held), counts)
+        return Fold(np.flatnonzero(held), counts)
 
     def _blocks(self, subsets: np.ndarray) -> list[np.ndarray]:
         return batches(subsets, max(BLOCK // self.counts.size, MIN_BLOCK))
@@ -85,6 +85,6 @@ class GaussianEngine(Engine):
         """Settle the folds that one subset's predictions leave in doubt."""
         values = self.values(columns)
         for code in np.unique(self.problem.folds[predicted < 0]):
-            train, held, _ = self.folds[code]
-            model = self.model().fit_checked(values[train], self.problem.y[train])
+            held = self.problem.folds == code
+            model = self.model().fit_checked(values[~held], self.problem.y[~held])
             predicted[held] = model.classes_[first_best(model.log_joint(values[held]))]

@@ -3,15 +3,15 @@
 import numpy as np
 
 from ..._kernels.gaussian import bayes_deviances
+from ..engine import packed
 from .base import GaussianEngine
 from .models import SMOOTHING
 
 
 class BayesEngine(GaussianEngine):
-    def subset_deviances(self, subsets: list[np.ndarray]) -> np.ndarray:
-        used, genes = np.unique(np.concatenate(subsets), return_inverse=True)
-        starts = np.cumsum([0, *map(len, subsets)])
-        return self._deviances(used, np.arange(0), genes, starts)
+    def subset_deviances(self, masks: np.ndarray) -> np.ndarray:
+        used = np.flatnonzero(masks.any(axis=0))
+        return self._deviances(used, np.arange(0), *packed(masks.take(used, axis=1)))
 
     def addition_deviances(self, base: np.ndarray, candidates: np.ndarray) -> np.ndarray:
         used = np.concatenate([base, candidates])

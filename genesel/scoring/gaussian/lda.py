@@ -19,13 +19,13 @@ class LDAEngine(GaussianEngine):
         )
         self._kept: dict[bytes, tuple[list[int], Factor]] = {}
 
-    def subset_deviances(self, subsets: list[np.ndarray]) -> np.ndarray:
-        out = self.unknown(len(subsets))
-        for i, genes in enumerate(subsets):
+    def subset_deviances(self, masks: np.ndarray) -> np.ndarray:
+        out = self.unknown(len(masks))
+        for i, genes in enumerate(map(np.flatnonzero, masks)):
             if len(genes) <= self.downdate_up_to:
                 out[:, :, i : i + 1] = self._left_out(genes[:-1], genes[-1:])
         if len(rest := self._unsettled(out)):
-            out[:, :, rest] = self._subsets_by_fold([subsets[i] for i in rest])
+            out[:, :, rest] = self._subsets_by_fold(masks[rest])
         return out
 
     def addition_deviances(self, base: np.ndarray, candidates: np.ndarray) -> np.ndarray:
@@ -58,15 +58,14 @@ class LDAEngine(GaussianEngine):
                 out[fold.held] = factor.additions(Z, points, len(fold.held), _rank(fold))
         return out
 
-    def _subsets_by_fold(self, subsets: list[np.ndarray]) -> np.ndarray:
-        used = np.unique(np.concatenate(subsets))
-        places = [np.searchsorted(used, genes) for genes in subsets]
-        out, values = self.unknown(len(subsets)), self.values(used)
+    def _subsets_by_fold(self, masks: np.ndarray) -> np.ndarray:
+        used = np.flatnonzero(masks.any(axis=0))
+        out, values, masks = self.unknown(len(masks)), self.values(used), masks.take(used, axis=1)
         for fold in self.folds:
             Z, points = map(np.asfortranarray, self._standardised(values, fold))
-            y, varies = self.problem.y[fold.train], np.any(Z, axis=0)
+            y, varies = np.delete(self.problem.y, fold.held), np.any(Z, axis=0)
             about = len(fold.held), np.equal.outer(y, y).astype(float), _rank(fold)
-            for i, genes in enumerate(genes[varies[genes]] for genes in places):
+            for i, genes in enumerate(map(np.flatnonzero, masks & varies)):
                 out[fold.held, :, i] = full_rank_distances(Z[:, genes], points[:, genes], *about)
         return out
 
@@ -92,4 +91,4 @@ class LDAEngine(GaussianEngine):
 
 def _rank(fold: Fold) -> int:
     """The most directions that a fold's deviations can span."""
-    return len(fold.train) - int(np.count_nonzero(fold.counts))
+    return int(fold.counts.sum() - np.count_nonzero(fold.counts))

@@ -42,7 +42,7 @@ class QDAEngine(GaussianEngine):
                     continue
                 shared[fold.held] = False
                 if fold.counts[label]:
-                    members = fold.train[in_class[fold.train]]
+                    members = np.setdiff1d(np.flatnonzero(in_class), fold.held)
                     self.densities.append(Density(label, members, fold.held))
             if shared.any():
                 members, judged = np.flatnonzero(in_class), np.flatnonzero(shared)
