@@ -160,15 +160,16 @@ def settle_ct(table: Table) -> None:
     if not undetected.any():
         return
     cts = table.values[table.values < UNDETECTED]
-    # In delta Ct, cycle 40 is nowhere near: an undetected well lies just past the latest. An
-    # instrument's own list of wells is never delta Ct, though pre-amplified Ct are as low.
-    is_plain = table.scale == "ct" and not table.only_genes
-    is_delta = is_plain and cts.size and np.median(cts) < LEAST_USUAL_CT
-    last = cts.max(initial=0) + 1 if is_delta else cts.max(initial=_LAST_CYCLE)
-    if table.scale not in (None, "ct") or last > _MOST_CYCLES:
+    last = cts.max(initial=_LAST_CYCLE)
+    # Delta Ct has no last cycle, and no other sample may stand in for one. An instrument's own
+    # list of wells is never delta Ct, though pre-amplified Ct are as low.
+    is_delta = not table.only_genes and cts.size and np.median(cts) < LEAST_USUAL_CT
+    if table.scale not in (None, "ct", "log" if is_delta else "ct") or last > _MOST_CYCLES:
         raise GeneselError(
             "Some cells are marked as undetermined, as qPCR instruments do, but the values are "
-            f"not on the scale {option('scale', 'ct')}. Put zero or nothing in those cells."
+            f"not on the scale {option('scale', 'ct')}. Leave those cells empty."
         )
-    table.values, table.scale = np.where(undetected, last, table.values), "ct"
-    table.notes.append(f"Undetected values ({undetected.sum():,}) are set to cycle {last:g}.")
+    table.values = np.where(undetected, np.nan if is_delta else last, table.values)
+    table.scale = table.scale if is_delta else "ct"
+    fate = "left blank, as delta Ct has no last cycle" if is_delta else f"set to cycle {last:g}"
+    table.notes.append(f"Undetected values ({undetected.sum():,}) are {fate}.")

@@ -9,13 +9,13 @@ import pandas as pd
 from ..engine.training import Training
 from ..preprocessing import levels_lost, to_log
 from ..preprocessing.depth import by_class
-from ..preprocessing.logs import UNLOGGED, row_medians
+from ..preprocessing.logs import LAST_CYCLE, UNLOGGED, row_medians
 from ..preprocessing.recipe import Recipe, positive_logs
-from ..preprocessing.scale import some_rows
+from ..preprocessing.scale import LEAST_USUAL_CT, some_rows
 from .envelope import Envelope
 from .file import with_arrays
 from .links import LINKS
-from .ranges import ANY_VALUE, REACH, Ranges
+from .ranges import ANY_VALUE, FAINT, REACH, Ranges
 
 ALONE = ("panel", "nothing")  # the ways to normalise that take no further gene
 FLOORED = ("ct", "counts")  # scales on which a faint sample loses its dim genes
@@ -94,6 +94,12 @@ class Assay:
         first = 0 if self.normalised_by == "panel" else len(self.limits)
         return slice(first, first + len(self.recipe.levels))
 
+    @property
+    def is_delta(self) -> bool:
+        """Whether it takes delta Ct: low values, of which none comes near the last cycle."""
+        low = LAST_CYCLE - np.median(self.envelope.levels) < LEAST_USUAL_CT
+        return self.scale == "ct" and bool(low and self.ranges.low.min() > FAINT)
+
     def is_other_scale(self, scale: str) -> bool:
         """Whether a scale alone shows another platform. "linear" and "log" are broad words."""
         pair = {scale, self.scale}
@@ -118,6 +124,11 @@ class Assay:
     def most_blank(self) -> float:
         """The share of a sample's genes that may be blank; more where blanks are common."""
         return 0.75 if self.undetected.any() else 0.5
+
+    @property
+    def too_faint(self) -> str:
+        """Why a sample far below the usual level gets no call."""
+        return "there is too little RNA" + ", or these are not delta Ct values" * self.is_delta
 
     def _read(self, raw: np.ndarray, scale: str) -> tuple[Recipe, np.ndarray]:
         recipe = self.steps(scale)

@@ -74,7 +74,7 @@ class Handover:
         table["usual value"] = self._as_measured(self._usual[: len(genes)])
         table["usual x"] = panel.usual
         table["lowest x"], table["highest x"] = assay.ranges.ends(not panel.has_ranges)
-        table["may be off"] = assay.ranges.may_be_off & (assay.scale == "ct")
+        table["may be off"] = assay.ranges.may_be_off & (assay.scale == "ct" and not assay.is_delta)
         table["x if blank"] = pd.Series(np.where(assay.undetected, assay.limits, np.nan))
         return table[[gene.copies > 0 for gene in genes]].reset_index(drop=True)
 

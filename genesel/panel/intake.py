@@ -122,7 +122,7 @@ class Intake(Origin):
     def unfit(self) -> np.ndarray:
         """Why each sample is of no use on any platform, or ""."""
         panel, assay, reading = self.panel, self.panel.assay, self.reading
-        blank = np.isnan(reading.raw[:, : len(panel.markers)]).all(axis=1)
+        blank = ~assay.signal(reading.raw, reading.scale)[:, : len(panel.markers)].any(axis=1)
         blank |= np.isnan(self.logs).mean(axis=1) > assay.most_blank
         refusals = {"most of the panel's genes have no value": blank}
         levels = assay.levels(reading.raw, reading.scale)
@@ -136,7 +136,7 @@ class Intake(Origin):
                 np.nanmedian(levels) - REACH_OF_ALL if self.is_wide else assay.ranges.least_level
             )
             faint = ~(reading.logs[:, : assay.n_wells] > FAINT) & ~self.absent & ~self.dead
-            refusals["there is too little RNA"] = ~(levels >= least) & faint.any(axis=1)
+            refusals[assay.too_faint] = ~(levels >= least) & faint.any(axis=1)
         refusals |= panel.encoder.impossible(self.data.covariates) if panel.encoder else {}
         return np.select(list(refusals.values()), list(refusals), "")
 

@@ -139,7 +139,11 @@ class Parts(Displayed):
     def scale_words(self) -> str:
         """What it was trained on, or calibrated to."""
         scale = self.assay.scale if self.assay.has_levels else "ratio"
-        return "log2 values" if scale == "log" else SCALE_WORDS[scale]
+        if scale == "log":
+            return (
+                "logs to the base used in calibration" if self.assay.calibrated else "log2 values"
+            )
+        return "delta Ct or other low Ct values" if self.assay.is_delta else SCALE_WORDS[scale]
 
     def needs(self, with_scale: bool = True) -> str:
         """What must be known of a new sample, in words."""

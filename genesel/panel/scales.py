@@ -46,6 +46,9 @@ CT = Kind("look like Ct values", "ct", -1, 27, 5)
 DELTA_CT = Kind("look like delta Ct values", "ct", -1, 6, 6)  # up to 20 against 18S
 LOG10 = Kind("look like logs to base 10", "log", float(np.log2(10)), 2.4, 1.2)
 NATURAL = Kind("look like natural logs", "log", float(1 / np.log(2)), 5.5, 2.8)
+BASE_2 = Kind(
+    "look like logs to base 2, unlike those of calibration", "log", 1 / LOG10.factor, 8, 4
+)
 RATIO = Kind("look like z-scores or ratios", "ratio", 1, 0, 1)
 RAW = Kind("are not logged", "linear", 1, 6, 6)  # the last three are those of their logs
 
@@ -102,6 +105,7 @@ class Reading:
         # Natural logs are like a platform that squeezes the scale, which a zero sum withstands.
         squeezed = scale == "log" and assay.normalised_by != "panel"
         others = [LOG, CT, LOG10] + ([DELTA_CT, RATIO] + [NATURAL] * squeezed) * assay.has_levels
+        others += [BASE_2] * (assay.calibrated and scale == assay.scale == "log")
         doubts = {kind: self._likelihood(kind) - own for kind in others if kind not in self._stated}
         # Among Ct values, a single one of 251 is a slip of the hand.
         largest = row_medians(raw) if scale == "ct" else np.fmax.reduce(np.abs(raw), axis=1)

@@ -129,7 +129,7 @@ def _checked(sheet: Any, working: _Page, genes: list[Any]) -> tuple[list[str], d
     recipe, size, is_ct = assay.steps(assay.scale), limits["markers"], assay.scale == "ct"
     wells, unlogged = _span(genes[0][1], genes[-1][1]), recipe.scale in UNLOGGED
     log = 'IF({v}>0,LOG({v},2),"")' if unlogged else _LOGS.get(assay.scale, "{v}")
-    silent = 'IF({v}="","",0)' if is_ct else '""'
+    silent = 'IF({v}="","",0)' if is_ct and not assay.is_delta else '""'
     y = f"IF(ISNUMBER({{v}}),{log},{silent})"
     ys = [
         working.formula(f"{n} y", y.format(v=v, median=_MEDIAN.format(wells))) for n, v, _ in genes
@@ -175,7 +175,7 @@ def _checked(sheet: Any, working: _Page, genes: list[Any]) -> tuple[list[str], d
     if limits["level"] is not None:
         bright = f'COUNTIF({wells},"{"<" if is_ct else ">="}{limits["faint"]}")'
         low = f"OR({level}<{limits['level']},{count(gaps)}=0)"
-        refusals["there is too little RNA"] = f"AND({low},{bright}<{len(xs)})"
+        refusals[assay.too_faint] = f"AND({low},{bright}<{len(xs)})"
     many = f"OR({failed}>{limits['failed']},{lost}>{limits['references']})"
     return sound, refusals | {"too many genes are out of range": many}
 

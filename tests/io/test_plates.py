@@ -159,13 +159,15 @@ def test_a_sample_in_a_subfolder_is_read_and_a_copy_is_named(write, tmp_path):
     assert_noted(data, "Files left out", "old/S1.counts")
 
 
-def test_an_undetermined_well_in_delta_ct_lies_just_past_the_latest(tmp_path):
+@pytest.mark.parametrize("scale", ["ct", "log", None])
+def test_an_undetermined_well_in_delta_ct_is_blank_and_does_not_tell_the_scale(tmp_path, scale):
     path = tmp_path / "plate.csv"
     path.write_text("gene,s1,s2,s3\nGBP5,-2.5,1.0,7.5\nKLF2,3.0,Undetermined,0.5\nDUSP3,2,1,4\n")
-    assert read_matrix(path, scale="ct").X.loc["s2", "KLF2"] == 8.5
+    data = read_matrix(path, scale=scale)
+    assert np.isnan(data.X.loc["s2", "KLF2"]) and data.scale == scale
 
 
 def test_delta_ct_is_known_by_its_detected_wells_alone():
     wells = pd.DataFrame({"IL6": [2.5, *["Undetermined"] * 2], "TNF": ["Undetermined"] * 2 + [7]})
     data = read_matrix(wells.add_prefix("S", axis=0), scale="ct")
-    assert data.X["IL6"].tolist() == [2.5, 8, 8]
+    assert data.X.max(axis=None) == 7 and list(data.left_out) == ["S1"]

@@ -12,6 +12,7 @@ from scipy.special import expit, softmax
 
 import genesel
 from genesel import Dataset, Panel
+from genesel.io import read_matrix
 from tests.panel.cohorts import cohort, p
 
 SCALES = {
@@ -202,6 +203,45 @@ def spreadsheet_cases():
     yield at_home("log", normalise=False)
     yield at_home("ct", classes=3)
     yield at_home("counts", classes=3, positive="C", sensitivity=0.99)
+    yield Panel.fit(as_delta(cohort()), 9), as_delta(cohort(seed=1))
+    off = as_delta(cohort())
+    off = replace(off, X=off.X.assign(g0=off.X["g0"].mask(off.y == "A")))
+    yield Panel.fit(off, 9, include=["g0"]), as_delta(cohort(seed=1))
+
+
+def as_delta(data):
+    return replace(data, X=13 - data.X, scale="ct")
+
+
+def test_a_delta_ct_sample_with_an_undetermined_well_is_called_alone_as_on_its_plate():
+    frozen, plate = Panel.fit(as_delta(cohort()), 9), as_delta(cohort(seed=1)).X.astype(object)
+    plate.loc[plate.index[0], frozen.genes[0]] = "Undetermined"
+    alone, among = (
+        frozen.predict(read_matrix(rows, scale="ct", orientation="samples-in-rows")).iloc[0]
+        for rows in (plate[frozen.genes][:1], plate[frozen.genes])
+    )
+    assert alone["left_out"] == among["left_out"] == frozen.genes[0]
+    assert alone["score"] == pytest.approx(among["score"])
+    words = printed(frozen.handover())[0]
+    assert "for delta Ct" in words and "undetermined counts as blank" in words
+
+
+def test_a_panel_that_was_calibrated_in_base_10_keeps_to_it():
+    logs = cohort(seed=1, shift=1)
+    tens = replace(logs, X=logs.X * np.log10(2))
+    moved = Panel.fit(cohort(), 9).calibrate(tens.take(range(6)))
+    assert "for logs to the base used in calibration" in printed(moved.handover())[0]
+    assert (moved.predict(tens)["predicted"] == tens.y.to_numpy()).mean() > 0.9
+    with pytest.raises(genesel.GeneselError, match="base 2, unlike those of calibration"):
+        moved.predict(logs)
+
+
+def test_a_sample_with_no_signal_at_all_is_refused_as_such():
+    frozen, plate = Panel.fit(on("ct", cohort()), 9), on("ct", cohort(seed=1))
+    plate = replace(
+        plate, X=plate.X.mask(plate.X.index.to_series() == plate.X.index[0], 40, axis=0)
+    )
+    assert "have no value" in frozen.predict(plate, skip_refused=True)["refused"][0]
 
 
 @pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice to work out formulas")
@@ -210,10 +250,11 @@ def test_the_spreadsheets_formulas_give_what_predict_gives(tmp_path):
     for number, (frozen, data) in enumerate(spreadsheet_cases()):
         plate, path = with_faults(frozen, data), tmp_path / f"{number}.xlsx"
         plate.covariates.iloc[21:25] = [[999, "I"], [np.nan, "II"], [60, "IIIb"], [55, None]]
-        expected.append(frozen.predict(plate, skip_refused=True))
+        wells = plate.X.astype(object).mask((plate.X == 40) & (data.scale == "ct"), "Undetermined")
+        read = read_matrix(wells, scale=data.scale, orientation="samples-in-rows")
+        expected.append(frozen.predict(replace(plate, X=read.X), skip_refused=True))
         frozen.handover().save(path)
         book = openpyxl.load_workbook(path)
-        wells = plate.X.astype(object).mask((plate.X == 40) & (data.scale == "ct"), "Undetermined")
         for row, values in enumerate(wells.join(plate.covariates[frozen.covariates]).itertuples()):
             for column, value in enumerate(values):
                 book["Samples"].cell(row + 2, column + 1, None if pd.isna(value) else value)
