@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.linear_model import RidgeClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
 
 from ..cohorts.covariates import Encoder
 from ..dataset import Dataset
@@ -15,13 +13,13 @@ from ..engine.training import Fitted, Method, Training
 from ..panel import Panel
 from ..panel.method import fit_panel
 from ..scoring import make_classifier
-from ..selection.baselines import elastic_net_order, svm_rfe_order
+from ..selection.baselines import compact_z_scores, elastic_net_order, svm_rfe_order, wide_ridge
 from ..selection.ftest import f_order
 from ..selection.genetic import GeneticSelector
 from ..selection.mice import MICE
 from ..selection.mrmr import MRMR
 from ..selection.relieff import ReliefF
-from ..selection.rivals import LassoRegressor, RidgeRegressor, UnivariateRegressor, z_scores
+from ..selection.rivals import LassoRegressor, RidgeRegressor, UnivariateRegressor
 from ..storage import facts
 from .selected import BestGenes, Ranking, fit_best, forced_first, plain_model
 
@@ -67,13 +65,14 @@ def _genetic(training: Training, widen: bool = False) -> Fitted:
 
 def _ridge(training: Training) -> Fitted:
     (Z, spreads), means = _z_scores(training), training.adjusted.mean(axis=0)
-    ridge = RidgeClassifier(Z.shape[1], class_weight="balanced", copy_X=False)
-    # So strong a penalty leaves single precision enough, which halves the time.
-    classifier = make_pipeline(FunctionTransformer(np.float32), ridge)
-    model = training.outcome.either(classifier, RidgeRegressor()).fit(Z, training.outcome.y)
+    outcome, ridge = training.outcome, RidgeClassifier(Z.shape[1], class_weight="balanced")
+    if outcome.either(len(Z) < Z.shape[1], False):
+        model = wide_ridge(Z, outcome.y, _gram(training), ridge.alpha)
+    else:
+        model = outcome.either(ridge, RidgeRegressor()).fit(Z, outcome.y)
 
     def predict(data: Dataset) -> np.ndarray:
-        return training.outcome.predict(model, (training.preprocess(data) - means) / spreads)
+        return outcome.predict(model, (training.preprocess(data) - means) / spreads)
 
     return Fitted(training.columns, predict)
 
@@ -101,12 +100,17 @@ def _method(name: str, fit: Callable[[Training], Any], freeze: Any = None) -> Me
 
 
 def _z_scores(training: Training) -> tuple[np.ndarray, np.ndarray]:
-    return training.once("z", lambda: z_scores(training.adjusted))
+    return training.once("z", lambda: compact_z_scores(training.adjusted))
 
 
 def _scored(training: Training) -> tuple[np.ndarray, np.ndarray]:
     """The z-scores and class codes that the plain rankings share."""
     return _z_scores(training)[0], training.outcome.strata
+
+
+def _gram(training: Training) -> np.ndarray:
+    Z = _z_scores(training)[0]
+    return training.once("gram", lambda: Z @ Z.T)
 
 
 def _random(training: Training, size: int) -> np.ndarray:
@@ -124,8 +128,12 @@ METHODS = {
     "elastic-net": _method(
         "elastic-net", Ranking(lambda fold, size: elastic_net_order(*_scored(fold), size))
     ),
-    "svm-rfe": _method("svm-rfe", Ranking(lambda fold, _: svm_rfe_order(*_scored(fold)))),
-    "f-test": _method("f-test", Ranking(lambda fold, _: f_order(*_scored(fold)))),
+    "svm-rfe": _method(
+        "svm-rfe", Ranking(lambda fold, _: svm_rfe_order(*_scored(fold), _gram(fold)))
+    ),
+    "f-test": _method(
+        "f-test", Ranking(lambda fold, _: f_order(fold.adjusted, fold.outcome.strata))
+    ),
     "random": _method("random", Ranking(_random)),
 }
 WITH_COVARIATES = {

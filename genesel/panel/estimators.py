@@ -63,10 +63,10 @@ class _PanelEstimator(BaseEstimator):
         forced, free = controlled_genes(self, self.n_genes or self.max_genes)
         if self.zero_sum and len(forced) + free.sum() < 2:
             raise GeneselError("Weights that sum to zero take two genes; there is 1 feature(s).")
-        if memo == {}:  # the many fits that share a memo repay a copy that lies gene by gene
-            values = np.asfortranarray(values)
         memo = {} if memo is None else memo
-        if not memo:
+        if memo:  # the many fits that share a memo repay a copy that lies gene by gene
+            memo["screen"].X = np.asfortranarray(memo["screen"].X)
+        else:
             known = dict(batches=batches, cohorts=cohorts, covariates=covariates, ratios=ratios)
             design = Design.of(X if named else values, groups, **known)
             memo["screen"] = Screen(values, design, bool(self.zero_sum), forced, free)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from sklearn.feature_selection import RFE
-from sklearn.linear_model import ElasticNet
+from sklearn.linear_model import ElasticNet, RidgeClassifier
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
@@ -26,7 +26,21 @@ def test_svm_rfe_leads_with_the_same_genes_in_single_precision(monkeypatch):
     Z, codes = arrays(n=200, genes=500)
     exact = svm_rfe_order(Z, codes)
     monkeypatch.setattr(baselines, "_LARGE", 0)
-    assert set(svm_rfe_order(Z, codes)[:10]) == set(exact[:10])
+    single = baselines.compact_z_scores(3 * Z + 1)[0]
+    assert single.dtype == np.float32 and np.allclose(single, Z, atol=1e-6)
+    assert list(elastic_net_order(single, codes, 20)) == list(elastic_net_order(Z, codes, 20))
+    assert set(svm_rfe_order(single, codes)[:10]) == set(exact[:10])
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_one_gram_matrix_serves_the_ridge_and_svm_rfe(classes):
+    Z, codes = arrays(n=43, genes=300, classes=classes)
+    y, gram, new = np.array(list("cab"))[codes], Z @ Z.T, Z[::-1] + 0.5
+    plain = RidgeClassifier(300, class_weight="balanced").fit(Z, y)
+    fast = baselines.wide_ridge(Z, y, gram, 300)
+    assert np.allclose(fast.decision_function(new), plain.decision_function(new), atol=1e-10)
+    assert list(fast.predict(new)) == list(plain.predict(new))
+    assert list(svm_rfe_order(Z, codes, gram)) == list(svm_rfe_order(Z, codes))
 
 
 def test_svm_rfe_ranks_every_gene():
