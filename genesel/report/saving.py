@@ -3,7 +3,7 @@
 import os
 import platform
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -46,6 +46,7 @@ def save(
     public: Mapping[str, Any] | None = None,
     private: Mapping[str, Any] | None = None,
     findings: Mapping[str, Any] | None = None,
+    steps: Sequence[Any] = (),
 ) -> Saved:
     """Write a run folder: these files, the named tables and figures shown so far, and `run.json`.
 
@@ -63,6 +64,9 @@ def save(
         None is skipped. `genesel publish` takes only the public ones.
     findings : mapping
         The answer for the terminal and a site's index, such as `evidence.findings`.
+    steps : list
+        Estimators, fits, tables and results, in the order that the notebook makes them. It also
+        refuses if one has changed since a later one, or a table or figure below it, was made.
     """
     if not out:
         return Saved(False, escape(_NO_FOLDER))
@@ -71,7 +75,7 @@ def save(
     given |= {name: Kept(content, False) for name, content in (private or {}).items()}
     running, data = os.environ.get(RUNNING_NOTEBOOK), dataset_of(result)
     # The command runs each cell once, in order.
-    files = SESSION.files | given if running else SESSION.one_run(result, given)
+    files = SESSION.files | given if running else SESSION.one_run(result, given, steps)
     files = {name: kept for name, kept in files.items() if kept.content is not None}
     if data:
         _check_fingerprints(result, given, findings)

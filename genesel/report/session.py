@@ -5,15 +5,18 @@ a figure is stamped as it is made, a result as it is first met, and saving compa
 """
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
+from numbers import Real
 from typing import Any
 
 from IPython.core.getipython import get_ipython
 from pandas import DataFrame
+from sklearn.base import BaseEstimator
 
 from ..dataset import Dataset
+from ..engine.study import Fit
 from ..errors import GeneselError, check_choice, in_words
 from .parameters import assigned, deciding
 
@@ -29,6 +32,7 @@ class Stamp:
     parameters: dict[str, Any]
     held: frozenset[Identity]  # its datasets and results
     datasets: dict[str, Dataset]  # by variable
+    steps: dict[str, Any]  # by `variable`: what tells its estimators, tables or result from others
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ class Session:
     files: dict[str, Kept] = field(default_factory=dict)
     holders: dict[Any, tuple[str, Any]] = field(default_factory=dict)  # variables, by their files
     _met: dict[int, tuple[Any, Identity | None, Stamp]] = field(default_factory=dict)  # by `id`
-    # Where each file, and each type of result, first came: the number of its cell's first run.
+    # Where each file, variable and type of result first came: the number of its cell's first run.
     _places: dict[str | type, int] = field(default_factory=dict)
 
     @property
@@ -92,17 +96,19 @@ class Session:
     def stamp(self, value: Any = None) -> Stamp:
         """The running cell, with the notebook as it was when `value` was first met, or as it is.
 
-        DataFrames, Axes and genesel's own objects are met here, if a variable holds them.
+        Steps, Axes and genesel's own objects are met here, if a variable holds them.
         """
         held = {id(each): each for each in self.variables.values() if _is_followed(each)}
         known = {key: self._met[key] for key in held if key in self._met}
         identities = {key: known[key][1] if key in known else _identity(held[key]) for key in held}
         datasets = {k: v for k, v in self.variables.items() if isinstance(v, Dataset)}
         results = frozenset(filter(None, identities.values()))
-        now = Stamp(len(self.cells) - 1, deciding(self.parameters), results, datasets)
+        named = {f"`{name}`": each for name, each in self.variables.items() if id(each) in held}
+        steps = {k: identities[id(v)] or repr(_contents(v)) for k, v in named.items()}
+        now = Stamp(len(self.cells) - 1, deciding(self.parameters), results, datasets, steps)
         self._met = {key: (held[key], identities[key], now) for key in held} | known
-        for kind, _ in now.held:
-            self._place(kind, now)
+        for what in [kind for kind, _ in results] + list(steps):
+            self._place(what, now)
         return replace(known[id(value)][2], cell=now.cell) if id(value) in known else now
 
     def keep(self, name: str, kept: Kept) -> None:
@@ -124,7 +130,9 @@ class Session:
                 "above the cell that makes the result"
             )
 
-    def one_run(self, result: Any, given: Mapping[str, Kept]) -> dict[str, Kept]:
+    def one_run(
+        self, result: Any, given: Mapping[str, Kept], steps: Sequence[Any]
+    ) -> dict[str, Kept]:
         """The shown files and the given ones, unless any belongs to another run than `result`.
 
         An outdated file whose cell has since run to its end, and shown it no more, is dropped.
@@ -135,13 +143,18 @@ class Session:
             "the data": self._changed("", self.stamp(data), now, []),
             "the result": self._changed("", self.stamp(result), now, []),
         }
+        names = {id(each): f"`{name}`" for name, each in reversed(self.variables.items())}
+        above: list[str] = []
+        for key in filter(self._met.__contains__, map(id, steps)):
+            causes[names[key]] = self._changed(names[key], self._met[key][2], now, [], above)
+            above.append(names[key])
         for name, kept in given.items():
             if met := self._met.get(id(kept.content)):
-                causes[name] = self._changed(name, met[2], now, wanted)
+                causes[name] = self._changed(name, met[2], now, wanted, above)
         stopped = self.shell.history_manager.exceptions if self.shell else {}
         latest = {source: number for number, source in enumerate(self.cells)}
         for name, kept in list(self.files.items()):
-            if kept.stamp and (changed := self._changed(name, kept.stamp, now, wanted)):
+            if kept.stamp and (changed := self._changed(name, kept.stamp, now, wanted, above)):
                 again = latest[self.cells[kept.stamp.cell]]
                 if again > kept.shown_by and again not in stopped:
                     del self.files[name]
@@ -157,19 +170,23 @@ class Session:
                 raise mixture(f"cell [{number}] was interrupted, and left its earlier values")
         return {**self.files, **given}
 
-    def _changed(self, name: str, then: Stamp, now: Stamp, wanted: list[Identity]) -> set[str]:
-        """The parameters that differ now, and the data or result that has been replaced since.
+    def _changed(
+        self, name: str, then: Stamp, now: Stamp, wanted: list[Identity], steps: Sequence[str] = ()
+    ) -> set[str]:
+        """The parameters that differ now, or else the data, result or steps that do.
 
-        What stands above the first result in the notebook cannot have come from any.
+        What stands above a step, or above the first result, cannot have come from it.
         """
         shared = then.parameters.keys() & now.parameters.keys()
         changed = {f"`{key}`" for key in shared if then.parameters[key] != now.parameters[key]}
         place = self._place(name, then)
         replaced = {kind for kind, _ in then.held - now.held}
+        since = {
+            kind: f"the {kind.__name__}" for kind, _ in set(wanted) - then.held if kind in replaced
+        }
+        edited = {k: k for k in steps if then.steps.get(k, now.steps[k]) != now.steps[k]}
         return changed or {
-            f"the {kind.__name__}"
-            for kind, _ in set(wanted) - then.held
-            if kind in replaced and place >= self._places[kind]
+            words for what, words in (since | edited).items() if place >= self._places[what]
         }
 
     def _place(self, what: str | type, stamp: Stamp) -> int:
@@ -197,7 +214,28 @@ def _is_ours(value: Any) -> bool:
 
 
 def _is_followed(value: Any) -> bool:
-    return _is_ours(value) or isinstance(value, DataFrame) or hasattr(type(value), "has_data")
+    return _is_ours(value) or _is_step(value) or hasattr(type(value), "has_data")
+
+
+def _is_step(value: Any, depth: int = 2) -> bool:
+    """Whether it is an estimator, a fit or a table, or a list or dict of those."""
+    if isinstance(value, dict | list) and depth:
+        members = value.values() if isinstance(value, dict) else value
+        return all(_is_step(each, depth - 1) for each in members)
+    return isinstance(value, BaseEstimator | Fit | DataFrame)
+
+
+def _contents(value: Any) -> Any:
+    """A step in plain terms: an estimator's settings, a fit's genes, or a corner of a table."""
+    if isinstance(value, BaseEstimator):
+        return type(value), _contents(value.get_params(deep=False))
+    if isinstance(value, Fit):
+        return value.genes.tobytes(), value.search_score
+    if isinstance(value, DataFrame):
+        return value.iloc[:100, :20].to_numpy().tolist()
+    if isinstance(value, dict | list | tuple):
+        return list(map(_contents, value.items() if isinstance(value, dict) else value))
+    return value if isinstance(value, str | Real) else type(value)
 
 
 def _identity(value: Any) -> Identity | None:

@@ -284,6 +284,36 @@ def test_the_main_notebook_keeps_nothing_of_the_study_before(notebook):
     assert notebook.record["dataset"]["name"] == "shipp-bundled"
 
 
+@pytest.mark.parametrize(
+    ("name", "step", "skipped"),
+    [
+        ("mice", 'ForwardSelector("lda"', ["grid = {}", "ten_fold = "]),
+        ("relieff_ga", '    "1nn", pop', ["held = pd", "searched = [", "results = Results"]),
+    ],
+)
+def test_a_changed_step_is_saved_only_once_the_cells_below_have_run(notebook, name, step, skipped):
+    given = QUICK[name] | {"out": str(notebook.out), "per_class": 8}
+    cells = [cell["source"] for cell in read_cells(SHIPPED[name]) if cell["cell_type"] == "code"]
+    cells[0] += "".join(f"\n{key} = {value!r}" for key, value in given.items())
+    at = next(place for place, source in enumerate(cells) if step in source)
+
+    def saves(sources):
+        for source in sources:
+            notebook.run(source)
+        assert notebook.said.startswith("Wrote") or "would mix two runs" in notebook.said
+        return notebook.said.startswith("Wrote")
+
+    assert saves(cells)
+    assert saves([cells[at], cells[-1]])  # run again, but not changed
+    for text, classifier in zip(skipped, ["tree", "naive-bayes", "5nn"], strict=False):
+        edited = cells[at].replace(step, step.replace(step.split('"')[1], classifier))
+        late = next(source for source in cells if text in source)
+        assert not saves([edited, *(source for source in cells[at + 1 :] if source != late)]), text
+        if late not in cells[-3:]:  # the cells below it have used what it left
+            assert not saves([late, cells[-1]]), text
+        assert saves([*cells[:at], edited, *cells[at + 1 :]]), notebook.said
+
+
 def saved_after_edits(notebook, name, *edits):
     """Run a copy of a shipped notebook in which each (old, new) is replaced."""
     given = QUICK[name] | {"out": str(notebook.out)}
