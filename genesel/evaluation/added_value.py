@@ -15,6 +15,7 @@ from ..genes import resolve
 from ..genes.identifiers import best_names
 from ..outcomes.blocks import centred_within, codes_of
 from ..storage import facts
+from .comparison import with_ends
 from .controls import SIGNIFICANCE
 from .reporting import can_score, regression
 
@@ -102,7 +103,7 @@ def added_value(result: Evaluation, identities: pd.DataFrame | None = None) -> A
     rows = {MODELS[m]: list(result.scores_among(m, known).values())[:3] for m in given}
     alone, without = own.repeated(given["covariates"], resampling.folds)
     both, influence = own.repeated(given["panel+covariates"], resampling.folds)
-    rows[GAIN] = list(both - alone + np.array([0, -1, 1]) * resampling.margin(influence - without))
+    rows[GAIN] = list(with_ends(result, both - alone, resampling.margin(influence - without)))
     table = pd.DataFrame(rows, [outcome.headline, "low", "high"]).T.rename_axis("model")
 
     design = encoder.transform(data.covariates)[known]

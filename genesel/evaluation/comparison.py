@@ -1,6 +1,7 @@
 """Methods against each other, on the folds that they share."""
 
 from itertools import permutations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,6 +40,12 @@ def leads(result: Evaluation, method: str = "panel") -> pd.DataFrame:
     return result.captioned(table, "paired_differences", method, **words)
 
 
+def with_ends(result: Evaluation, gap: Any, margin: Any) -> np.ndarray:
+    """A difference and its interval's ends. Scores that are shares differ by 1 at most."""
+    most = 1 if result.outcome.predicts_risks else np.inf
+    return np.clip([gap, gap - margin, gap + margin], -most, most)
+
+
 def paired_differences(result: Evaluation, ranks: bool = False) -> pd.DataFrame:
     """Each method's headline score less each other's, with a 95% interval.
 
@@ -54,7 +61,7 @@ def paired_differences(result: Evaluation, ranks: bool = False) -> pd.DataFrame:
         error, freedom = result.resampling.observed.error(either)
         margin = error * special.stdtrit(freedom, 0.975)
         p_value = 2 * special.stdtr(freedom, -abs(gap) / error) if error else float(gap == 0)
-        rows.append((method, other, gap, gap - margin, gap + margin, p_value))
+        rows.append((method, other, *with_ends(result, gap, margin), p_value))
     return pd.DataFrame(rows, columns=["method", "other", "difference", "low", "high", "p_value"])
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from .. import __version__
 from ..dataset import Displayed
 from ..errors import counted, in_words
+from ..panel.assay import ALONE
 from ..panel.threshold import INNER_FOLDS
 from ..storage import facts
 from .evidence import Evidence
@@ -58,7 +59,9 @@ def _design(evidence: Evidence, say: _Writer) -> Iterator[str]:
     if data.left_out:
         reasons = [f"{n:,} ({why})" for why, n in left_out_table(data).itertuples(index=False)]
         yield say("left_out", in_words(reasons, 5))
-    yield evidence.overview.training.preprocessor.describe()
+    steps = evidence.overview.training.preprocessor
+    yield steps.describe() if result.study.preprocess else say("as_read")
+    yield from (say(f"by_{way}") for way in ALONE if way in _normalised_by(evidence))
     scheme = f"{counted(len(result.folds), 'repeat')} of {result.n_folds}-fold cross-validation"
     if result.design == "cohorts":
         scheme = f"leaving out each of {result.n_folds} cohorts in turn"
@@ -72,6 +75,12 @@ def _design(evidence: Evidence, say: _Writer) -> Iterator[str]:
         yield say("blocks", in_words(blocks))
 
 
+def _normalised_by(evidence: Evidence) -> list[str]:
+    """For each method that is a panel."""
+    fits = evidence.result.final.values()
+    return [fit.equation.assay.normalised_by for fit in fits if fit.equation]
+
+
 def _methods(evidence: Evidence, say: _Writer) -> Iterator[str]:
     study, settings = evidence.result.study, evidence.result.study.settings
     for method in study.methods.values():
@@ -80,7 +89,9 @@ def _methods(evidence: Evidence, say: _Writer) -> Iterator[str]:
     if evidence.result.summary["search_score"].notna().any():
         yield settings.budget.describe() or say("searches")
     if settings.cap:
-        yield say("cap", counted(settings.cap, "gene"))
+        yield say("n_genes" if settings.n_genes else "max_genes", counted(settings.cap, "gene"))
+    if _normalised_by(evidence) and not settings.n_genes:
+        yield say("usual_size")
     for name in ("include", "exclude"):
         if genes := evidence.parameters[name]:
             yield say(name, in_words(genes, 30))

@@ -121,6 +121,7 @@ def _predictive(own: np.ndarray, other: np.ndarray, share: float) -> np.ndarray:
 
 def decision_curve(
     result: Evaluation,
+    method: str | None = None,
     *,
     positive: object = None,
     prevalence: Any = None,
@@ -128,12 +129,14 @@ def decision_curve(
 ) -> pd.DataFrame | None:
     """Net benefit per patient of acting on held-out risks, by the risk at which one would act.
 
-    It is true positives less false positives × threshold / (1 − threshold), for the panel and
-    any covariates' models. The risk is of the `positive` class, or of the event by the `horizon`.
+    It is true positives less false positives × threshold / (1 − threshold), for the `method`,
+    the panel and any covariates' models; or for every method, if none is named and none is "panel".
+    The risk is of the `positive` class, or of the event by the `horizon`.
     A validation's models are refitted to its cohort, so the score alone is refitted too, beside
     the panel as given. The result is None for a number, and for classes with no `positive`.
     """
-    own = expected(result, result.usable(), positive, prevalence, horizon)
+    names = [method or "panel"] if method or "panel" in result.methods else result.methods
+    own = expected(result, result.usable(names[0]), positive, prevalence, horizon)
     if not (own and result.outcome.predicts_risks and np.ptp(1 * own.observed)):
         return None
     thresholds, curves = np.arange(1, 96) / 100, {}
@@ -142,7 +145,8 @@ def decision_curve(
     sources = {title: (result.clinical, name) for name, title in MODELS.items()}
     if result.clinical is not result:
         sources = {f"{title}, refitted here": each for title, each in sources.items()}
-        sources = {result.titles[result.usable()]: (result, "panel")} | sources
+    others = [name for name in names if (result, name) not in sources.values()]
+    sources = {result.titles[result.usable(name)]: (result, name) for name in others} | sources
     for title, (source, name) in sources.items():
         if name in source.methods and (
             found := expected(source, source.usable(name), positive, prevalence, horizon)

@@ -14,6 +14,7 @@ from ..engine.runner import Runner
 from ..engine.settings import LARGE_COHORT
 from ..errors import GeneselError, option
 from ..outcomes.intervals import Z
+from .comparison import with_ends
 from .controls import predict_split
 from .reporting import shares_of
 
@@ -52,8 +53,8 @@ def learning_curve(
     columns = [name, f"{name}_low", f"{name}_high"]
     table = pd.DataFrame(scores, pd.Index(found, name="patients"), columns)
     pulls = [outcome.repeated(each[: len(folds)], shared.folds)[1] for each, _ in found.values()]
-    gain, margin = table[name].diff(), [np.nan, *map(shared.margin, np.diff(pulls, axis=0))]
-    table = table.assign(gain=gain, gain_low=gain - margin, gain_high=gain + margin)
+    margin = [np.nan, *map(shared.margin, np.diff(pulls, axis=0))]
+    table[["gain", "gain_low", "gain_high"]] = with_ends(result, table[name].diff(), margin).T
     return result.captioned(table, "learning_curve", method, sentence=_trend(table, outcome))
 
 

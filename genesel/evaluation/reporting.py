@@ -14,7 +14,7 @@ from ..outcomes.base import Expected, Titled
 from ..outcomes.blocks import codes_of
 from ..outcomes.disclosure import quantiles, too_few
 from ..outcomes.intervals import Z
-from ..panel.prevalence import class_shares
+from ..panel.prevalence import class_shares, plain_shares
 from ..plots.captions import captioned
 
 SMALLEST_SUBGROUP = 15
@@ -181,7 +181,7 @@ def expected(
     positive = result.positive if positive is None else positive
     shares = shares_of(result, positive, prevalence)
     found = result.outcome.expected(result.stated(method), positive, shares, horizon)
-    if found and result.outcome.makes_calls and (prevalence or result.prevalence):
+    if found and result.outcome.makes_calls and (plain_shares(prevalence) or result.prevalence):
         return found._replace(what=f"{found.what}, with patients reweighted to the prevalence")
     return found
 

@@ -25,8 +25,9 @@ from ..outcomes import Outcome, Resampling
 from ..outcomes.disclosure import patients_in, too_few
 from ..panel import Panel
 from ..panel.intake import Intake
-from ..panel.prevalence import class_shares
+from ..panel.prevalence import class_shares, plain_shares
 from ..panel.threshold import Threshold
+from ..storage import facts
 from . import diagnostics, survival, validation_text
 from .added_value import AddedValue, added_value, can_adjust
 from .applied import Applied, sample_order
@@ -234,7 +235,8 @@ class Validation(Displayed, Evaluation):
     def genes(self) -> pd.DataFrame | None:
         """See `Applied.genes`. A Signature has no training to be compared with."""
         own = self.applied.get("panel")
-        return own and self.captioned(own.genes(self.scored), "gene_effects")
+        words = facts("validation")["genes"]["relative"] * bool(own and self.panel.is_relative)
+        return own and self.captioned(own.genes(self.scored), "gene_effects", relative=words)
 
     @cached_property
     def drifts(self) -> dict[Any, str]:
@@ -375,7 +377,7 @@ def validate(
     if positive is None:
         positive = getattr(own.intake.panel.model.link if own else panel, "positive", None)
     fitted = {name: _directed(methods[name], positive) for name in methods if name not in applied}
-    positive, prevalence = _asked(panel, outcome, positive, prevalence)
+    positive, prevalence = _asked(panel, outcome, positive, plain_shares(prevalence))
     fits, notes = _fitted_here(fitted, cohort, outcome, random_state) if fitted else ({}, [])
     fits |= {name: _frozen(name, each, outcome, scored) for name, each in applied.items()}
     fits = {name: fits[name] for name in methods}

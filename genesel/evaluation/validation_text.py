@@ -135,6 +135,9 @@ def cautions(result: Any) -> list[str]:
     # Whether to calibrate is the verdict's to say: it was measured here, and these only guess.
     barriers = {part.barrier.partition(" No call")[0]: 0 for part in result.applied["panel"].parts}
     notes = [note for note in result.intake.notes if note != ELSEWHERE]
+    # A page shows no table of these patients' calls.
+    where = _say(result, "cautions", "wells")
+    notes = [note.replace("See the column `left_out`.", where) for note in notes]
     return list(dict.fromkeys([*filter(None, barriers), *found, *notes]))
 
 

@@ -15,6 +15,7 @@ def class_shares(sizes: pd.Series, prevalence: Any, positive: str | None = None)
     That is a mapping or a list such as ["AML=0.1"], and the other classes divide the rest as in
     the study. A bare number is the share of the `positive` class, or of the rarer of two.
     """
+    prevalence = plain_shares(prevalence)
     given = pd.Series(_by_class(sizes, prevalence, positive), dtype=float)
     others = sizes.drop(given.index)
     rest = 1 - given.sum()
@@ -27,6 +28,11 @@ def class_shares(sizes: pd.Series, prevalence: Any, positive: str | None = None)
         )
     shares = given.combine_first(rest * others / others.sum())[sizes.index]
     return shares / shares.sum()
+
+
+def plain_shares(prevalence: Any) -> Any:
+    """A Series, such as `value_counts` gives, as a mapping: it cannot say whether it is empty."""
+    return prevalence.to_dict() if isinstance(prevalence, pd.Series) else prevalence
 
 
 def _by_class(sizes: pd.Series, prevalence: Any, positive: str | None) -> dict[str, float]:

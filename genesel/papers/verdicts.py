@@ -85,8 +85,9 @@ def pooled(datasets: pd.DataFrame, alpha: float = 0.05) -> dict[str, float]:
         margins.append(np.sqrt(variance) / len(datasets) * stats.t.isf(alpha / 2, freedom))
     if len(datasets) > 1:
         margins.append(differences.sem() * stats.t.isf(alpha / 2, len(datasets) - 1))
-    mean = differences.mean()
-    return {"difference": mean, "low": mean - max(margins), "high": mean + max(margins)}
+    mean, most = differences.mean(), 1 if n else np.inf  # only accuracies have `samples`
+    low, high = np.clip([mean - max(margins), mean + max(margins)], -most, most)
+    return {"difference": mean, "low": low, "high": high}
 
 
 def evidence(found: pd.DataFrame) -> pd.DataFrame:

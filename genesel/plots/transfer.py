@@ -39,7 +39,10 @@ def consistency(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 def gene_effects(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """`Validation.genes`: each gene's effect in a new cohort beside its effect in training."""
     table, label = _against(table, table.columns[0].capitalize())
-    return _dots(table[["in training", "here"]], label, ax)
+    ax = _dots(table[["in training", "here"]], label, ax)
+    if "relative to" in table:
+        ax.set_xlabel(f"{ax.get_xlabel()},\nrelative to the panel's other genes")
+    return ax
 
 
 def ranges(table: pd.DataFrame, ax: Axes | None = None) -> Axes:

@@ -14,8 +14,9 @@ from .session import SESSION
 
 
 def register(shell: Any) -> None:
-    """Have a kernel show captioned values. It shows all others as before."""
+    """Have a kernel show captioned values, and nothing for None. It shows all others as before."""
     formatter = shell.display_formatter.ipython_display_formatter
+    formatter.for_type(type(None), lambda _: None)  # from a step that does not apply
     formatter.for_type(pd.DataFrame, _show_table)
     formatter.for_type(Displayed, lambda result: _show_table(getattr(result, "table", None)))
     formatter.for_type("matplotlib.axes._axes.Axes", lambda ax: _show_figure([ax]))

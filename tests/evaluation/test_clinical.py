@@ -1,5 +1,6 @@
 import re
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -229,6 +230,36 @@ def test_net_benefit_agrees_with_its_definition(classes):
     assert len(genesel.plots.decision_curve(curves).lines) == 5
 
 
+def test_net_benefit_is_for_any_method():
+    result = evaluated(planted(), ["f-test", "random"])
+    assert list(decision_curve(result, positive="B"))[:-2] == ["F-test", "Random genes"]
+    assert list(decision_curve(result, "random", positive="B"))[:-2] == ["Random genes"]
+    with pytest.raises(genesel.GeneselError, match="Choose from: f-test, random"):
+        decision_curve(result, "panel", positive="B")
+
+
+def test_a_prevalence_may_be_a_series(classes):
+    shares = {"ill": 0.1, "well": 0.9}
+    validate = partial(genesel.validate, classes.freeze("panel"), classes.data)
+    for table in (
+        lambda given: decision_curve(classes, positive="ill", prevalence=given),
+        lambda given: point_of(classes, positive="ill", prevalence=given).table,
+        lambda given: validate(prevalence=given).predictions,
+    ):
+        pd.testing.assert_frame_equal(table(pd.Series(shares)), table(shares))
+
+
+def test_no_difference_of_accuracies_passes_100_points():
+    result = evaluated(study("classes", 0, patients=40, genes=30), folds=2)
+    curve = genesel.evaluation.learning_curve(result, runner=Runner(1))
+    for ends in (
+        paired_differences(result)[["low", "high"]],
+        added_value(result).table[["low", "high"]],
+        curve[["gain_low", "gain_high"]],
+    ):
+        assert ends.abs().max(axis=None) == 1
+
+
 def test_net_benefit_allows_for_censoring():
     rng = np.random.default_rng(0)
     time, end = rng.exponential(size=(2, 2000))
@@ -320,6 +351,23 @@ def test_the_methods_text_has_the_verdict_the_cautions_and_each_reference(kind):
     cited = {int(n) for mark in re.findall(r"\[([\d, ]+)]", written.text) for n in mark.split(",")}
     assert cited == set(range(1, len(written.references) + 1))
     assert all(re.search(r"\d{4};\d+", work) for work in written.references)
+
+
+@pytest.mark.parametrize(
+    ("method", "controls", "said"),
+    [
+        ("panel", {}, {"default size", "own normalisation"}),
+        ("panel", {"n_genes": 6}, {"set beforehand to 6", "own normalisation"}),
+        ("panel", {"n_genes": 1}, {"set beforehand to 1", "no normalisation"}),
+        ("panel", {"max_genes": 4, "reference_genes": 3}, {"default size", "no more than 4"}),
+        ("f-test", {"preprocess": False}, {"used as read"}),
+    ],
+)
+def test_the_methods_text_says_how_size_and_level_were_set(method, controls, said):
+    result = evaluated(planted(), [method], **controls)
+    text = manuscript(gather_evidence(result, method, 0, Runner(1))).text
+    claims = r"default size|set the panel's size|(?:set beforehand to|no more than) \d"
+    assert set(re.findall(rf"{claims}|(?:own|no) normalisation|used as read", text)) == said
 
 
 def test_the_methods_text_claims_a_cut_off_only_if_one_was_chosen():

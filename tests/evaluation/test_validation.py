@@ -109,6 +109,21 @@ def test_each_genes_effect_and_shift_are_in_log2():
     np.testing.assert_allclose(table["shift"], 2 * (table.index == moved), atol=0.3)
 
 
+def test_the_figure_of_effects_says_what_it_draws(panel):
+    ax = plots.gene_effects(validate(panel, cohort(seed=1)).genes)
+    assert panel.is_relative and "shift" not in ax.caption
+    assert all("relative to the panel's" in text for text in (ax.caption, ax.get_xlabel()))
+
+
+def test_a_caution_says_where_failed_wells_are_named(panel):
+    data = cohort(seed=1)
+    X = data.X.copy()
+    X.loc[X.index[0], panel.genes[0]] = np.nan
+    result = validate(panel, replace(data, X=X))
+    assert "predictions.csv" in next(each for each in result.cautions if "left_out" in each)
+    assert result.predictions["left_out"][0]
+
+
 def test_odd_cohorts_are_said_to_be(panel):
     three = cohort(classes=3, seed=1)
     assert "never saw 'C'" in validate(panel, three).cautions[0]

@@ -35,6 +35,12 @@ def test_each_verdict_follows_from_the_interval_and_the_margin(measure, differen
     assert verdicts.evidence(found([difference], error, measure))["verdict"].tolist() == [verdict]
 
 
+def test_a_difference_of_accuracies_stays_within_100_points():
+    wide = found([0.08], error=0.9)
+    assert list(verdicts.pooled(wide).values()) == [0.08, -1, 1]
+    assert verdicts.pooled(wide.assign(samples=np.nan))["high"] > 1  # the log of a ratio
+
+
 def test_the_interval_is_the_widest_of_three():
     within = verdicts.pooled(found([0.1] * 4, error=0.02))
     assert within["high"] == pytest.approx(0.1 + 0.01 * stats.t.isf(0.025, 56))

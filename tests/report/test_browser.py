@@ -1,5 +1,6 @@
 """Reports and a published site, as Chromium shows them."""
 
+import re
 import shutil
 import subprocess
 from codecs import BOM_UTF8
@@ -163,4 +164,26 @@ def test_a_printed_table_has_its_headings_on_every_page(browser, tmp_path):
     sheets = text.stdout.decode().split("\f")[:-1]
     assert len(sheets) > 2
     assert all("Expression" in sheet for sheet in sheets)
+    page.close()
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="there is no pdftotext on PATH")
+@pytest.mark.parametrize(("kind", "rows"), [("table", 3), ("table", 30), ("plot", 3), ("plot", 60)])
+def test_a_printed_caption_stays_with_what_it_describes(browser, tmp_path, kind, rows):
+    names = ["Topmost", *(f"gene {row}" for row in range(1, rows))]
+    scores = pd.DataFrame({"c_index": 0.7, "low": 0.6, "high": 0.8}, names)
+    caption = f"Opening {'words ' * 80} Closing"
+    drawn = report.figure(plots.score_intervals(scores), caption)
+    page = browser.new_page()
+    page.goto(
+        page_of(drawn if kind == "plot" else report.table(scores, caption), tmp_path / "a.html")
+    )
+    page.evaluate("""() => {  // a copy at each distance from the foot of a page
+        const output = document.querySelector('.output');
+        for (let height = 640; height < 920; height += 20) output.insertAdjacentHTML('afterend',
+            `<div style="break-before: page; height: ${height}px"></div>${output.outerHTML}`);
+    }""")
+    text = subprocess.check_output(["pdftotext", "-", "-"], input=page.pdf()).decode()
+    found = [re.findall("Opening|Closing|Topmost", sheet) for sheet in text.split("\f")]
+    assert {len(words) for words in found} == {0, 3}
     page.close()

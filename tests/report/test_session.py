@@ -340,6 +340,13 @@ def test_a_late_change_of_samples_genes_and_size_reaches_all_that_is_saved(noteb
     assert panel.provenance["fingerprint"] == notebook.record["dataset"]["fingerprint"]
 
 
+@pytest.mark.parametrize("name", ["select_panel", "prognosis"])
+def test_the_cell_that_evaluates_shows_how_to_set_the_size(name):
+    cells = (cell["source"] for cell in read_cells(SHIPPED[name]))
+    source = next(each for each in cells if "result = genesel.evaluate(" in each)
+    assert '# controls["n_genes"] = 6\nresult = ' in source and "**controls" in source
+
+
 def test_a_rival_can_be_the_subject_of_the_report(notebook):
     edits = [('featured = "panel"', 'featured = "f-test"')]
     findings, genes = saved_after_edits(notebook, "select_panel", *edits)
@@ -433,5 +440,6 @@ def test_a_step_that_does_not_apply_shows_nothing(notebook):
         "plots.forest(evaluation.by_cohort(result), 0.5)",
         "evaluation.subgroups(result, 'f-test').pipe(plots.score_intervals)",
         "evaluation.left_out_table(data)",
+        "display(report.caution([]))",
     ):
         assert not [each for each in notebook.run(source) if "data" in each or "traceback" in each]
