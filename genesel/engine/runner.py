@@ -122,6 +122,8 @@ class Runner:
                 with parallel_config("dask", n_jobs=-1, client=client, scatter=[parcel]):
                     yield parcel
         else:
+            # joblib takes a worker's 300 MB of data for a leak. It replaces it, and loses nothing.
+            warnings.filterwarnings("ignore", "A worker stopped while", module="joblib")
             with parallel_config(
                 "loky",
                 n_jobs=effective_n_jobs(self.n_jobs),

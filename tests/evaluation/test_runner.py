@@ -239,3 +239,20 @@ def test_a_damaged_kernel_cache_is_rebuilt(tmp_path, monkeypatch, suffix):
     last = kernel(module.twice)
     assert last(4) == 8
     assert last.stats.cache_hits
+
+
+def test_a_large_study_gives_no_warning_of_a_leak():
+    script = """if True:
+        import time, numpy
+        from genesel.evaluation import Runner
+
+        def hold(shared, job):
+            time.kept = numpy.ones(45_000_000)
+            time.sleep(shared)
+            return job
+
+        Runner(2).map(lambda shared, job: time.sleep(0.5), 0, range(4), "")
+        print(Runner(2).map(hold, 1.1, range(4), ""))
+    """
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("[0, 1, 2, 3]\n", "")
