@@ -46,6 +46,22 @@ def class_moments(
 
 
 @kernel
+def standardised_moments(
+    values: np.ndarray, y: np.ndarray, held: np.ndarray, n_classes: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The deviations, each gene at length 1, and the points alike. A flat gene becomes 0."""
+    deviations, scatter, points = class_moments(values, y, held, n_classes)
+    scale = scatter.sum(axis=0)
+    for j in range(len(scale)):
+        scale[j] = 1 / np.sqrt(scale[j]) if scale[j] > 0 else 0.0
+    for table in (deviations, points):
+        for row in table:
+            for j in range(len(scale)):
+                row[j] *= scale[j]
+    return deviations, points
+
+
+@kernel
 def left_out_distances(
     samples: np.ndarray, means: np.ndarray, added: tuple, y: np.ndarray, counts: np.ndarray
 ) -> np.ndarray:

@@ -16,6 +16,7 @@ MIN_BLOCK = 256  # subsets, so that work on their base is shared however many sa
 class Fold(NamedTuple):
     held: np.ndarray
     counts: np.ndarray  # training samples of each class
+    rank: int  # the most directions that their deviations can span
 
 
 class GaussianEngine(Engine):
@@ -70,7 +71,7 @@ class GaussianEngine(Engine):
 
     def _fold(self, held: np.ndarray) -> Fold:
         counts = np.bincount(self.problem.y[~held], minlength=self.problem.n_classes)
-        return Fold(np.flatnonzero(held), counts)
+        return Fold(np.flatnonzero(held), counts, int(counts.sum() - np.count_nonzero(counts)))
 
     def _blocks(self, subsets: np.ndarray) -> list[np.ndarray]:
         return batches(subsets, max(BLOCK // self.counts.size, MIN_BLOCK))

@@ -5,6 +5,7 @@ The points, held-out samples and then class means, are scaled alike.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -36,16 +37,17 @@ class Factor:
         images = points @ axes[kept].T / spreads[kept]
         return cls(left.T[kept], np.diag(spreads[kept] ** -2.0), images)
 
-    @property
+    @cached_property
     def room(self) -> float:
         """How much the trace may still grow."""
         return LIMIT - self.inverse.trace()
 
-    def extended(self, Z: np.ndarray, points: np.ndarray) -> "Factor":
-        """The factor with the one gene of Z added."""
+    def extended(self, Z: np.ndarray, points: np.ndarray, rank: int) -> "Factor":
+        """The factor with the one gene of Z added. It has `rank` directions at most."""
         coordinates = self.basis @ Z
         gain, errors = self.inverse @ coordinates, points - self.images @ coordinates
-        leverage, remainder = 1 + np.vdot(coordinates, gain), self._remainders(Z)
+        leverage = 1 + np.vdot(coordinates, gain)
+        remainder = self._remainders(Z) if len(self.basis) < rank else Z[:0]
         if (outside := np.vdot(remainder, remainder)) <= IN_SPAN:
             pull = gain.T / leverage
             return Factor(self.basis, self.inverse - gain * pull, self.images + errors * pull)

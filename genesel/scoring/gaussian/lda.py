@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..._kernels.gaussian import standardised_moments
 from ..engine import Problem
 from .base import Fold, GaussianEngine
 from .factor import Factor, full_rank_distances
@@ -15,7 +16,7 @@ class LDAEngine(GaussianEngine):
         super().__init__(problem, model)
         # The most genes for which a downdate can leave the covariance invertible.
         self.downdate_up_to = (
-            min(map(_rank, self.folds)) if problem.n_folds == len(problem.y) else 0
+            min(fold.rank for fold in self.folds) if problem.n_folds == len(problem.y) else 0
         )
         self._kept: dict[bytes, tuple[list[int], Factor]] = {}
 
@@ -55,7 +56,7 @@ class LDAEngine(GaussianEngine):
         for fold in self.folds:
             if (factor := self._factor(fold, genes, base_values)).room > 0:
                 Z, points = self._standardised(values, fold)
-                out[fold.held] = factor.additions(Z, points, len(fold.held), _rank(fold))
+                out[fold.held] = factor.additions(Z, points, len(fold.held), fold.rank)
         return out
 
     def _subsets_by_fold(self, masks: np.ndarray) -> np.ndarray:
@@ -64,31 +65,22 @@ class LDAEngine(GaussianEngine):
         for fold in self.folds:
             Z, points = map(np.asfortranarray, self._standardised(values, fold))
             y, varies = np.delete(self.problem.y, fold.held), np.any(Z, axis=0)
-            about = len(fold.held), np.equal.outer(y, y).astype(float), _rank(fold)
+            about = len(fold.held), np.equal.outer(y, y).astype(float), fold.rank
             for i, genes in enumerate(map(np.flatnonzero, masks & varies)):
                 out[fold.held, :, i] = full_rank_distances(Z[:, genes], points[:, genes], *about)
         return out
 
     def _standardised(self, values: np.ndarray, fold: Fold) -> tuple[np.ndarray, np.ndarray]:
-        """A fold's Z and its points. A gene with no spread becomes 0."""
-        Z, scatter, points = self.moments(values, fold)
-        lengths = np.sqrt(scatter.sum(axis=0))
-        scale = 1 / np.where(lengths > 0, lengths, np.inf)
-        return np.multiply(Z, scale, out=Z), points * scale
+        return standardised_moments(values, self.problem.y, fold.held, len(fold.counts))
 
     def _factor(self, fold: Fold, genes: list[int], values: np.ndarray) -> Factor:
         """A fold's factor of some genes, extended from its last one if that was a step ago."""
         known, factor = self._kept.pop(fold.held.tobytes(), ([], None))
         if factor and genes and known == genes[:-1] and factor.room > 0:
-            factor = factor.extended(*self._standardised(values[:, -1:].copy(), fold))
+            factor = factor.extended(*self._standardised(values[:, -1:].copy(), fold), fold.rank)
         elif not factor or known != genes:
             factor = Factor.of(*self._standardised(values, fold))
         size = factor.basis.size + factor.inverse.size
         if size * len(self._kept) < MEMORY or fold is self.whole:
             self._kept[fold.held.tobytes()] = genes, factor
         return factor
-
-
-def _rank(fold: Fold) -> int:
-    """The most directions that a fold's deviations can span."""
-    return int(fold.counts.sum() - np.count_nonzero(fold.counts))
