@@ -20,6 +20,7 @@ from ..panel.links import LINKS
 from ..panel.links.base import target_spread
 from ..panel.method import Equation
 from ..panel.model import LinearModel
+from ..panel.prevalence import plain_shares
 from .gene_lists import GeneList, called, find_genes
 
 _ROUNDING = 1e-3  # of the weights' total size: papers give a third as 0.3333
@@ -82,7 +83,7 @@ class Signature:
 
         The options are `Panel.fit`'s `sensitivity` or `specificity`.
         """
-        if prevalence:
+        if plain_shares(prevalence):
             raise GeneselError(
                 "A signature's first cut-off takes samples whose outcome is known. The panel that "
                 "this gives can then be calibrated without them."

@@ -24,6 +24,7 @@ from .intake import Intake
 from .matching import described
 from .method import Equation, fit_panel
 from .parts import Parts
+from .prevalence import plain_shares
 from .provenance import check_about, record
 from .roles import gene_roles
 from .threshold import Threshold
@@ -181,7 +182,7 @@ class Panel(Parts):
             If needed genes are absent, the file or a sample is plainly on another scale, or the
             cut-off seems to have moved.
         """
-        intake = self._intake(data)
+        intake, prevalence = self._intake(data), plain_shares(prevalence)
         intake.check_samples(skip_refused)
         if (doubt := intake.doubt(prevalence)) and not provisional:
             mix = f", or if the mix is really so, give it here as {option('prevalence')}"
@@ -277,7 +278,7 @@ class Panel(Parts):
         come. For classes, give their rough shares as `prevalence`; any labels are then unused.
         For survival that is optional, and is the share of events by the panel's horizon.
         """
-        return calibration.calibrated(self, bridge, prevalence)
+        return calibration.calibrated(self, bridge, plain_shares(prevalence))
 
     def moved(self, intake: Intake, y: np.ndarray) -> "Panel":
         """The part of `calibrate` that changes predictions."""

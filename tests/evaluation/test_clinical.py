@@ -1,6 +1,5 @@
 import re
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -240,13 +239,17 @@ def test_net_benefit_is_for_any_method():
 
 def test_a_prevalence_may_be_a_series(classes):
     shares = {"ill": 0.1, "well": 0.9}
-    validate = partial(genesel.validate, classes.freeze("panel"), classes.data)
+    panel, data = classes.freeze("panel"), classes.data
     for table in (
         lambda given: decision_curve(classes, positive="ill", prevalence=given),
         lambda given: point_of(classes, positive="ill", prevalence=given).table,
-        lambda given: validate(prevalence=given).predictions,
+        lambda given: genesel.validate(panel, data, prevalence=given).predictions,
+        lambda given: panel.predict(data, prevalence=given, provisional=True),
+        lambda given: panel.calibrate(data, given).predict(data, provisional=True),
     ):
         pd.testing.assert_frame_equal(table(pd.Series(shares)), table(shares))
+    with pytest.raises(genesel.GeneselError, match="outcome is known"):
+        genesel.Signature({data.X.columns[0]: 1}).calibrate(data, pd.Series(shares))
 
 
 def test_no_difference_of_accuracies_passes_100_points():
