@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..errors import counted, in_words, listing
 from ..outcomes.intervals import enough_digits
-from ..panel.intake import ELSEWHERE
+from ..panel.intake import ELSEWHERE, SEE_COLUMN
 from ..panel.provenance import shares_source
 from ..storage import facts
 from .by_cohort import by_cohort, reversed_cohorts
@@ -137,7 +137,7 @@ def cautions(result: Any) -> list[str]:
     notes = [note for note in result.intake.notes if note != ELSEWHERE]
     # A page shows no table of these patients' calls.
     where = _say(result, "cautions", "wells")
-    notes = [note.replace("See the column `left_out`.", where) for note in notes]
+    notes = [note.replace(SEE_COLUMN, where) for note in notes]
     return list(dict.fromkeys([*filter(None, barriers), *found, *notes]))
 
 

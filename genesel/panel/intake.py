@@ -18,6 +18,7 @@ ELSEWHERE = (
     "By scale, ids or pattern, this is another platform or laboratory, "
     "where all scores may be off by one amount. Calibrate the panel here."
 )
+SEE_COLUMN = "See the column `left_out`."
 
 
 @dataclass(frozen=True, eq=False)
@@ -219,6 +220,6 @@ class Intake(Origin):
             notes.append(
                 f"Left out as blank or out of range: {counted(gaps.sum(), 'well')} of "
                 f"{in_words(names[gaps.any(axis=0)])}, in "
-                f"{counted(gaps.any(axis=1).sum(), 'sample')}. See the column `left_out`."
+                f"{counted(gaps.any(axis=1).sum(), 'sample')}. {SEE_COLUMN}"
             )
         return notes + (panel.encoder.notes(data.covariates) if panel.encoder else [])
