@@ -1,5 +1,6 @@
 """Tables with no format of their own: finding the header, and the rows and columns of text."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise, zip_longest
@@ -9,10 +10,11 @@ from ..errors import GeneselError, listing, option
 from . import names as vocabulary
 from .cells import Grid, Line, cells_of, cleaned, trimmed
 from .names import ANY_IDS, HEADINGS, bare, folded, is_clinical
-from .numbers import NO_ROWS, is_missing, is_number_like, mostly_numbers, read_rows
+from .numbers import BELOW_DETECTION, NO_ROWS, is_missing, is_number_like, mostly_numbers, read_rows
 from .table import Hints, Table, margin
 
 _NOT_VALUES = ANY_IDS | vocabulary.GENE_ANNOTATION | HEADINGS["remarks"]
+_FOOTNOTE = re.compile(r"[^\t ]+ [^\t]*")  # words in the first cell, and nothing else
 NO_VALUES = "The table has no expression values. If it is a sample sheet, pass it as {}."
 
 
@@ -45,8 +47,12 @@ def read_delimited(top: Grid, hints: Hints) -> Table:
     if not numeric or (not hints.orientation and _is_sheet(names, numeric, cells[ids or 0])):
         raise GeneselError(NO_VALUES.format(option("samples")))
     grid = top.below(start, least=numeric[-1] + 1)
+    footnotes = []
+    while grid.lines and _FOOTNOTE.fullmatch(grid.lines[-1][1].strip()):
+        footnotes.append(grid.lines.pop()[1].strip())
     grid.lines, facts = _without_text_rows(grid.lines, numeric, ids, hints)
     table = read_rows(grid, names, text, ids, hints)
+    table.note("Last rows with no values, taken as footnotes", footnotes[::-1])
     # Full rows above the header, such as one of classes, are text about the columns too.
     above = [row + [""] * len(names) for row in top.rows[: max(start - 1, 0)]]
     named = [(row[ids or 0] or "top row", [row[at] for at in numeric]) for row in above]
@@ -56,12 +62,12 @@ def read_delimited(top: Grid, hints: Hints) -> Table:
 
 
 def _without_text_rows(lines: list[Line], numeric: list[int], ids: int | None, hints: Hints) -> Any:
-    """The rows of values, and the name and cells of each row of text. Footnotes are dropped."""
+    """The rows of values, and the name and cells of each row of text."""
     first, last, kept, facts = numeric[0], numeric[-1], [], []
     for number, line in lines:
         head = line.split("\t", max(first, ids or 0) + 1) + [""] * ((ids or 0) + first)
-        if " " in head[0].strip() and not "".join(head[1:]).strip():
-            continue  # a footnote
+        if _FOOTNOTE.fullmatch(line.rstrip()) and line.count("\t") < last:
+            continue  # a title within the table: a row with no values still has its cells
         name = "" if ids is None else cleaned([head[ids]])[0]
         is_asked_for = bool(hints.wanted) and folded(name) in hints.wanted
         if (is_asked_for or not is_number_like(head[first])) and line.count("\t") >= last:
@@ -182,6 +188,8 @@ def sort_columns(
             return True
         if bare(name) in _NOT_VALUES or (at == first and bare(name) in HEADINGS["donors"]):
             return not hints.is_listed(name)
+        if hints.scale == "ct":
+            column = [cell for cell in column if not BELOW_DETECTION.fullmatch(cell)]
         is_plain = all(map(is_number_like, column[-4:])) and not is_clinical(name)
         if is_plain or (at != first and hints.must_be_numbers(name)):
             return False

@@ -11,7 +11,7 @@ from . import events, follow_up, labels, tissue
 from .names import WORDS, bare, folded, words_of
 from .numbers import as_numbers, numbers, present
 from .table import Hints, Table, with_gaps
-from .tidy import set_aside_copies
+from .tidy import set_aside_copies, set_aside_outcome
 
 OUTCOMES = {"label", "time", "event", "value"}
 _NAMES = {"label": "y", "group": "groups", "batch": "batches", "cohorts": "cohorts"}
@@ -93,6 +93,8 @@ def apply_design(table: Table, hints: Hints, has_outcome: bool, has_sheet: bool)
             raise GeneselError(f"The column {values.name!r} is empty for every sample.")
         reason, unknown = f"no {values.name!r}", values[table.rows.index].isna()
         table.drop_rows(unknown, f"Unlabelled samples left out, with {reason}", reason)
+    for name in sorted(parts.keys() - {"y"}):
+        set_aside_outcome(table, parts[name])
     if "label" in columns:
         _classes(table, columns["label"][0], hints.asked)
     text = table.rows

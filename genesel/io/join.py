@@ -160,7 +160,7 @@ def join(table: Table, sheet: pd.DataFrame, source: str, wanted: Collection[str]
         table.own.setdefault("group", column or "patient")
     for name, cells in sheet.to_dict("list").items():
         # A sample may be listed twice only if the rows agree on what matters.
-        is_vital = folded(name) in wanted
+        is_vital = bare(name) in map(bare, wanted)
         gaps = set(filter(vocabulary.is_gap, cells))
         filled = {s: [cells[at] for at in rows[s] if cells[at] not in gaps] for s in samples}
         if is_vital and (mixed := [s for s in samples if len(set(map(folded, filled[s]))) > 1]):

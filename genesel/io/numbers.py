@@ -19,7 +19,9 @@ from .table import NUMBERED, Hints, Table, margin
 UNDETECTED = 1e300  # stands for a well without a Ct until the run's last cycle is known
 NO_ROWS = "The table has a header but no rows or columns of expression values."
 _BLOCK_CELLS = 100_000
-_BELOW_DETECTION = re.compile(r"n\.?d\.?|not detected|> ?[345]\d")  # where values are known as Ct
+BELOW_DETECTION = re.compile(
+    r"(?i)n\.?d\.?|not detected|> ?[345]\d"
+)  # where values are known as Ct
 _NO_CT = {"undetermined", "undet", "undet.", "undetected", "no ct", "no cq", "no amp"}
 GAPS = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None", "<NA>", "?", ".", "-"]
 _MISSING = {cell.lower() for cell in GAPS} | _NO_CT | {"--"}
@@ -65,13 +67,15 @@ def to_number(cell: str, decimal: str = ".") -> float | None:
         return None
 
 
-def decimal_mark(cells: Sequence[str], separator: str) -> str:
-    """The decimal mark that the cells show."""
+def decimal_mark(cells: Sequence[str], separator: str, given: str | None = None) -> str:
+    """The decimal mark that the cells show, or the `given` one if they could be read either way."""
     numbers = [cell for cell in cells if is_number_like(cell)]
     marked = [cell for cell in numbers if "." in cell or "," in cell]
     plain = [cell for cell in marked if not _EITHER_WAY.fullmatch(cell)]
     if plain or not marked:
         return "," if 2 * sum(to_number(cell) is None for cell in plain) > len(plain) else "."
+    if given:
+        return given
     # All are like 1.234 or 1,234. Thousands would leave the numbers below 1,000 unmarked.
     whole = sum(bool(cell.strip("-0")) for cell in set(numbers) - set(marked))
     if separator == ";" and all("," in cell for cell in marked):
@@ -104,7 +108,7 @@ def check_cells(cells: pd.Series, values: pd.Series, what: str) -> pd.Series:
 def as_numbers(cells: pd.Series, decimal: str | None) -> pd.Series:
     """The cells that are present as numbers, with NaN for those that are text."""
     cells = present(cells)
-    mark = decimal or decimal_mark(cells.tolist(), ",")
+    mark = decimal_mark(cells.tolist(), ",", decimal)  # a sheet need not be saved as its matrix is
     return pd.Series([to_number(cell, mark) for cell in cells], cells.index, float)
 
 
@@ -172,5 +176,5 @@ def _parsed(cells: str, decimal: str, scale: str | None) -> np.ndarray | list:
         return column.to_numpy()
     # There are grouped thousands, words for no Ct, or a fault.
     words = cells_of(cells.lower())
-    no_ct = _NO_CT.union(filter(_BELOW_DETECTION.fullmatch, words) if scale == "ct" else ())
+    no_ct = _NO_CT.union(filter(BELOW_DETECTION.fullmatch, words) if scale == "ct" else ())
     return [UNDETECTED if word in no_ct else to_number(word, decimal) for word in words]

@@ -1,7 +1,7 @@
 """qPCR: exports with a row for each well, undetected wells, and technical replicates."""
 
 import re
-from itertools import takewhile
+from itertools import compress, takewhile
 
 import numpy as np
 import pandas as pd
@@ -48,8 +48,12 @@ def list_wells(grid: Grid) -> Table | None:
         return None
     names = distinct_ids(trimmed(grid.rows[top]))
     # Settings, a summary, or another plate's titles and header may follow the wells.
-    lines = takewhile(lambda line: line[1].strip() != "Summary", grid.lines[top + 1 :])
-    body = Grid([line for line in lines if _is_well(line[1], grid.rows[top], ct)], least=ct + 2)
+    lines = list(takewhile(lambda line: line[1].strip() != "Summary", grid.lines[top + 1 :]))
+    assays = ["".join(cells_of(line)[target : target + 1]) for _, line in lines]
+    are_wells = [_is_well(line, grid.rows[top], ct) for _, line in lines]
+    known = set(compress(assays, are_wells)) - {""}  # by which a well with no Ct is told too
+    are_wells = [own or assay in known for own, assay in zip(are_wells, assays, strict=True)]
+    body = Grid(list(compress(lines, are_wells)), least=ct + 2)
     # No Ct is in the thousands, so a comma can only be a decimal mark.
     has_commas = any("," in "".join(row[ct : ct + 1]) for _, row in body.rows_from(0))
     hints = Hints("ct", decimal="," if has_commas else ".")

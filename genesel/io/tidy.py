@@ -192,6 +192,18 @@ def set_aside_copies(table: Table, label: str) -> None:
     _move_to_samples(table, copies, "Taken as the class written in numbers, not as genes")
 
 
+def set_aside_outcome(table: Table, outcome: pd.Series) -> None:
+    """Set aside a column that is only a number, a time or an event, in whatever unit or code."""
+    values, own = table.values, outcome[table.rows.index].to_numpy(dtype=float)
+    if len(own) < 8:
+        return
+    own, squares = own - own.mean(), np.einsum("ij,ij->j", values, values)
+    with np.errstate(invalid="ignore"):  # infinite values are refused later
+        spreads = squares - values.sum(axis=0) ** 2 / len(own)
+        copies = ((own @ values) ** 2 > 0.9999 * spreads * (own @ own)) & (spreads > 1e-9 * squares)
+    _move_to_samples(table, list(np.flatnonzero(copies)), "Taken as the outcome, not as genes")
+
+
 def drop_empty_samples(table: Table) -> None:
     empty = np.isnan(table.values).all(axis=1)
     if empty.all():
