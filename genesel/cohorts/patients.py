@@ -43,7 +43,7 @@ class _Set(NamedTuple):
     z: float  # of the correlation inside, were the genes independent
 
 
-def with_patients(data: Dataset) -> tuple[Dataset, str]:
+def with_patients(data: Dataset, so: str = "were kept in one fold") -> tuple[Dataset, str]:
     """The data with each patient's samples in one group, and a sentence if any were joined.
 
     Samples are one patient's by their declared group, by TCGA barcode, by a column of the sample
@@ -61,7 +61,7 @@ def with_patients(data: Dataset) -> tuple[Dataset, str]:
     note = (
         f"{counted(int((declared > 1).sum()), 'sample')} evidently come from "
         f"{counted(len(set(patients[declared > 1])), 'patient')}, {in_words(reasons)}. Samples "
-        "from one patient, animal or cell line were kept in one fold."
+        f"from one patient, animal or cell line {so}."
     )
     names = pd.Series([f"patient {code + 1}" for code in patients], data.X.index)
     return replace(data, groups=names.rename(getattr(data.groups, "name", None))), note

@@ -13,7 +13,7 @@ from ..engine.result import Evaluation
 from ..errors import GeneselError, counted, in_words
 from ..genes import resolve
 from ..genes.identifiers import best_names
-from ..outcomes.blocks import centred_within, codes_of
+from ..outcomes.blocks import centred_within, small_ones_merged
 from ..storage import facts
 from .comparison import with_ends
 from .controls import SIGNIFICANCE
@@ -80,7 +80,7 @@ def added_value(result: Evaluation, identities: pd.DataFrame | None = None) -> A
     if data.covariates is None:
         return None
     if result.design == "frozen":
-        sentence = "The patients are too few, or too alike, to adjust for their covariates."
+        sentence = _WORDS["unadjusted"]
         return AddedValue(pd.DataFrame(), np.nan, False, sentence, [])
     if not {"covariates", "panel+covariates"} <= set(result.methods):
         raise GeneselError(
@@ -159,7 +159,7 @@ def adjusted_ratios(
         gaps = pd.DataFrame(data.covariates).rename(columns=str)[encoder.covariates].isna()
         known &= ~gaps.any(axis=1).to_numpy()
         names = encoder.names
-    blocks = codes_of(outcome.block_codes[known])
+    blocks = small_ones_merged(outcome.block_codes[known])
     columns = outcome.linear_names(result.positive if positive is None else positive)
     for column in columns if known.sum() > len(names) + 2 else ():
         title = "Score" + f" for {outcome.target_names[column]}" * (len(columns) > 1)

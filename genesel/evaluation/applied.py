@@ -57,14 +57,19 @@ class Applied:
         found = [p.panel.model.link.held_out(given, calls[scored], outcome) for p in parts]
         return np.select([rows[scored, None] for rows in self.rows], found)
 
-    def calibrated(self, outcome: Outcome, scored: Any, size: int, seed: int) -> list[np.ndarray]:
+    def calibrated(
+        self, outcome: Outcome, scored: Any, codes: np.ndarray, size: int, seed: int
+    ) -> list[np.ndarray]:
         """`held_out` after each draw of patients to calibrate on, in every cohort that has enough.
 
         A patient who calibrated is scored by the first calibration that they had no part in.
+        `codes` says whose each scored sample is.
         """
         panel: Any = self.intake.panel
         y, rng = panel.model.link.outcomes(self.intake.data), np.random.default_rng(seed)
-        draws = [self._bridges(y, rows & scored & self.called, size, rng) for rows in self.rows]
+        patients, usable = np.full(len(y), -1), scored & self.called
+        patients[scored] = codes
+        draws = [self._bridges(y, patients, rows & usable, size, rng) for rows in self.rows]
         left = [part for part, own in zip(self.parts, draws, strict=True) if not own.any()]
         if len(left) == len(draws) or any(part.barrier for part in left):
             return []
@@ -80,9 +85,11 @@ class Applied:
         spare = given[drawn.argmin(axis=0), np.arange(drawn.shape[1])]
         return list(np.where(drawn[..., None], spare, given))
 
-    def _bridges(self, y: np.ndarray, usable: np.ndarray, size: int, rng: Any) -> np.ndarray:
+    def _bridges(
+        self, y: np.ndarray, patients: np.ndarray, usable: np.ndarray, size: int, rng: Any
+    ) -> np.ndarray:
         """Masks of the samples of `size` patients, of each class if any; empty if too few."""
-        patients, codes = self.intake.data.patients, self.intake.panel.model.link.groups(y)
+        codes = self.intake.panel.model.link.groups(y)
         pools = [np.unique(patients[usable & (codes == code)]) for code in np.unique(codes[usable])]
         varies = len(np.unique(y[usable])) > 1
         if not (varies and min(map(len, pools)) >= 1.5 * size and size * len(pools) > 1):

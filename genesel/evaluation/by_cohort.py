@@ -69,6 +69,7 @@ def gene_consistency(result: Evaluation, method: str = "panel") -> pd.DataFrame 
     if result.data.cohorts is None:
         return None
     training, genes, outcome = result.training, result.final[method].genes, result.outcome
+    genes = genes[np.isin(genes, training.columns)]  # a signature may read one that was set aside
     logs = training.log[:, np.searchsorted(training.columns, genes)]
     overall = correlations(logs, outcome)
     two_classes = overall.shape[1] == 2

@@ -1,14 +1,16 @@
 """Where one method's held-out predictions go right and wrong."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_auc_score, roc_curve
+from sklearn.metrics import auc, roc_curve
 
 from ..engine.result import Evaluation
 from ..errors import GeneselError
 from ..outcomes import Classes
+from ..outcomes.blocks import small_ones_merged
 from ..outcomes.intervals import wilson_interval
 from ..selection.rivals import z_scores
 
@@ -53,22 +55,30 @@ def per_class(result: Evaluation, method: str) -> pd.DataFrame:
 def roc_curves(result: Evaluation, method: str, positive: object = None) -> pd.DataFrame | None:
     """Each class against the rest, averaged over repeats. Two make one curve, the `positive`'s.
 
-    None if the samples are all of one class.
+    A curve is the mean of those of the cohorts and batches, with the small ones merged. None if
+    the samples are all of one class.
     """
     outcome, given = _classes(result), result.ranking(method)
     second = 1 if positive is None else outcome.code_of(positive)
     classes, tables = outcome.classes, []
-    grid, weighted = np.linspace(0, 1, 201), {"sample_weight": outcome.natural_weights}
+    blocks = small_ones_merged(outcome.block_codes * (not outcome.inseparable))
+    grid, weights = np.linspace(0, 1, 201), outcome.natural_weights
+    parts = [(blocks == block) & (weights > 0) for block in np.unique(blocks)]
     for code in [second] if len(classes) == 2 else range(len(classes)):
-        member, repeats = outcome.strata == code, given[..., code]
-        if not 0 < outcome.natural_weights[member].sum() < 1 - 1e-9:
+        member, heights, areas, shares = outcome.strata == code, [], [], []
+        for rows, risks in product(parts, given[..., code]):
+            if 0 < member[rows].sum() < rows.sum():
+                x, y, _ = roc_curve(member[rows], risks[rows], sample_weight=weights[rows])
+                heights.append(np.interp(grid, x, y))
+                areas.append(auc(x, y))
+                shares.append(outcome.weights[rows].sum())
+        if not shares:
             continue
-        heights = [np.interp(grid, *roc_curve(member, p, **weighted)[:2]) for p in repeats]
         curve = {
             "class": classes[code],
-            "auc": np.mean([roc_auc_score(member, p, **weighted) for p in repeats]),
+            "auc": np.average(areas, weights=shares),
             "false_positive_rate": np.r_[0, grid],
-            "sensitivity": np.r_[0, np.mean(heights, axis=0)],
+            "sensitivity": np.r_[0, np.average(heights, 0, shares)],
         }
         tables.append(pd.DataFrame(curve))
     return result.captioned(pd.concat(tables, ignore_index=True), "roc", method) if tables else None

@@ -250,6 +250,7 @@ class Evidence(Displayed):
             "cautions": self.cautions,
             "held_out": self.result.headline_record(self.method),
             "p_value": self.shuffled.p_value if self.shuffled else None,
+            "qualified": self._like_random or self.result.resampling.by_cohort,
             **(self.added.findings if self.added else {}),
             "genes": self.genes,
             "gene_ids": list(self.names.index[self.result.final[self.method].genes]),
@@ -272,7 +273,7 @@ class Evidence(Displayed):
         predicted at the `horizon`, or where the panel's baseline ends if that is sooner.
         """
         method = self.method if method is None else method
-        made = {k: v for k, v in self.findings.items() if k not in ("added", "adds")}
+        made = {k: v for k, v in self.findings.items() if k not in ("added", "adds", "qualified")}
         answer = [self.finding, self.support, *([point.sentence] if point else [])]
         if method != self.method:
             shares = self.verdict == "confounded" or f"{self.method}+covariates" == method

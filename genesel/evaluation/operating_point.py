@@ -12,6 +12,7 @@ from ..engine.result import Evaluation
 from ..engine.runner import Runner
 from ..engine.study import Fold, Study
 from ..errors import GeneselError, option
+from ..outcomes import Classes
 from ..outcomes.intervals import wilson_interval
 from ..panel.threshold import Threshold
 from .added_value import MODELS
@@ -38,7 +39,8 @@ class OperatingPoint(Displayed):
     def sentence(self) -> str:
         asked, rows = self.asked, self.table.itertuples(index=False)
         found, cleared, positive, negative = (
-            "not defined" if np.isnan(v) else f"{v:.0%} ({a:.0%} to {b:.0%})" for v, a, b in rows
+            "not defined" if np.isnan(row[0]) else "{} ({} to {})".format(*map(Classes.format, row))
+            for row in rows
         )
         opening = f"For {self.positive}"
         if asked:

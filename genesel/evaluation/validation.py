@@ -260,6 +260,8 @@ class Validation(Displayed, Evaluation):
         """In the words of `Evidence.verdict`; None for training samples or a single class."""
         if self.seen.any() or not self.varies:
             return None
+        if self.outcome.inseparable:
+            return "confounded"
         return frozen_verdict(self.outcome, self.summary.loc["panel"], bool(self.drifts))
 
     @cached_property
@@ -360,7 +362,6 @@ def validate(
     methods = {"panel": panel} | methods
     panels = {name: each for name, each in methods.items() if isinstance(each, Panel)}
     applied = {k: Applied(Intake.of(p, p.model.link.in_own_terms(data))) for k, p in panels.items()}
-    draws: list[np.ndarray] = []
     if own := applied.get("panel"):
         link, data = own.intake.panel.model.link, own.intake.data
         check_count("bridge", bridge := link.bridge if bridge is None else bridge)
@@ -371,9 +372,12 @@ def validate(
         outcome = link.outcome_of(cohort).at(link)
         if not outcome.makes_calls and scored.sum() < 2:
             raise GeneselError("One sample cannot be compared with another. Use `predict` for it.")
-        draws = own.calibrated(outcome, scored, bridge, random_state)
     else:
         scored, cohort, outcome = np.ones(len(data.X), dtype=bool), data, data.outcome
+    grouped, joined = with_patients(cohort, "count as one")
+    draws = (
+        own.calibrated(outcome, scored, grouped.patients, bridge or 0, random_state) if own else []
+    )
     if positive is None:
         positive = getattr(own.intake.panel.model.link if own else panel, "positive", None)
     fitted = {name: _directed(methods[name], positive) for name in methods if name not in applied}
@@ -387,8 +391,8 @@ def validate(
     named = {name: Method(titles.get(name, str(name)), _refuse, "") for name in repeats[0]}
     folds = np.zeros((len(repeats), len(cohort.X)), dtype=int)
     return Validation(
-        *(cohort, Study(cohort, Settings(Budget()), named), folds, "frozen", random_state),
-        *(repeats[0], repeats, tuple(notes)),
+        *(cohort, Study(grouped, Settings(Budget()), named), folds, "frozen", random_state),
+        *(repeats[0], repeats, tuple(filter(None, [joined, *notes]))),
         positive=positive,
         prevalence=prevalence,
         applied=applied,

@@ -12,7 +12,7 @@ from ..outcomes.intervals import enough_digits
 from ..panel.intake import ELSEWHERE, SEE_COLUMN
 from ..panel.provenance import shares_source
 from ..storage import facts
-from .by_cohort import by_cohort, reversed_cohorts
+from .by_cohort import by_cohort, cohort_rows, reversed_cohorts
 from .planning import validation_plan
 from .reporting import calibration_slope, expected
 
@@ -134,11 +134,23 @@ def cautions(result: Any) -> list[str]:
         return found
     # Whether to calibrate is the verdict's to say: it was measured here, and these only guess.
     barriers = {part.barrier.partition(" No call")[0]: 0 for part in result.applied["panel"].parts}
-    notes = [note for note in result.intake.notes if note != ELSEWHERE]
-    # A page shows no table of these patients' calls.
-    where = _say(result, "cautions", "wells")
-    notes = [note.replace(SEE_COLUMN, where) for note in notes]
-    return list(dict.fromkeys([*filter(None, barriers), *found, *notes]))
+    return list(dict.fromkeys([*filter(None, barriers), *found, *_intake_notes(result)]))
+
+
+def _intake_notes(result: Any) -> Iterator[str]:
+    """What was done to every cohort's file, and then in one caution what was done to some."""
+    parts, cohorts = result.applied["panel"].parts, cohort_rows(result.intake.data)
+    found: dict[str, list[str]] = {}
+    for name, part in zip(cohorts, parts, strict=True):
+        for note in part.notes:
+            found.setdefault(note, []).append(name)
+    found.pop(ELSEWHERE, None)
+    shared = [note for note in found if len(found[note]) == len(parts)]
+    own = " ".join(f"In {in_words(found[note])}: {note}" for note in found if note not in shared)
+    for note in filter(None, [*shared, own]):
+        # A page shows no table of these patients' calls.
+        where = f" {_say(result, 'cautions', 'wells')}" * (SEE_COLUMN in note)
+        yield note.replace(f" {SEE_COLUMN}", "") + where
 
 
 def _doubts(result: Any) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -166,7 +178,7 @@ def methods_text(result: Any) -> str:
     rivals = [k for k in result.methods if k not in (*result.applied, "panel", "calibrated")]
     applies = {
         "panel": result.panel,
-        "blocks": result.outcome.blocks is not None,
+        "blocks": result.outcome.blocks is not None and not result.outcome.inseparable,
         "calibrated": "calibrated" in result.methods,
         "rivals": rivals,
         "covariates": result.added,

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+DOZEN = 12  # samples from which a file or a block can show its own cut-off
+
 
 def codes_of(*columns: Any) -> np.ndarray:
     """A code from 0 for each combination of the columns' values. A blank is a value too."""
@@ -13,6 +15,14 @@ def codes_of(*columns: Any) -> np.ndarray:
     for own in others:
         codes = pd.factorize(codes * len(codes) + own)[0]
     return codes
+
+
+def small_ones_merged(blocks: np.ndarray) -> np.ndarray:
+    """Codes in which the blocks of under a dozen samples are one.
+
+    So small a block has no level of its own to fit: in a pair, it gives each outcome away.
+    """
+    return codes_of(np.where(np.bincount(blocks)[blocks] < DOZEN, -1, blocks))
 
 
 def block_means(values: np.ndarray, blocks: np.ndarray) -> np.ndarray:

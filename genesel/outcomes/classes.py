@@ -10,6 +10,7 @@ from scipy import special
 
 from ..errors import GeneselError, check_choice, counted, in_words, listing, option
 from .base import Expected, Outcome, Titled
+from .blocks import block_means, small_ones_merged
 from .disclosure import patients_in
 from .intervals import Resampling
 
@@ -56,7 +57,7 @@ class Classes(Outcome):
         """Whether some classes never share a block with the others, even through a third."""
         if self.blocks is None:
             return False
-        present = self._counts(self.blocks) > 0
+        present = self._counts(self.blocks)[:, self.sizes > 0] > 0
         return not np.linalg.matrix_power(present.T @ present, len(self.classes)).all()
 
     def _counts(self, blocks: np.ndarray) -> np.ndarray:
@@ -153,8 +154,9 @@ class Classes(Outcome):
 
         A margin is the sample's percentile for a class, less the share of the other classes.
         """
-        counts = self._counts(self._compared)[self._compared]
-        ranks = pd.DataFrame(predictions).groupby(self._compared).rank().to_numpy()
+        blocks = small_ones_merged(self._compared)
+        counts = self._counts(blocks)[blocks]
+        ranks = pd.DataFrame(predictions).groupby(blocks).rank().to_numpy()
         return (ranks - 0.5 + counts) / counts.sum(axis=1, keepdims=True) - 1
 
     def cautions(self, predictions: np.ndarray, supported: bool) -> list[str]:
@@ -251,10 +253,17 @@ class Classes(Outcome):
         return {code: f"Log odds of {self.classes[code]}" for code in shown}
 
     def regress(self, X: np.ndarray, blocks: np.ndarray, column: int) -> np.ndarray:
-        """Logistic, of one class against the rest. A class that X parts fully has no slopes."""
+        """Logistic, of one class against the rest. A class that X parts fully has no slopes.
+
+        An intercept for each pair would double the slopes. So small blocks share one, and the
+        log odds of the class in the block is a term.
+        """
         from sklearn.linear_model import LogisticRegression  # slow, and reading does not need it
 
-        member, terms = self.strata == column, np.c_[X, np.eye(blocks.max() + 1)[blocks]]
+        member, merged = self.strata == column, small_ones_merged(blocks)
+        terms = np.c_[X, np.eye(merged.max() + 1)[merged]]
+        if merged.max() < blocks.max():
+            terms = np.c_[terms, self.linear(block_means(1.0 * member, blocks)[blocks])]
         own, others = X[member, 0], X[~member, 0]
         if not np.ptp(1 * member) or own.min() >= others.max() or own.max() <= others.min():
             return np.full((2, X.shape[1]), np.nan)

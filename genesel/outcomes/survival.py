@@ -232,7 +232,10 @@ class Survival(Outcome):
     def survival(self, held_out: np.ndarray, horizon: float) -> np.ndarray:
         """Each sample's predicted chance of no event by the horizon, from `held_out`'s columns."""
         times = self.hazard_times
-        check_horizon(horizon, times[-1], self.unit)
+        is_short = times[-1] < self.y["time"].max() and self.given
+        check_horizon(
+            horizon, times[-1], self.unit, "panel's baseline" if is_short else "follow-up"
+        )
         shares = [np.interp(horizon, times, knot) for knot in np.eye(len(times))]
         return np.exp(-held_out[:, 2:] @ shares)
 
@@ -270,7 +273,8 @@ class Survival(Outcome):
 
     def at(self, link: Any) -> Self:
         horizon = link.horizon if link.horizon <= self.y["time"].max() else self.horizon
-        return replace(self, given=(horizon, np.union1d(self.hazard_times, horizon)))
+        times = self.hazard_times.clip(max=max(link.times[-1], horizon))  # it knows none later
+        return replace(self, given=(horizon, np.union1d(times, horizon)))
 
     def adopted(self, predictions: np.ndarray, source: Self, ranking: np.ndarray) -> np.ndarray:
         times = source.hazard_times * DAYS_IN.get(source.unit or self.unit, 1)
@@ -335,10 +339,10 @@ def moment(time: float, unit: str) -> str:
     return f"{time:g} {unit[:-1] if time == 1 else unit}" if unit else f"time {time:g}"
 
 
-def check_horizon(horizon: float, last: float, unit: str = "") -> None:
+def check_horizon(horizon: float, last: float, unit: str = "", span: str = "follow-up") -> None:
     """Refuse a time about which the follow-up says nothing."""
     if not (isinstance(horizon, int | float | np.number) and 0 < horizon <= last):
         raise GeneselError(
-            f"{option('horizon')} must be a time above 0 and within the follow-up, which ends at "
+            f"{option('horizon')} must be a time above 0 and within the {span}, which ends at "
             f"{last:g}, not {horizon!r}. It is in {unit or 'the unit of the times'}."
         )

@@ -1,6 +1,6 @@
 """A number, scored by R²."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ..errors import GeneselError, counted, option
-from .base import Expected, Outcome, Titled
-from .blocks import centred_within
+from .base import DRIFT, Expected, Outcome, Titled
+from .blocks import centred_within, small_ones_merged
 from .intervals import Resampling, Z
 
 FEWEST_PATIENTS = 10
@@ -94,10 +94,20 @@ class Value(Outcome):
 
     def recalibrated(self, predictions: np.ndarray) -> np.ndarray:
         """With the mean and spread of each block's numbers."""
-        given = predictions[:, 0] - self._in_block(predictions[:, 0], "mean")
-        own, wanted = (self._in_block(each, "std") for each in (given, self.y))
+        in_block = replace(self, blocks=small_ones_merged(self.block_codes))._in_block
+        given = predictions[:, 0] - in_block(predictions[:, 0], "mean")
+        own, wanted = (in_block(each, "std") for each in (given, self.y))
         stretch = np.divide(wanted, own, out=np.zeros(len(own)), where=own > 0)
-        return (self._in_block(self.y, "mean") + stretch * given)[:, None]
+        return (in_block(self.y, "mean") + stretch * given)[:, None]
+
+    def drift(self, predictions: np.ndarray, resampling: Resampling) -> str:
+        """The mean comes first, because an R² within blocks is blind to a constant error."""
+        (seen, _, high), due = self.expected(predictions, None, None, None).means(resampling)
+        if abs(seen - due) > max(high - seen, np.sqrt(DRIFT * self.y.var())):
+            way = "low" if seen > due else "high"
+            gap = np.format_float_positional(abs(seen - due), 2, fractional=False, trim="-")
+            return f"its scale has moved, so that its values are too {way} by {gap} on average"
+        return super().drift(predictions, resampling)
 
     def estimates(self, predictions: np.ndarray, resampling: Resampling) -> dict[str, float]:
         """The envelope of Fisher's interval for √R² and of the margin that the influence gives.

@@ -9,11 +9,12 @@ import pandas as pd
 
 from ..errors import GeneselError, counted, in_words
 from ..genes import resolve
+from ..outcomes.blocks import DOZEN
 from ..preprocessing import levels_lost
 from ..preprocessing.logs import row_medians
 from ..preprocessing.recipe import Recipe
 from .envelope import DRIFT, wild_values
-from .intake import DOZEN, Intake
+from .intake import Intake
 from .matching import described
 from .model import LinearModel
 from .parts import GENE_LISTS, Parts
@@ -30,7 +31,7 @@ _CONTRARY = (
 def calibrated(panel: AnyPanel, bridge: Any, prevalence: Any) -> AnyPanel:
     """`Panel.calibrate`: check the samples, move the panel, and record what was done."""
     link, provenance = panel.model.link, dict(panel.provenance)
-    intake = Intake.of(panel, link.in_own_terms(bridge))
+    intake = Intake.of(panel, link.in_own_terms(bridge)).narrowed()
     labelled, before = bool(intake.data.outcome_columns) and not prevalence, dict[str, Any]()
     if labelled and _remembers(intake):
         before = provenance["calibration"]

@@ -18,7 +18,7 @@ from .file import with_arrays
 from .links import ClassLink, Link, SurvivalLink, ValueLink
 from .matching import Gene
 from .model import LinearModel, precision
-from .ranges import REACH_OF_ALL, Ranges
+from .ranges import FAINT, REACH_OF_ALL, Ranges
 from .scales import Reading
 
 LAST_VERSION = 2
@@ -86,7 +86,8 @@ def _ranges(content: dict[str, Any], model: LinearModel) -> Ranges:
     references = content.get("assay", content)["recipe"]["levels"][:n_references]
     reach = REACH_OF_ALL * (np.abs(model.effects).max(axis=0) + model.spreads)
     usual, reach = np.r_[model.levels, references], np.pad(reach, (0, n_references), "median")
-    return Ranges(usual - reach, usual + reach, np.ones(len(usual)), -REACH_OF_ALL)
+    always_on = np.r_[model.levels + model.effects.min(axis=0) > FAINT, np.ones(n_references)]
+    return Ranges(usual - reach, usual + reach, always_on, -REACH_OF_ALL)
 
 
 def _first_assay(content: dict[str, Any], model: LinearModel, ranges: Ranges) -> Assay:

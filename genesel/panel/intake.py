@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from ..errors import GeneselError, counted, in_words, listing, option
+from ..outcomes.blocks import DOZEN
 from ..preprocessing.scale import SCALE_WORDS
 from .assay import ALONE, FLOORED
 from .origin import Origin, too_few
 from .ranges import FAINT, REACH_OF_ALL, most_out
 
-DOZEN = 12  # samples from which a file can show its own cut-off
 ELSEWHERE = (
     "By scale, ids or pattern, this is another platform or laboratory, "
     "where all scores may be off by one amount. Calibrate the panel here."
@@ -98,7 +98,8 @@ class Intake(Origin):
         """
         logs = self.checked[:, : len(levels := self.panel.model.levels)]
         return self._scored(
-            logs - pd.DataFrame(logs).mean().to_numpy() + levels if self.barrier else logs
+            logs - pd.DataFrame(logs).mean().to_numpy() + levels if self.barrier else logs,
+            self.covariates,
         )
 
     @cached_property

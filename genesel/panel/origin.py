@@ -64,6 +64,13 @@ class Origin:
         best = [signal[found].idxmax() if found else None for found in self.match.columns]
         return self.data.X.columns.get_indexer(best).tolist()
 
+    def narrowed(self) -> Self:
+        """With each gene read from its brightest column alone, as a calibrated panel reads it."""
+        names = [[self.data.X.columns[at]] if at >= 0 else [] for at in self.strongest_columns]
+        match = replace(self.match, columns=names)
+        raw = matching.values_of(self.data, match)
+        return replace(self, match=match, reading=replace(self.reading, raw=raw))
+
     @cached_property
     def wells(self) -> np.ndarray:
         """The same genes in log2, without the sample's level, and not yet checked."""
@@ -82,9 +89,7 @@ class Origin:
         if self.panel.is_relative:
             gaps = pd.DataFrame(self.logs - self.panel.model.levels)
             return self.logs - gaps.mean(axis=1).to_numpy()[:, None]
-        own = assay.steps(reading.scale)
-        raw = reading.logs if own.scale == "log" else reading.raw
-        logs = self.logs + np.nan_to_num(own.shifts(raw))[:, None]
+        logs = self.logs + np.nan_to_num(assay.levels(reading.raw, reading.scale))[:, None]
         if self.data.X.shape[1] < matching.PROFILE:
             return logs
         profile = pd.DataFrame(plain_logs(self.data.X.to_numpy(), reading.scale))
@@ -138,16 +143,20 @@ class Origin:
         sound = ~wild & ~self._strays & ~self.dead
         if outside.sum(axis=1).max() > most_out(assay.n_wells) and self._odds > -ELSEWHERE_ODDS:
             return True
-        return self.panel.model.is_beyond(self._scored(np.where(sound, self.wells, np.nan)))
+        # Covariates say nothing of the platform, so every sample gets the usual ones.
+        usual = np.tile(self.panel.model.covariate_means, (len(sound), 1))
+        return self.panel.model.is_beyond(self._scored(np.where(sound, self.wells, np.nan), usual))
 
     @property
     def _is_another_study(self) -> bool:
         """Each study takes its ratios against its own reference, and values may not show it."""
         panel, (envelope, mean) = self.panel, self._mean
-        if panel.assay.calibrated or self.seen.any() or shares_source(panel.provenance, self.data):
+        if panel.earlier or panel.assay.calibrated:  # the first must call what it always did
+            return False
+        if self.seen.any() or shares_source(panel.provenance, self.data):
             return False
         same_genes = has_same_genes(panel.provenance, self.data)
-        if not same_genes and self.data.X.shape[1] >= matching.PROFILE and not panel.earlier:
+        if not same_genes and self.data.X.shape[1] >= matching.PROFILE:
             return True
         # Values that were declared as logs may be centred by chance, as simulated ones are.
         if panel.assay.scale != "ratio" and (same_genes or panel.provenance.get("scale", "log")):
@@ -189,10 +198,10 @@ class Origin:
         """A file is taken to be at home until that is plainly false, or a gene has strayed."""
         return self._odds > (0 if self._is_a_plate and self._strays.any() else ELSEWHERE_ODDS)
 
-    def _scored(self, wells: np.ndarray) -> np.ndarray:
+    def _scored(self, wells: np.ndarray, covariates: np.ndarray | None) -> np.ndarray:
         model = self.panel.model
         logs = wells[:, : len(model.levels)]
-        return model.scores(np.where(np.isnan(logs), model.levels, logs), self.covariates)
+        return model.scores(np.where(np.isnan(logs), model.levels, logs), covariates)
 
     @cached_property
     def seen(self) -> np.ndarray:

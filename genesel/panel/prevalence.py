@@ -31,7 +31,9 @@ def class_shares(sizes: pd.Series, prevalence: Any, positive: str | None = None)
 
 
 def plain_shares(prevalence: Any) -> Any:
-    """A Series, such as `value_counts` gives, as a mapping: it cannot say whether it is empty."""
+    """Shares from pandas or NumPy in Python's own types, which can say whether they are empty."""
+    if isinstance(prevalence, np.generic | np.ndarray):
+        return prevalence.tolist()
     return prevalence.to_dict() if isinstance(prevalence, pd.Series) else prevalence
 
 

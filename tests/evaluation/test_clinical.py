@@ -248,6 +248,9 @@ def test_a_prevalence_may_be_a_series(classes):
         lambda given: panel.calibrate(data, given).predict(data, provisional=True),
     ):
         pd.testing.assert_frame_equal(table(pd.Series(shares)), table(shares))
+    pd.testing.assert_frame_equal(
+        *(panel.predict(data, prevalence=x) for x in (np.float64(0.1), 0.1))
+    )
     with pytest.raises(genesel.GeneselError, match="outcome is known"):
         genesel.Signature({data.X.columns[0]: 1}).calibrate(data, pd.Series(shares))
 

@@ -219,7 +219,7 @@ def test_what_is_left_out_is_named(panel):
     pooled = genesel.combine({"a": a, "b": b})
     said = " ".join(validate(panel, pooled, rivals={"list": ["g0", "g1", "g2"]}).cautions)
     assert "In a, 'list' is scored without 'g2'" in said and "'age' was left out" in said
-    assert "In b" not in said
+    assert "In b, 'list'" not in said
 
 
 def test_useless_covariates_do_not_lift_the_decision_curve(panel):

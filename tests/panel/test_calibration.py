@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from genesel import GeneselError, Panel
@@ -164,3 +165,12 @@ def test_samples_in_another_base_are_not_pooled_with_an_earlier_calibration(size
     assert moved.calibrate(later).provenance["calibration"]["adds"]
     in_base_10 = replace(later, X=later.X * np.log10(2), scale="log")
     assert not moved.calibrate(in_base_10).provenance["calibration"]["adds"]
+
+
+def test_a_gene_with_two_columns_is_calibrated_on_the_one_that_is_read_later():
+    frozen, data = Panel.fit(cohort(), n_genes=4), cohort(n=100, seed=1)
+    X, rng = data.X[frozen.genes], np.random.default_rng(0)
+    dimmer = X.iloc[:, :1] - 0.2 + rng.normal(0, 0.5, (100, 1))
+    once, twice = replace(data, X=X), replace(data, X=pd.concat([X, dimmer], axis=1))
+    scores = (frozen.calibrate(each).predict(each, True)["score"] for each in (once, twice))
+    np.testing.assert_allclose(*scores)

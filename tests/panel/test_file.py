@@ -98,6 +98,21 @@ def test_a_failed_save_keeps_the_earlier_file(panel, path):
     assert path.read_text() == before
 
 
+def test_a_version_2_panel_calls_a_plate_in_which_its_marker_is_off():
+    rng, on = np.random.default_rng(0), np.arange(66) % 2 == 1  # its study, and six more samples
+    logs = rng.uniform(7, 12, 40) + rng.normal(0, 0.6, (66, 40))
+    logs[~on, :4] = -9
+    counts = pd.DataFrame(rng.poisson(2**logs)).add_prefix("G")
+    calls = Panel.load(HERE / "panel_v2_on_off.json").predict(counts[60::2])
+    assert (calls["p_off"] > 0.999).all()
+
+
+def test_a_stored_panel_of_ratios_calls_its_own_studys_samples_one_by_one():
+    stored, X = Panel.load(HERE / "panel_v2_ratios.json"), genesel.load("breast-unc").X[4::5]
+    alone = pd.concat(stored.predict(X.iloc[[row]]) for row in range(len(X)))
+    assert alone["predicted"].notna().all() and (alone["platform"] == "as in training").all()
+
+
 def test_a_version_1_panel_of_ratios_predicts_without_labels():
     expected = pd.read_csv(HERE / "panel_v1_ratios_calls.csv")
     calls = Panel.load(HERE / "panel_v1_ratios.json").predict(genesel.load("khan-bundled").X[::3])

@@ -250,3 +250,10 @@ def test_a_calibrated_panel_is_at_home_on_a_noisier_platform(panel):
     card = replace(data, X=data.X + 0.5 * rng.standard_t(3, data.X.shape))
     calls = panel.calibrate(card.take(range(6))).predict(card.take(range(6, 306)), True)
     assert (calls["platform"] == "another platform").mean() < 0.05
+
+
+def test_covariates_do_not_make_a_sample_seem_to_come_from_elsewhere():
+    data = genesel.load("breast-unc", time="months", event="event", covariates=["age", "grade"])
+    frozen = Panel.fit(data, covariates=True)
+    alone = pd.concat(frozen.predict(data.take([row]), True) for row in range(0, 120, 6))
+    assert (alone["platform"] == "as in training").all()
