@@ -16,7 +16,7 @@ from ..errors import GeneselError
 MACHINE_PARAMETERS = ("out", "checkpoints", "n_jobs", "scheduler")
 # Columns, classes and genes, in whose names a slash is no folder.
 _NAMES = {"label", "group", "batch", "classes", "time", "event", "value", "covariates", "cells"}
-_NAMES |= {"positive", "include", "exclude", "reference_genes"}
+_NAMES |= {"positive", "prevalence", "include", "exclude", "reference_genes"}
 _WORDS = {"true": True, "false": False, "": None, "none": None, "null": None}
 
 

@@ -9,7 +9,7 @@ from ..outcomes.disclosure import patients_in, too_few
 from .session import SESSION, dataset_of
 
 _FEW = 3  # an id that is a plain word proves nothing alone; so many together do
-_COUNTS = ("samples", "patients", "events")  # columns that say how many a row describes
+_COUNTS = r"(samples|patients|events)\b"  # how the heading of a count of patients begins
 
 
 def smallest_group(data: Dataset) -> int:
@@ -28,7 +28,7 @@ def names_samples(
     """
     if frame is not None:
         titles = frame.columns.map(str).str.lower()
-        counts = frame.loc[:, titles.isin(_COUNTS)].select_dtypes("number")
+        counts = frame.loc[:, titles.str.match(_COUNTS)].select_dtypes("number")
         if "sample" in titles or too_few(counts).any(axis=None):
             return True
         cells = frame.select_dtypes(exclude="number").to_numpy().ravel()

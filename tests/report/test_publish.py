@@ -1,9 +1,11 @@
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
 import numpy as np
+import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 
@@ -12,7 +14,10 @@ from genesel import GeneselError, report
 from genesel.evaluation import gather_evidence
 from genesel.io import read_csv
 from genesel.report.folder import RunFolder
+from genesel.report.parameters import portable
+from genesel.report.privacy import names_samples
 from genesel.report.publish import publish
+from tests.panel.cohorts import cohort
 from tests.report.notebooks import GENE, all_text, contents
 
 VERSION_1 = Path(__file__).parent / "run_v1"  # as release 0.1 wrote it, less report.html
@@ -185,6 +190,26 @@ def test_a_card_says_whether_the_genes_add_to_covariates(study, tmp_path):
     text = index_text(publish([runs], tmp_path))
     assert text.count("supported adds to covariates") == text.count(evidence.added.sentence) == 1
     assert "added" not in evidence.freeze().provenance
+
+
+def test_a_card_says_when_random_genes_do_as_well(tmp_path):
+    data = cohort(n=80)
+    X = data.X + np.outer(data.y == "B", np.tile([2.0, -2.0], 30))
+    result = genesel.evaluate(replace(data, X=X), ["panel"], repeats=1, n_jobs=1)
+    evidence = gather_evidence(result, permutations=0)
+    assert evidence.verdict == "supported" and evidence.random.p_value > 0.05
+    saved(tmp_path / "run", "select_panel", evidence)
+    assert evidence.support in index_text(publish([tmp_path / "run"], tmp_path / "site"))
+
+
+def test_a_count_of_under_five_is_private_under_a_longer_heading():
+    few, enough = (pd.DataFrame({"Events by then": [n, 20]}) for n in (4, 5))
+    assert names_samples("", few) and not names_samples("", enough)
+
+
+def test_a_class_with_a_slash_is_no_folder():
+    asked = {"positive": "ER+/HER2-", "prevalence": ["ER+/HER2-=0.2"]}
+    assert portable(asked, False) == asked
 
 
 def makers(page):
