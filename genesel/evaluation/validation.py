@@ -365,7 +365,7 @@ def validate(
     if own := applied.get("panel"):
         link, data = own.intake.panel.model.link, own.intake.data
         check_count("bridge", bridge := link.bridge if bridge is None else bridge)
-        scored = link.scored(link.outcomes(data), own.called)
+        scored = link.scored(data, own.called)
         if not skip_refused or not (own.called & scored).any():
             own.intake.check_samples(skip=False)
         cohort = data if scored.all() else data.take(scored)

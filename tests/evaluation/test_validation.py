@@ -127,6 +127,8 @@ def test_a_caution_says_where_failed_wells_are_named(panel):
 def test_odd_cohorts_are_said_to_be(panel):
     three = cohort(classes=3, seed=1)
     assert "never saw 'C'" in validate(panel, three).cautions[0]
+    with pytest.raises(GeneselError, match="has no 'B', but has 'C'"):
+        validate(panel, three.take(three.y != "B"))
     assert validate(panel, three).summary.loc["panel", "samples"] == 40
     assert validate(panel, three.shuffled(1)).verdict == "chance"
     alone = validate(panel, three.take(three.y == "B"))

@@ -103,7 +103,7 @@ class Link:
         """A code for each set of samples whose genes should be alike."""
         return np.zeros(len(y), dtype=int)
 
-    def scored(self, y: np.ndarray, called: np.ndarray) -> np.ndarray:
+    def scored(self, data: Dataset, called: np.ndarray) -> np.ndarray:
         """A mask of the samples that a validation scores, of which these were `called`."""
         return called
 

@@ -133,8 +133,16 @@ class ClassLink(Link):
     def groups(y: np.ndarray) -> np.ndarray:
         return y
 
-    def scored(self, y: np.ndarray, called: np.ndarray) -> np.ndarray:
-        """A refused sample counts, as a wrong call."""
+    def scored(self, data: Dataset, called: np.ndarray) -> np.ndarray:
+        """A refused sample counts, as a wrong call. An unknown class may be a misspelt one."""
+        y = self.outcomes(data)
+        absent = [name for code, name in enumerate(self.names) if code not in y]
+        if absent and len(unknown := data.labels[y < 0].unique()):
+            rename = option("classes", [f"{absent[0]}={unknown[0]}"])
+            raise GeneselError(
+                f"{data.name} has no {listing(absent)}, but has {listing(unknown)}, which the "
+                f"panel never saw. List the classes to keep, renaming any as in {rename}."
+            )
         return y >= 0
 
     def targets(self, y: np.ndarray) -> np.ndarray:
