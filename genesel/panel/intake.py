@@ -18,7 +18,7 @@ ELSEWHERE = (
     "By scale, ids or pattern, this is another platform or laboratory, "
     "where all scores may be off by one amount. Calibrate the panel here."
 )
-SEE_COLUMN = "See the column `left_out`."
+SEE_COLUMN = "See the column left_out."
 
 
 @dataclass(frozen=True, eq=False)

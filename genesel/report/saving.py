@@ -65,8 +65,9 @@ def save(
     findings : mapping
         The answer for the terminal and a site's index, such as `evidence.findings`.
     steps : list
-        Estimators, fits, tables and results, in the order that the notebook makes them. It also
-        refuses if one has changed since a later one, or a table or figure below it, was made.
+        Estimators, fits, panels, tables and results, in the order that the notebook makes them,
+        after the name of any variable that holds a choice as text. It also refuses if one has
+        changed since a later one, or a table or figure below it, was made.
     """
     if not out:
         return Saved(False, escape(_NO_FOLDER))

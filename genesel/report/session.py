@@ -32,7 +32,7 @@ class Stamp:
     parameters: dict[str, Any]
     held: frozenset[Identity]  # its datasets and results
     datasets: dict[str, Dataset]  # by variable
-    steps: dict[str, Any]  # by `variable`: what tells its estimators, tables or result from others
+    steps: dict[str, Any]  # by `variable`: what tells its text, estimators or result from others
 
 
 @dataclass(frozen=True)
@@ -105,6 +105,7 @@ class Session:
         results = frozenset(filter(None, identities.values()))
         named = {f"`{name}`": each for name, each in self.variables.items() if id(each) in held}
         steps = {k: identities[id(v)] or repr(_contents(v)) for k, v in named.items()}
+        steps |= {f"`{k}`": v for k, v in self.variables.items() if isinstance(v, str)}
         now = Stamp(len(self.cells) - 1, deciding(self.parameters), results, datasets, steps)
         self._met = {key: (held[key], identities[key], now) for key in held} | known
         for what in [kind for kind, _ in results] + list(steps):
@@ -144,7 +145,7 @@ class Session:
             "the result": self._changed("", self.stamp(result), now, []),
         }
         names = {id(each): f"`{name}`" for name, each in reversed(self.variables.items())}
-        above: list[str] = []
+        above = [f"`{step}`" for step in steps if isinstance(step, str) and step in self.variables]
         for key in filter(self._met.__contains__, map(id, steps)):
             causes[names[key]] = self._changed(names[key], self._met[key][2], now, [], above)
             above.append(names[key])
@@ -239,12 +240,12 @@ def _contents(value: Any) -> Any:
 
 
 def _identity(value: Any) -> Identity | None:
-    """What tells a Dataset or a result from the one that a changed cell would make.
+    """What tells a Dataset, a Panel or a result from the one that a changed cell would make.
 
     A Dataset goes by its source, so that `data = data.take(rows)` is a step of one analysis.
     """
     if (data := dataset_of(value)) is None:
-        return None
+        return (type(value), value.checksum) if hasattr(type(value), "checksum") else None
     if data is value:
         return type(data), repr([data.name, data.sources, data.reading])
     if not hasattr(type(value), "summary"):

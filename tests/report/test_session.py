@@ -314,6 +314,33 @@ def test_a_changed_step_is_saved_only_once_the_cells_below_have_run(notebook, na
         assert saves([*cells[:at], edited, *cells[at + 1 :]]), notebook.said
 
 
+@pytest.mark.parametrize(
+    ("name", "old", "new", "resumed"),
+    [
+        ("transfer", "study, n_genes,", "study, 5,", "report.save("),
+        ("transfer", ".head(bridge)", ".head(4)", "sheet = "),
+        ("select_panel", 'featured = "panel"', 'featured = "f-test"', "confusion = "),
+    ],
+)
+def test_a_changed_panel_or_subject_is_not_saved_beside_the_last(notebook, name, old, new, resumed):
+    given = QUICK.get(name, {}) | {"out": str(notebook.out)}
+    cells = [cell["source"] for cell in read_cells(SHIPPED[name]) if cell["cell_type"] == "code"]
+    cells[0] += "".join(f"\n{key} = {value!r}" for key, value in given.items())
+    at, on = (next(i for i, cell in enumerate(cells) if text in cell) for text in (old, resumed))
+    edited = [cells[at].replace(old, new), *cells[at + 1 :]]
+
+    def files_after(sources):
+        for source in sources:
+            notebook.run(source)
+        return notebook.said.startswith("Wrote") and notebook.record["files"]
+
+    first = files_after(cells)
+    assert first and files_after([cells[at], cells[-1]])  # run again, but not changed
+    assert not files_after([edited[0], *cells[on:]]) and "would mix two runs" in notebook.said
+    assert files_after(edited), notebook.said
+    assert set(files_after(cells)) == set(first)
+
+
 def saved_after_edits(notebook, name, *edits):
     """Run a copy of a shipped notebook in which each (old, new) is replaced."""
     given = QUICK[name] | {"out": str(notebook.out)}
