@@ -129,6 +129,8 @@ def history(result: Any) -> str:
 def cautions(result: Any) -> list[str]:
     """What limits the answer. No sample is named."""
     found = [_say(result, "cautions", key, **fields) for key, fields in _doubts(result)]
+    if result.verdict == "supported":
+        found += result.outcome.cautions(result.held_out_predictions("panel"), True)
     found += [*result.outcome.shortfalls(), *result.notes, *result.data.cautions]
     if not result.intake:
         return found

@@ -222,3 +222,10 @@ def test_one_class_has_no_roc_curve():
     new = cohort(seed=1)
     result = validate(Panel.fit(cohort(), 3), new.take(new.y == "A"))
     assert genesel.evaluation.diagnostics.roc_curves(result, "panel") is None
+
+
+def test_a_class_that_is_often_missed_is_named_though_the_panel_works():
+    data = cohort(n=600, classes=3)
+    data = replace(data, X=data.X.drop(columns=GENES[12:18]))  # which alone tell C from A
+    result = validate(Panel.fit(data.take(range(300))), data.take(range(300, 600)))
+    assert result.verdict == "supported" and "told apart only in part" in " ".join(result.cautions)

@@ -137,7 +137,7 @@ class ClassLink(Link):
         """A refused sample counts, as a wrong call. An unknown class may be a misspelt one."""
         y = self.outcomes(data)
         absent = [name for code, name in enumerate(self.names) if code not in y]
-        if absent and len(unknown := data.labels[y < 0].unique()):
+        if absent and len(unknown := pd.Series(data.y)[y < 0].unique()):
             rename = option("classes", [f"{absent[0]}={unknown[0]}"])
             raise GeneselError(
                 f"{data.name} has no {listing(absent)}, but has {listing(unknown)}, which the "
