@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..dataset import Dataset
 from ..errors import GeneselError
-from ..outcomes.blocks import block_means, centred_within, codes_of
+from ..outcomes.blocks import block_means, codes_of, effects_within
 from ..preprocessing import Preprocessor
 from .settings import Settings
 
@@ -99,7 +99,7 @@ class Training:
         if (blocks := self.blocks) is None or not self.preprocessed:
             return lambda values, data: values
         sizes, targets = np.bincount(blocks)[:, None], self.outcome.targets
-        left = own - targets @ (np.linalg.pinv(centred_within(targets, blocks), 1e-8) @ own)
+        left = own - targets @ effects_within(targets, own, blocks)
         left -= left.mean(axis=0)
         totals = block_means(left, blocks) * sizes
         between = np.sum(totals**2 / sizes, axis=0)

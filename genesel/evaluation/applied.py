@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..outcomes import Outcome
-from ..outcomes.blocks import centred_within
+from ..outcomes.blocks import effects_within
 from ..panel.intake import Intake
 from ..panel.links.base import target_spread
 from .by_cohort import cohort_rows
@@ -118,8 +118,7 @@ class Applied:
         outcome = link.outcome_of(data)
         logs = pd.DataFrame(self.each("comparable")[rows])
         targets, then = outcome.targets / target_spread(outcome), panel.effects
-        solver = np.linalg.pinv(centred_within(targets, outcome.blocks), 1e-8)
-        now = solver @ (logs - logs.mean()).fillna(0).to_numpy()
+        now = effects_within(targets, (logs - logs.mean()).fillna(0).to_numpy(), outcome.blocks)
         now[~targets.any(axis=0)], now[:, logs.isna().all()] = np.nan, np.nan
         expected = link.targets(link.outcomes(data)) @ then
         shifts = (logs - expected).mean() - panel.model.levels

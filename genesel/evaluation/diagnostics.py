@@ -61,7 +61,7 @@ def roc_curves(result: Evaluation, method: str, positive: object = None) -> pd.D
     outcome, given = _classes(result), result.ranking(method)
     second = 1 if positive is None else outcome.code_of(positive)
     classes, tables = outcome.classes, []
-    blocks = small_ones_merged(outcome.block_codes * (not outcome.inseparable))
+    blocks = small_ones_merged(outcome.usable_blocks)
     grid, weights = np.linspace(0, 1, 201), outcome.natural_weights
     parts = [(blocks == block) & (weights > 0) for block in np.unique(blocks)]
     for code in [second] if len(classes) == 2 else range(len(classes)):

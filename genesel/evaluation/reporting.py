@@ -157,7 +157,7 @@ def regression(
 ) -> np.ndarray:
     """Each term's slope and its 95% interval, from terms shaped (repeats, samples, terms)."""
     outcome, resampling = result.outcome.take(rows), result.resampling.take(rows)
-    blocks = codes_of(outcome.block_codes * (not outcome.inseparable))
+    blocks = codes_of(outcome.usable_blocks)
     everyone = np.ones(len(blocks))
     # Folds train on each other, which can double the variance, and a patient's samples may agree.
     widening = min(result.n_folds, 2) * len(blocks) / resampling.effective_patients(everyone)

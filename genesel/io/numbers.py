@@ -19,9 +19,7 @@ from .table import NUMBERED, Hints, Table, margin
 UNDETECTED = 1e300  # stands for a well without a Ct until the run's last cycle is known
 NO_ROWS = "The table has a header but no rows or columns of expression values."
 _BLOCK_CELLS = 100_000
-BELOW_DETECTION = re.compile(
-    r"(?i)n\.?d\.?|not detected|> ?[345]\d"
-)  # where values are known as Ct
+BELOW_DETECTION = re.compile(r"(?i)n\.?d\.?|not detected|> ?[345]\d")  # among values known as Ct
 _NO_CT = {"undetermined", "undet", "undet.", "undetected", "no ct", "no cq", "no amp"}
 GAPS = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None", "<NA>", "?", ".", "-"]
 _MISSING = {cell.lower() for cell in GAPS} | _NO_CT | {"--"}

@@ -13,7 +13,7 @@ from ..dataset import Dataset
 from ..engine.settings import Settings
 from ..engine.training import Fitted, Method, Training
 from ..errors import GeneselError, listing, option
-from ..outcomes.blocks import centred_within
+from ..outcomes.blocks import centred_within, effects_within
 from ..panel import Panel
 from ..panel.assay import Assay, measured
 from ..panel.links import LINKS
@@ -170,7 +170,7 @@ def _scaled(
     outcome = replace(training.outcome, blocks=training.blocks)
     link, none = LINKS[outcome.kind], np.empty((len(terms), 0))
     targets = outcome.targets / target_spread(outcome)
-    effects = np.linalg.pinv(centred_within(targets, outcome.blocks), 1e-8) @ terms
+    effects = effects_within(targets, terms, outcome.blocks)
     left = centred_within(terms - targets @ effects, outcome.blocks)
     left -= zero_sum * left.mean(axis=1, keepdims=True)
     covariance = left.T @ left / len(left) + _ROUNDING * np.eye(left.shape[1])

@@ -83,6 +83,11 @@ class Outcome(ABC):
         """`blocks`, or one block of all samples."""
         return np.zeros(len(self.y), dtype=int) if self.blocks is None else self.blocks
 
+    @property
+    def usable_blocks(self) -> np.ndarray:
+        """`block_codes`, or one block of all samples if the blocks are `inseparable`."""
+        return self.block_codes * (not self.inseparable)
+
     @abstractmethod
     def describe(self) -> str:
         """The outcome in a few words."""

@@ -38,3 +38,10 @@ def centred_within(values: np.ndarray, blocks: np.ndarray | None) -> np.ndarray:
     if blocks is None or not blocks.any():
         return values - values.mean(axis=0)
     return values - block_means(values, blocks)[blocks]
+
+
+def effects_within(
+    targets: np.ndarray, values: np.ndarray, blocks: np.ndarray | None
+) -> np.ndarray:
+    """Least-squares slopes of the values on the targets within blocks: a row for each target."""
+    return np.linalg.pinv(centred_within(targets, blocks), 1e-8) @ values

@@ -57,7 +57,8 @@ class Classes(Outcome):
         """Whether some classes never share a block with the others, even through a third."""
         if self.blocks is None:
             return False
-        present = self._counts(self.blocks)[:, self.sizes > 0] > 0
+        counts = self._counts(self.blocks)
+        present = counts[:, counts.any(axis=0)] > 0
         return not np.linalg.matrix_power(present.T @ present, len(self.classes)).all()
 
     def _counts(self, blocks: np.ndarray) -> np.ndarray:

@@ -28,8 +28,7 @@ class Value(Outcome):
 
     def _in_block(self, values: np.ndarray, statistic: str) -> np.ndarray:
         """For each sample, a statistic of its block; of all samples where blocks fix the number."""
-        blocks = self.block_codes * (not self.inseparable)
-        return pd.Series(values).groupby(blocks).transform(statistic).to_numpy()
+        return pd.Series(values).groupby(self.usable_blocks).transform(statistic).to_numpy()
 
     @cached_property
     def strata(self) -> np.ndarray:

@@ -13,6 +13,7 @@ from scipy.special import fdtrc
 from ..outcomes.blocks import block_means, centred_within, codes_of
 from ..selection.ftest import gene_blocks
 from .design import Design
+from .matching import PROFILE
 
 POOL = 500  # genes that pass the screen; twice as many changed no benchmark
 STEADY = 20  # more genes, so that markers which all move one way have something to be set against
@@ -22,7 +23,6 @@ RIDGE = 2.5  # of the many-gene score, in mean eigenvalues: only strong patterns
 LEAST_SHARE = 0.1  # of its effect that a gene keeps though it looks like luck
 ASSAY_RANGE = 6.0  # in log2: a gene this far below the bright ones has its variance doubled
 FALSE_DISCOVERIES = 0.05  # the share of the markers that may be there by luck
-_PROFILE = 200  # genes; fewer are an assay already
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +83,7 @@ class Screen:
         self.varies = (self.squares > 1e-18) & (X.max(axis=0) > X.min(axis=0))
         self.squares *= self.varies
         variances = self.squares / max(design.freedom, 1)
-        self._faintness = _faintness(X, design) if zero_sum and X.shape[1] >= _PROFILE else 0.0
+        self._faintness = _faintness(X, design) if zero_sum and X.shape[1] >= PROFILE else 0.0
         self._steady = _largest(np.where(free & self.varies, -variances, -np.inf), STEADY)
         broad = np.sort(self.allowed[_largest(variances[self.allowed], 4 * POOL)])
         units = np.sqrt(moderated(variances[broad], self._typical(variances)))
