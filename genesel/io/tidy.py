@@ -29,6 +29,9 @@ def tidy(table: Table, hints: Hints, fallback: str | None = None) -> Table:
     table.orientation = _orientation(table, hints, fallback)
     table.scale = hints.scale or table.scale
     if table.orientation == GENES_IN_ROWS:
+        rows = zip(table.rows.index, table.values, strict=True)
+        titles = (" " in name and np.isnan(values).all() for name, values in rows)
+        table.drop_rows(titles, "Rows with no values, taken as titles")
         table.transpose()
     elif folded(heading := table.rows.index.name) in hints.wanted:
         table.rows[heading] = table.rows.index  # as when each patient has one sample

@@ -47,6 +47,12 @@ def test_a_footnote_is_named_as_it_could_be_a_sample(saved):
     assert data.X.shape == X.shape and "Patient 41" in " ".join(data.notes)
 
 
+def test_a_title_among_the_genes_is_no_gene_though_excel_fills_its_row(saved):
+    lines = X.T.rename_axis("gene").to_csv().splitlines(keepends=True)
+    data = read_matrix(saved("".join([*lines[:3], "Immune genes" + "," * 40 + "\n", *lines[3:]])))
+    assert list(data.X) == GENES and not data.left_out
+
+
 def test_a_gene_that_is_undetected_in_the_first_samples_is_a_gene(saved):
     cts = (X + 18).astype(object)
     cts.iloc[:32, 3] = "ND"
